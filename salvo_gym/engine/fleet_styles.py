@@ -1,0 +1,70 @@
+"""Fleets laid out the way people do it: spaced out, along the edges or bunched together."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.fleets import Fleet, decode_fleet, random_fleet
+from salvo_gym.engine.geometry import around, beside, hull, nothing
+from salvo_gym.engine.layout import layout_of
+from salvo_gym.engine.native.cells import count
+from salvo_gym.engine.native.jit import entry, jit
+from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.sampling import sample_placements
+from salvo_gym.engine.seeds import FLEET, check_seed, derive_seed
+from salvo_gym.engine.state import Layout
+
+FleetStyle: TypeAlias = Callable[[Rules, int], Fleet]
+
+_SPACED, _EDGES, _CLUSTERED = range(3)
+_CANDIDATES = 256
+
+
+def _best_fleet(style: int, rules: Rules, seed: int) -> Fleet:
+    """The first of some uniform fleets that scores highest for the style."""
+    fleets = sample_placements(rules, derive_seed(check_seed(seed), FLEET), _CANDIDATES)
+    scores = np.empty(_CANDIDATES, np.int64)
+    _score_fleets(layout_of(rules), style, fleets, scores)
+    return decode_fleet(rules, fleets[scores.argmax()].tolist())
+
+
+FLEET_STYLES: dict[str, FleetStyle] = {
+    "uniform": random_fleet,
+    "spaced": partial(_best_fleet, _SPACED),
+    "edges": partial(_best_fleet, _EDGES),
+    "clustered": partial(_best_fleet, _CLUSTERED),
+}
+
+
+def fleet_style(style: str | FleetStyle) -> FleetStyle:
+    """A function from `(rules, seed)` to a fleet, by name. Such a function passes through."""
+    if callable(style):
+        return style
+    if not isinstance(style, str) or style not in FLEET_STYLES:
+        raise unknown("fleet style", style, FLEET_STYLES)
+    return FLEET_STYLES[style]
+
+
+@jit
+def _score(layout: Layout, style: int, placements: Any) -> int:
+    occupied = nothing(layout)
+    touching = 0
+    for ship in range(layout.ships):
+        cells = hull(layout, ship, placements[ship])
+        touching += count(beside(layout, cells) & occupied)
+        occupied |= cells
+    if style == _SPACED:
+        return -touching
+    if style == _EDGES:
+        return int(count(occupied & layout.rim))
+    return touching - int(count(around(layout, occupied) & ~layout.rim))
+
+
+@entry
+def _score_fleets(layouts: Any, style: int, fleets: Any, scores: Any) -> None:
+    for index in range(len(fleets)):
+        scores[index] = _score(items(layouts, 0)[0], style, items(fleets, index))

@@ -1,0 +1,108 @@
+"""Shapes on the board, as sets of cells."""
+
+from typing import Any
+
+from salvo_gym.engine.native.cells import WORD_BITS, Cells, count, first, without_first, write_word
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.seeds import below
+from salvo_gym.engine.state import VERTICAL, Key, Layout
+
+
+@jit
+def only(layout: Layout, cell: int) -> Cells:
+    return layout.origin << cell
+
+
+@jit
+def nothing(layout: Layout) -> Cells:
+    return layout.origin >> 1
+
+
+@jit
+def hull(layout: Layout, ship: int, placement: int) -> Cells:
+    """The cells that a ship covers."""
+    return layout.shapes[2 * ship + (placement & 1)] << (placement >> 1)
+
+
+@jit
+def stride(layout: Layout, orientation: int) -> int:
+    """The distance between a ship's cells. The mask tells the compiler that shifts are short."""
+    return (layout.cols if orientation == VERTICAL else 1) & (WORD_BITS - 1)
+
+
+@jit
+def widened(layout: Layout, cells: Cells) -> Cells:
+    return cells | (cells & layout.has_left) >> 1 | (cells & layout.has_right) << 1
+
+
+@jit
+def heightened(layout: Layout, cells: Cells) -> Cells:
+    row = stride(layout, VERTICAL)
+    return (cells | cells >> row | cells << row) & layout.board
+
+
+@jit
+def beside(layout: Layout, cells: Cells) -> Cells:
+    """The cells, and those that share a side with one."""
+    return widened(layout, cells) | heightened(layout, cells)
+
+
+@jit
+def around(layout: Layout, cells: Cells) -> Cells:
+    """The 3x3 windows on the cells, clipped at the edge."""
+    return heightened(layout, widened(layout, cells))
+
+
+@jit
+def starts_within(layout: Layout, ship: int, orientation: int, water: Cells) -> Cells:
+    """The top-left cells from which a ship lies wholly in `water`."""
+    step = stride(layout, orientation)
+    starts = layout.starts[2 * ship + orientation]
+    for _ in range(layout.lengths[ship]):
+        starts &= water
+        water >>= step
+    return starts
+
+
+@jit
+def starts_touching(layout: Layout, ship: int, orientation: int, cells: Cells) -> Cells:
+    """The top-left cells from which a ship covers at least one of `cells`."""
+    return layout.starts[2 * ship + orientation] & ~starts_within(layout, ship, orientation, ~cells)
+
+
+@jit
+def nth(cells: Cells, index: int) -> int:
+    """A set's cell number `index`, in row-major order."""
+    skipped = 0
+    while index >= 16:  # Then the lowest 16 bits can't hold it.
+        rest = cells >> 16
+        index -= count(cells) - count(rest)
+        cells = rest
+        skipped += 16
+    for _ in range(index):
+        cells = without_first(cells)
+    return skipped + int(first(cells))
+
+
+@jit
+def pick(cells: Cells, key: Key) -> int:
+    """A random cell of a set that isn't empty."""
+    return nth(cells, below(key, count(cells)))
+
+
+@jit
+def write_plane(layout: Layout, out: Any, plane: int, cells: Cells) -> int:
+    """Write a set as one plane of bytes, and return the number of the next plane."""
+    size = layout.cells
+    start = plane * size
+    if size < WORD_BITS:
+        for cell in range(size):
+            out[start + cell] = bool(cells & layout.origin)
+            cells >>= 1
+        return plane + 1
+    # The last word overlaps the one before it, so that nothing is written past the plane.
+    write_word(out, start + size - WORD_BITS, cells >> (size - WORD_BITS))
+    for offset in range(0, size - WORD_BITS, WORD_BITS):
+        write_word(out, start + offset, cells)
+        cells >>= WORD_BITS
+    return plane + 1

@@ -1,0 +1,1 @@
+"""What numba needs to compile the game. Nothing here knows a rule."""

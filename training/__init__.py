@@ -1,0 +1,1 @@
+"""Training PPO agents with Stable-Baselines3."""
