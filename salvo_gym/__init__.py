@@ -1,0 +1,34 @@
+"""Salvo: Battleship with sonar and a reposition. Importing it registers the environments."""
+
+from salvo_gym.ai.agent import Agent, BatchAgent
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.ai.scripted import SalvoAI
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, decode_action, encode_action
+from salvo_gym.engine.fleets import random_fleet
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import Chart, View, Views
+from salvo_gym.envs.registration import register_environments
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Agent",
+    "BatchAgent",
+    "Chart",
+    "Fire",
+    "Game",
+    "Move",
+    "Ping",
+    "Reposition",
+    "Rules",
+    "SalvoAI",
+    "View",
+    "Views",
+    "decode_action",
+    "encode_action",
+    "make_agent",
+    "random_fleet",
+]
+
+register_environments()

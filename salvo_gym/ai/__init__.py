@@ -1,0 +1,1 @@
+"""The Agent protocol, the compiled players, and agents by name."""

@@ -1,0 +1,88 @@
+"""SalvoAI's picture of the enemy's waters: each cell weighed by the placements that cover it."""
+
+from salvo_gym.ai.heat import Heat, add_neighbour, add_weight, new_heat, peak
+from salvo_gym.ai.wrecks import likely_wrecks
+from salvo_gym.engine.geometry import hull, nothing, starts_touching, starts_within, stride
+from salvo_gym.engine.legality import unfired
+from salvo_gym.engine.native.cells import Cells, count, first, without_first
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.state import ChartState, Layout
+
+# A placement's weight is multiplied by these for each clue that it explains.
+FRESH_CLUE, STALE_CLUE = 30, 3
+# After a reposition, a placement that needs no move counts this much for each other suspect.
+STAYED = 2
+# Keeps a window's sum within 32 bits on the largest fleets.
+MAX_WEIGHT = 1 << 17
+
+
+@jit
+def weigh_cells(layout: Layout, chart: ChartState, heat: Heat) -> tuple[Cells, int]:
+    """Fill `heat`. Return the unresolved hits, and a bit for each ship counted as afloat."""
+    wrecks, afloat = likely_wrecks(layout, chart)
+    weigh_fleet(layout, chart, wrecks, afloat, heat)
+    if not layout.names_sunk_ships and peak(heat, unfired(layout, chart)) == 0:
+        wrecks, afloat = chart.sunk, chart.unnamed  # The guess was wrong, so trust none of it.
+        weigh_fleet(layout, chart, wrecks, afloat, heat)
+    return chart.hits & ~wrecks, afloat
+
+
+@jit
+def weigh_fleet(layout: Layout, chart: ChartState, wrecks: Cells, afloat: int, heat: Heat) -> None:
+    clues = (chart.hits | chart.contacts) & ~wrecks
+    clear = chart.scanned & ~(chart.contacts | chart.fired)
+    water = ~(chart.misses | wrecks | clear)
+    stale_clues = (chart.stale_hits | chart.stale_contacts) & ~wrecks
+    stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
+    # Any ship may be where it always was; after a reposition, any may be the one that moved.
+    stayed = STAYED * (chart.ships_at_move - 1) if chart.ships_at_move else 1
+    for ship in range(layout.ships):
+        if afloat >> ship & 1:
+            if stayed:
+                old_water = water & ~stale_clear
+                weigh_ship(layout, ship, old_water, clues, stale_clues, stayed, heat)
+            if chart.ships_at_move:
+                new_water = water & ~chart.stale_hits
+                weigh_ship(layout, ship, new_water, clues, nothing(layout), 1, heat)
+
+
+@jit
+def weigh_ship(
+    layout: Layout, ship: int, water: Cells, clues: Cells, stale_clues: Cells, base: int, heat: Heat
+) -> None:
+    """Add a ship's placements within `water`: all at once, then more for those on a clue."""
+    for orientation in range(2):
+        starts = starts_within(layout, ship, orientation, water)
+        covered = starts
+        for _ in range(layout.lengths[ship]):
+            add_weight(heat, covered, base)
+            covered <<= stride(layout, orientation)
+        if not clues | stale_clues:
+            continue
+        starts &= starts_touching(layout, ship, orientation, clues | stale_clues)
+        while starts:
+            cells = hull(layout, ship, 2 * first(starts) + orientation)
+            weight = boosted(base, count(cells & clues), count(cells & stale_clues))
+            add_weight(heat, cells, weight - base)
+            starts = without_first(starts)
+
+
+@jit
+def boosted(weight: int, clues: int, stale_clues: int) -> int:
+    for _ in range(clues):
+        weight = min(weight * FRESH_CLUE, MAX_WEIGHT)
+    for _ in range(stale_clues):
+        weight = min(weight * STALE_CLUE, MAX_WEIGHT)
+    return weight
+
+
+@jit
+def weigh_windows(layout: Layout, heat: Heat, cells: Cells, windows: Heat) -> None:
+    """Sum the heat of `cells` over the 3x3 window around each centre."""
+    rows = new_heat(layout.board)
+    add_neighbour(rows, cells, heat, 0)
+    add_neighbour(rows, cells >> 1 & layout.has_right, heat, 1)
+    add_neighbour(rows, cells << 1 & layout.has_left, heat, -1)
+    add_neighbour(windows, layout.board, rows, 0)
+    add_neighbour(windows, layout.board >> layout.cols, rows, layout.cols)
+    add_neighbour(windows, layout.board << layout.cols, rows, -layout.cols)

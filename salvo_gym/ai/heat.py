@@ -1,0 +1,124 @@
+"""A weight for each cell, on a kernel's stack, updated 64 cells at a time."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from salvo_gym.engine.native.cells import WORD, WORD_BITS, CellsType, lanes_of, primitive
+
+Heat: TypeAlias = Any  # Indexed by cell.
+
+_WEIGHT = ir.IntType(32)
+_WEIGHTS = ir.VectorType(_WEIGHT, WORD_BITS)
+_ZEROS = _WEIGHTS(None)
+
+
+def _blocks(builder: Any, heat: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
+    """For each word of a set: the address of its 64 weights, and which of them are in the set."""
+    for index in range(cells.type.width // WORD_BITS):
+        address = builder.gep(heat, [WORD(index * WORD_BITS)])
+        yield builder.bitcast(address, _WEIGHTS.as_pointer()), lanes_of(builder, cells, index)
+
+
+def _weights(builder: Any, address: Any, chosen: Any) -> Any:
+    return builder.select(chosen, builder.load(address, align=4), _ZEROS)
+
+
+def _repeat(builder: Any, weight: Any) -> Any:
+    single = builder.insert_element(_ZEROS, builder.trunc(weight, _WEIGHT), _WEIGHT(0))
+    return builder.shuffle_vector(single, _ZEROS, _ZEROS)
+
+
+def _add(builder: Any, address: Any, weights: Any) -> None:
+    builder.store(builder.add(builder.load(address, align=4), weights), address, align=4)
+
+
+def _reduce(builder: Any, operation: str, vector: Any) -> Any:
+    element = vector.type.element
+    name = f"llvm.vector.reduce.{operation}.v{WORD_BITS}{element}"
+    signature = ir.FunctionType(element, [vector.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
+
+
+@primitive
+def new_heat(board: CellsType) -> Any:
+    """Zeros for every cell. They live until the calling kernel returns."""
+
+    def emit(builder: Any, cells: Any) -> Any:
+        # A margin on both sides lets `add_neighbour` read past the ends, and discard it.
+        with builder.goto_entry_block():
+            memory = builder.alloca(_WEIGHT, size=cells.type.width + 2 * WORD_BITS)
+            memory.align = 64
+        heat = builder.gep(memory, [WORD(WORD_BITS)])
+        for address, _ in _blocks(builder, heat, cells):
+            builder.store(_ZEROS, address, align=4)
+        return heat
+
+    return types.CPointer(types.uint32), emit
+
+
+@primitive
+def add_weight(heat: Any, cells: CellsType, weight: Any) -> Any:
+    def emit(builder: Any, heat: Any, cells: Any, weight: Any) -> None:
+        for address, chosen in _blocks(builder, heat, cells):
+            _add(builder, address, builder.select(chosen, _repeat(builder, weight), _ZEROS))
+
+    return types.none, emit
+
+
+@primitive
+def add_neighbour(heat: Any, cells: CellsType, source: Any, offset: Any) -> Any:
+    """`heat[cell] += source[cell + offset]` for each of `cells`."""
+
+    def emit(builder: Any, heat: Any, cells: Any, source: Any, offset: Any) -> None:
+        sources = _blocks(builder, builder.gep(source, [offset]), cells)
+        for (address, _), block in zip(_blocks(builder, heat, cells), sources, strict=True):
+            _add(builder, address, _weights(builder, *block))
+
+    return types.none, emit
+
+
+@primitive
+def peak(heat: Any, cells: CellsType) -> Any:
+    """The highest weight among `cells`, or 0."""
+
+    def emit(builder: Any, heat: Any, cells: Any) -> Any:
+        best = _ZEROS
+        for block in _blocks(builder, heat, cells):
+            weights = _weights(builder, *block)
+            best = builder.select(builder.icmp_unsigned(">", weights, best), weights, best)
+        return builder.zext(_reduce(builder, "umax", best), WORD)
+
+    return types.int64, emit
+
+
+@primitive
+def total(heat: Any, cells: CellsType) -> Any:
+    """The sum of the weights of `cells`, modulo 2**32."""
+
+    def emit(builder: Any, heat: Any, cells: Any) -> Any:
+        sums = _ZEROS
+        for block in _blocks(builder, heat, cells):
+            sums = builder.add(sums, _weights(builder, *block))
+        return builder.zext(_reduce(builder, "add", sums), WORD)
+
+    return types.int64, emit
+
+
+@primitive
+def reaching(heat: Any, cells: CellsType, weight: Any) -> Any:
+    """Those of `cells` that have at least that weight."""
+
+    def emit(builder: Any, heat: Any, cells: Any, weight: Any) -> Any:
+        found = cells.type(0)
+        for index, (address, _) in enumerate(_blocks(builder, heat, cells)):
+            weights = builder.load(address, align=4)
+            enough = builder.icmp_unsigned(">=", weights, _repeat(builder, weight))
+            word = builder.zext(builder.bitcast(enough, WORD), cells.type)
+            found = builder.or_(found, builder.shl(word, cells.type(index * WORD_BITS)))
+        return builder.and_(found, cells)
+
+    return cells, emit

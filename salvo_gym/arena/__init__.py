@@ -1,0 +1,1 @@
+"""Games between agents, and the statistics, records and reports that come of them."""

@@ -1,0 +1,1 @@
+"""The Gymnasium, vector and PettingZoo faces of the engine."""

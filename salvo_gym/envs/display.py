@@ -1,0 +1,33 @@
+"""Hands an environment's frames to the render package, which loads only when it is used."""
+
+import pkgutil
+from typing import Any
+
+from salvo_gym.engine.game import Game
+
+RENDER_FPS = 4
+
+_RENDERER = "salvo_gym.render.renderer:Renderer"
+
+
+class Display:
+    def __init__(self, mode: str | None, reveal: bool) -> None:
+        self._mode, self._reveal = mode, reveal
+        self._renderer: Any = None
+
+    def render(self, game: Game, player: int = 0) -> Any:
+        if self._mode is None:
+            return None
+        if self._renderer is None:
+            self._renderer = pkgutil.resolve_name(_RENDERER)(self._mode, RENDER_FPS)
+        enemy_fleet = game.fleets[1 - player] if self._reveal else None
+        return self._renderer.render(game.view(player), enemy_fleet, solo=game.solo)
+
+    def close(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+            self._renderer = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A window can't be copied, so a copy opens its own.
+        return Display, (self._mode, self._reveal)

@@ -1,0 +1,136 @@
+"""The games behind the single and the vector environment: an agent's seat, and the other one."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.ai.agent import call_hook, choose_actions, own_fleet, placing_seed
+from salvo_gym.ai.scripted import compiled_style
+from salvo_gym.ai.style import ELSEWHERE, Style
+from salvo_gym.engine.actions import decode_action
+from salvo_gym.engine.batch import Batch
+from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.layout import new_structs
+from salvo_gym.engine.seeds import next_seed
+from salvo_gym.engine.state import NOBODY
+from salvo_gym.engine.view import Views
+from salvo_gym.envs.settings import Opening, Settings
+from salvo_gym.envs.stepping import (
+    AGENT,
+    CATCH_UP,
+    OPPONENT,
+    SKIP,
+    START,
+    START_NEXT,
+    Outcome,
+    advance,
+)
+from salvo_gym.envs.threads import SliceRunner
+
+
+class Duels:
+    """A compiled opponent replies inside the kernel; any other is called between two passes."""
+
+    def __init__(self, settings: Settings, size: int, *, logged: bool, threads: int = 1) -> None:
+        rules, opponent = settings.rules, settings.opponent
+        style = compiled_style(opponent)
+        self.settings = settings
+        self._style = Style(algorithm=ELSEWHERE).to_struct() if style is None else style
+        self._replies_in_python = opponent is not None and style is None
+        self._places_in_python = hasattr(opponent, "place_fleet") or any(settings.fleet_styles)
+        self._runner = SliceRunner(size, threads) if threads > 1 else None
+        self._has_warned = self._is_closed = False
+        self.batch = Batch(
+            rules, size, solo=opponent is None, logged=logged or self._replies_in_python
+        )
+        self.outcomes = new_structs(Outcome, rules, size)
+        call_hook(opponent, "start_match", rules)
+
+    def advance(
+        self,
+        commands: NDArray[np.int64],
+        observations: NDArray[np.uint8],
+        masks: NDArray[np.int8],
+        opening: Opening | None = None,
+    ) -> None:
+        """Carry out an action or a command in each game, up to the agent's next move."""
+        if opening or self._places_in_python:
+            commands = self._start_in_python(commands, opening or Opening())
+        self._run_kernel(commands, observations, masks)
+        if self._replies_in_python:
+            replied = self._reply_in_python()
+            self._run_kernel(np.where(replied, CATCH_UP, SKIP), observations, masks)
+            self._show_opponent_endings(commands)
+
+    def views(self) -> Views:
+        return self.batch.views(np.arange(len(self.batch)), AGENT)
+
+    def refuse_illegal(self, commands: NDArray[np.int64]) -> None:
+        games = np.flatnonzero(commands >= 0)
+        legal = self.batch.views(games, AGENT).action_masks[np.arange(len(games)), commands[games]]
+        if not legal.all():
+            action = commands[games[legal.argmin()]]
+            move = decode_action(self.settings.rules, action)
+            raise ValueError(f"Action {action}, {move}, is illegal now. See info['action_mask'].")
+
+    def warn_of_illegal(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                "An illegal action wasted a shot. Choose from info['action_mask'], or use "
+                "MaskablePPO and its own evaluate_policy, which read action_masks().",
+                stacklevel=3,
+            )
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+        if not self._is_closed:
+            self._is_closed = True
+            call_hook(self.settings.opponent, "end_match")
+
+    def _run_kernel(self, commands: Any, observations: Any, masks: Any) -> None:
+        batch = self.batch
+        arrays = (batch.states, batch.logs, commands, self.outcomes, observations, masks)
+        if self._runner:
+            self._runner.run(advance, (batch.layout, self._style), *arrays)
+        else:
+            advance(batch.layout, self._style, *arrays)
+
+    def _start_in_python(self, commands: NDArray[np.int64], opening: Opening) -> NDArray[np.int64]:
+        starting = (commands == START) | (commands == START_NEXT)
+        games = np.flatnonzero(starting)
+        seeds = self.batch.states["seed"][games]
+        seeds = np.where(commands[games] == START, seeds, next_seed(seeds))
+        for game, seed in zip(games, seeds.tolist(), strict=True):
+            own = opening.fleets[AGENT] or self._placed_fleet(seed, AGENT)
+            enemy = opening.fleets[OPPONENT] or self._placed_fleet(seed, OPPONENT)
+            self.batch.start([game], [seed])
+            self.batch.arrange(game, (own, enemy), opening.first)
+        self.outcomes["illegal"][games] = False
+        return np.where(starting, CATCH_UP, commands)
+
+    def _placed_fleet(self, seed: int, player: int) -> Fleet | None:
+        rules, style = self.settings.rules, self.settings.fleet_styles[player]
+        if style:
+            return style(rules, placing_seed(seed, player))
+        return (
+            own_fleet(self.settings.opponent, rules, seed, player) if player == OPPONENT else None
+        )
+
+    def _reply_in_python(self) -> NDArray[np.bool_]:
+        """Let the opponent move wherever it is to, and tell where that was."""
+        assert self.settings.opponent is not None
+        replied: NDArray[np.bool_] = self.batch.players == OPPONENT
+        while len(games := np.flatnonzero(self.batch.players == OPPONENT)):
+            views = self.batch.views(games, OPPONENT)
+            self.batch.play(games, choose_actions(self.settings.opponent, views))
+        return replied
+
+    def _show_opponent_endings(self, commands: NDArray[np.int64]) -> None:
+        if hasattr(self.settings.opponent, "end_game"):
+            ended = np.flatnonzero((commands >= 0) & (self.batch.players == NOBODY))
+            for view in self.batch.views(ended, OPPONENT):
+                call_hook(self.settings.opponent, "end_game", view)
