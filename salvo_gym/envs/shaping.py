@@ -1,0 +1,24 @@
+"""Who is ahead, read from observations alone: a potential for reward shaping."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def hit_margin(
+    observations: NDArray[np.uint8], channel_names: Sequence[str]
+) -> NDArray[np.float32]:
+    """The player's intact ship cells minus the enemy's, for `(..., channels, rows, cols)`.
+
+    It is 0 at the start. A reposition heals a ship and the attacker can't tell which, so every
+    stale hit counts as lost until its ship sinks.
+    """
+    channel = channel_names.index
+    ships = [index for index, name in enumerate(channel_names) if name.startswith("own_ship_")]
+    afloat = np.bitwise_or.reduce(observations[..., ships, :, :], axis=-3)
+    damaged = afloat & observations[..., channel("own_hit"), :, :]
+    taken = damaged | observations[..., channel("own_sunk"), :, :]
+    dealt = observations[..., channel("enemy_hit"), :, :]
+    dealt = dealt | observations[..., channel("enemy_sunk"), :, :]
+    return np.asarray(np.subtract(dealt, taken, dtype=np.float32).sum(axis=(-2, -1)))
