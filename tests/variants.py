@@ -1,0 +1,40 @@
+"""Rules that span the options, and a player that wanders into every kind of move."""
+
+import numpy as np
+
+from salvo_gym import Rules
+
+# Kernels write planes in words of 64 cells, and boards over 128 cells compile apart.
+BOARDS = {
+    "tiny": {"rows": 2, "cols": 2, "fleet": (2,)},
+    "full": {"rows": 2, "cols": 3, "fleet": (2, 2, 2)},
+    "tall": {"rows": 7, "cols": 2, "fleet": (2, 4, 3)},
+    "mini": {"rows": 6, "cols": 6, "fleet": (3, 2, 2)},
+    "one-word": {"rows": 8, "cols": 8, "fleet": (8, 2, 3)},
+    "standard": {},
+    "two-words": {"rows": 8, "cols": 16, "fleet": (16, 3, 2)},
+    "wide": {"rows": 5, "cols": 26, "fleet": (26, 5, 2)},
+    "largest": {"rows": 26, "cols": 26, "fleet": (26, 9, *[2] * 18)},
+}
+ABILITIES = [
+    {"sonar": sonar, "reposition": reposition, "volley": volley, "sunk_report": sunk_report}
+    for sonar in (True, False, 1, 40)
+    for reposition in (True, False)
+    for volley in (False, True)
+    for sunk_report in ("cells", "flag")
+]
+
+
+def every_option(board):
+    return [Rules(**BOARDS[board], **abilities) for abilities in ABILITIES]
+
+
+def wander(rules, mask, rng, illegal=0.05):
+    """Mostly a legal action, with repositions rare enough to come at any stage of a game."""
+    if rng.random() < illegal:
+        return int(rng.integers(rules.action_count))
+    attacks = rules.cells * (1 + bool(rules.sonar))
+    limit = rules.cells if rng.random() < 0.6 else attacks
+    if rng.random() < 1.5 / rules.cells:
+        limit = rules.action_count
+    return int(rng.choice(np.flatnonzero(mask[:limit])))
