@@ -1,0 +1,47 @@
+"""An agent as the arena holds it: named, cheap to send to a worker, and loaded once there."""
+
+import os
+import uuid
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+from salvo_gym.ai.agent import Agent
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.ai.scripted import SalvoAI
+from salvo_gym.engine.rules import Rules
+
+AgentSource: TypeAlias = str | os.PathLike[str] | Agent
+
+
+@dataclass(frozen=True)
+class Entrant:
+    source: AgentSource = field(compare=False)
+    allow_pickle: bool = False
+    # The cache's key. A name won't do: the file behind it may change between two evaluations.
+    _token: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.source, str | os.PathLike):
+            return os.fspath(self.source)
+        return self.source.level if type(self.source) is SalvoAI else type(self.source).__name__
+
+    def load(self, rules: Rules, opponent: str | None = None) -> Agent:
+        """The agent, ready for a match. One that learns is made anew for each."""
+        if not isinstance(self.source, str | os.PathLike):
+            return make_agent(self.source, rules)
+        if self.name.lower() != "ppo":  # Only this name depends on the opponent.
+            opponent = None
+        shared = _load_once(self, rules, opponent)
+        return _load_once.__wrapped__(self, rules, opponent) if learns(shared) else shared
+
+
+def learns(agent: Agent) -> bool:
+    """Whether an agent carries something from game to game, and so must play them in turn."""
+    return hasattr(agent, "end_game")
+
+
+@lru_cache(maxsize=32)
+def _load_once(entrant: Entrant, rules: Rules, opponent: str | None) -> Agent:
+    return make_agent(entrant.source, rules, opponent=opponent, allow_pickle=entrant.allow_pickle)

@@ -1,0 +1,92 @@
+"""An evaluation's figures, with their uncertainty."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import salvo_gym
+from salvo_gym.arena.tally import Tally
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import SeedSet
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How `agent` did against `opponent`, which is `None` in solo play."""
+
+    agent: str
+    opponent: str | None
+    rules: Rules
+    seed: int
+    among: SeedSet
+    tally: Tally = field(repr=False)
+
+    @property
+    def games(self) -> int:
+        return self.tally.games
+
+    @property
+    def wins(self) -> int:
+        """In solo play, the games in which the agent sank the fleet."""
+        return self.tally.wins
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.games
+
+    @property
+    def win_rate_ci95(self) -> tuple[float, float]:
+        """Wilson's interval, which stays honest near 0 and 1."""
+        from scipy.stats import binomtest  # Importing it takes a second.
+
+        interval = binomtest(self.wins, self.games).proportion_ci(method="wilson")
+        return float(interval.low), float(interval.high)
+
+    @property
+    def mean_turns(self) -> float:
+        """The agent's own turns in a game, won or lost."""
+        return sum(turns * games for turns, games in self.tally.turns.items()) / self.games
+
+    @property
+    def mean_turns_se(self) -> float:
+        """The standard error of `mean_turns`; NaN after a single game."""
+        if self.games == 1:
+            return math.nan
+        mean = self.mean_turns
+        squares = math.fsum(
+            games * (turns - mean) ** 2 for turns, games in self.tally.turns.items()
+        )
+        return math.sqrt(squares / (self.games - 1) / self.games)
+
+    @property
+    def illegal_actions(self) -> int:
+        """The agent's own."""
+        return self.tally.illegal_actions
+
+    def to_json(self) -> dict[str, Any]:
+        document = {
+            "format": FORMAT,
+            "version": salvo_gym.__version__,
+            "agent": self.agent,
+            "opponent": self.opponent,
+            "rules": self.rules.to_json(),
+            "seed": self.seed,
+            "among": self.among,
+            "games": self.games,
+            "illegal_actions": self.illegal_actions,
+            "mean_turns": self.mean_turns,
+            "mean_turns_se": self.mean_turns_se if self.games > 1 else None,
+        }
+        if self.opponent is None:
+            return document | {"unfinished": self.games - self.wins}
+        return document | {
+            "wins": self.wins,
+            "win_rate": self.win_rate,
+            "win_rate_ci95": list(self.win_rate_ci95),
+            "opponent_illegal_actions": self.tally.opponent_illegal_actions,
+            "forfeits": self.tally.forfeits,
+            "opponent_forfeits": self.tally.opponent_forfeits,
+            "forfeit_examples": [asdict(forfeit) for forfeit in self.tally.forfeit_examples],
+        }

@@ -1,0 +1,72 @@
+"""Counts of what happened in games. They add up exactly, and take the same room for any number."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.arena.games import Games
+from salvo_gym.arena.records import Forfeit
+from salvo_gym.engine.state import PASS, PING, REPOSITION
+
+_FORFEIT_EXAMPLES = 3
+
+
+@dataclass
+class Tally:
+    """What player 0 did. Turns are its own, and count from 1.
+
+    Attributes:
+        turns: How many games lasted each number of turns.
+        pings: How many pings fell on each turn.
+        repositions: How many repositions came before each turn.
+        moved_ships: How many repositions moved each ship.
+        forfeit_examples: The first few forfeits, of either player.
+    """
+
+    games: int = 0
+    wins: int = 0
+    illegal_actions: int = 0
+    opponent_illegal_actions: int = 0
+    forfeits: int = 0
+    opponent_forfeits: int = 0
+    turns: Counter[int] = field(default_factory=Counter)
+    pings: Counter[int] = field(default_factory=Counter)
+    repositions: Counter[int] = field(default_factory=Counter)
+    moved_ships: Counter[int] = field(default_factory=Counter)
+    forfeit_examples: list[Forfeit] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, games: Games) -> "Tally":
+        counts = games.batch.states["event_count"]
+        logs = games.batch.logs[:, : counts.max()]
+        happened = np.arange(logs.shape[1]) < counts[:, None]
+        own = happened & (logs["player"] == 0)
+        passed = happened & (logs["kind"] == PASS)
+        moved = own & (logs["kind"] == REPOSITION)
+        turn = np.cumsum(own & ~moved, axis=1)
+        forfeits = [games.forfeits[game] for game in sorted(games.forfeits)]
+        return cls(
+            games=len(counts),
+            wins=int((games.winners == 0).sum()),
+            illegal_actions=int((passed & own).sum()),
+            opponent_illegal_actions=int((passed & ~own).sum()),
+            forfeits=sum(forfeit.player == 0 for forfeit in forfeits),
+            opponent_forfeits=sum(forfeit.player == 1 for forfeit in forfeits),
+            turns=_count(games.batch.turns[:, 0]),
+            pings=_count(turn[own & (logs["kind"] == PING)]),
+            repositions=_count(turn[moved] + 1),
+            moved_ships=_count(logs["ship"][moved]),
+            forfeit_examples=forfeits[:_FORFEIT_EXAMPLES],
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        total = Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        del total.forfeit_examples[_FORFEIT_EXAMPLES:]
+        return total
+
+
+def _count(values: NDArray[Any]) -> Counter[int]:
+    return Counter(values.tolist())
