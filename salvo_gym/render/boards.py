@@ -1,0 +1,159 @@
+"""From a player's view to the boards that show it."""
+
+from dataclasses import replace
+from itertools import dropwhile, takewhile
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from salvo_gym.engine.events import Event
+from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import Chart, View
+from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Outline, Scene, Ship
+from salvo_gym.render.words import count, narrate, supplies
+
+
+def player_scene(
+    view: View, enemy_fleet: Fleet | None = None, *, solo: bool = False, enemy: str = "The enemy"
+) -> Scene:
+    """What a player may see, and the enemy's ships as well if they are given."""
+    target = enemy_board(view, enemy_fleet, solo=solo)
+    boards = (target,) if solo else (own_board(view, enemy), target)
+    turn = view.turns + bool(view.shots_left)
+    return Scene(view.rules, boards, _headline(view, enemy, solo), f"Turn {max(turn, 1)}")
+
+
+def own_board(view: View, enemy: str, enemy_turn: list[Event] | None = None) -> Board:
+    """A player's own waters. `enemy_turn` replaces the enemy's last turn as the player saw it."""
+    rules, chart = view.rules, view.own_waters
+    if enemy_turn is None:
+        enemy_turn = last_turn(view.events, 1 - view.player)
+    sunk = tuple(not is_afloat for is_afloat in view.afloat)
+    ships = tuple(map(Ship, range(len(sunk)), rules.fleet, view.fleet, sunk))
+    return Board(
+        title="Your fleet",
+        marks=_marks(chart, ships),
+        ships=ships,
+        known_sunk=sunk,
+        supplies=supplies(rules, chart.ships_left, view.pings_left, chart.has_moved),
+        news=narrate(rules, enemy, enemy_turn),
+        outlines=_shot_outlines(rules, enemy_turn)
+        + _berth_outlines(rules, last_turn(view.events, view.player)),
+    )
+
+
+def enemy_board(view: View, fleet: Fleet | None, *, solo: bool) -> Board:
+    rules, chart = view.rules, view.enemy_waters
+    turn = view.events[-1:] if solo else last_turn(view.events, view.player)
+    ships = _wrecks(view) if fleet is None else _revealed(rules, chart, fleet)
+    sunk = {ship.index for ship in ships if ship.is_sunk}
+    left = supplies(rules, chart.ships_left, view.enemy_pings_left, chart.has_moved)
+    return Board(
+        title="Enemy waters",
+        marks=_marks(chart, ships),
+        ships=ships,
+        known_sunk=tuple(ship in sunk for ship in range(len(rules.fleet))),
+        supplies=_solo_supplies(view) if solo else left,
+        news=narrate(rules, "You", turn),
+        outlines=_shot_outlines(rules, turn),
+    )
+
+
+def with_heat(board: Board, heat_map: ArrayLike | None) -> Board:
+    """`board` under an agent's heat map, scaled so that its likeliest cell is the hottest."""
+    if heat_map is None:
+        return board
+    heat = np.nan_to_num(np.asarray(heat_map, np.float64)).clip(0, 1)
+    levels = HOTTEST * heat / (heat.max() or 1)
+    return replace(board, heat=levels.round().astype(np.int64))
+
+
+def with_outline(board: Board, cells: list[Cell], accent: Accent) -> Board:
+    return replace(board, outlines=(*board.outlines, Outline(cells, accent)))
+
+
+def last_turn(events: list[Event], player: int) -> list[Event]:
+    """The latest unbroken run of a player's events."""
+    since_then = dropwhile(lambda event: event["player"] != player, reversed(events))
+    return list(takewhile(lambda event: event["player"] == player, since_then))[::-1]
+
+
+def sonar_window(rules: Rules, centre: Cell) -> list[Cell]:
+    row, col = centre
+    rows = range(max(row - 1, 0), min(row + 2, rules.rows))
+    cols = range(max(col - 1, 0), min(col + 2, rules.cols))
+    return [(row, col) for row in rows for col in cols]
+
+
+def _headline(view: View, enemy: str, solo: bool) -> str:
+    if view.enemy_waters.ships_left == 0:
+        return "You win"
+    if view.own_waters.ships_left == 0:
+        return f"{enemy} wins"
+    if view.shots_left:
+        return f"Your turn: {count(view.shots_left, 'shot')}" if view.rules.volley else "Your turn"
+    return "Game over" if solo else "Waiting"
+
+
+def _solo_supplies(view: View) -> str:
+    afloat = f"{count(view.enemy_waters.ships_left, 'ship')} afloat"
+    if not view.rules.sonar or view.pings_left is None:
+        return afloat
+    return f"{afloat}; you have {count(view.pings_left, 'ping')}"
+
+
+def _marks(chart: Chart, ships: tuple[Ship, ...]) -> dict[Cell, Mark]:
+    layers = {  # Later layers cover earlier ones.
+        Mark.STALE_CLEAR: chart.stale_scanned,
+        Mark.STALE_CONTACT: chart.stale_contacts,
+        Mark.CLEAR: chart.scanned,
+        Mark.CONTACT: chart.contacts,
+        Mark.MISS: chart.misses,
+        Mark.STALE_HIT: chart.stale_hits,
+        Mark.HIT: chart.hits,
+        Mark.SUNK: chart.sunk,
+    }
+    marks = {
+        (row, col): mark for mark, grid in layers.items() for row, col in np.argwhere(grid).tolist()
+    }
+    return marks | {cell: Mark.SUNK for ship in ships if ship.is_sunk for cell in ship.cells}
+
+
+def _wrecks(view: View) -> tuple[Ship, ...]:
+    """The enemy's ships that a sinking has named."""
+    wrecks = []
+    for event in view.events:
+        if event["player"] == view.player and "cells" in event:
+            (row, col), (next_row, _) = event["cells"][:2]
+            length = len(event["cells"])
+            wrecks.append(
+                Ship(event["ship"], length, (row, col, "H" if row == next_row else "V"), True)
+            )
+    return tuple(wrecks)
+
+
+def _revealed(rules: Rules, chart: Chart, fleet: Fleet) -> tuple[Ship, ...]:
+    ships = map(Ship, range(len(fleet)), rules.fleet, fleet)
+    return tuple(
+        replace(ship, is_sunk=all(chart.fired[cell] for cell in ship.cells)) for ship in ships
+    )
+
+
+def _shot_outlines(rules: Rules, turn: list[Event]) -> tuple[Outline, ...]:
+    outlines = []
+    for event in turn:
+        if "cell" in event:
+            row, col = event["cell"]
+            is_ping = event["move"] == "sonar"
+            cells = sonar_window(rules, (row, col)) if is_ping else [(row, col)]
+            outlines.append(Outline(cells, Accent.LAST_MOVE))
+    return tuple(outlines)
+
+
+def _berth_outlines(rules: Rules, turn: list[Event]) -> tuple[Outline, ...]:
+    return tuple(
+        Outline(ship_cells(event["to"], rules.fleet[event["ship"]]), Accent.LAST_MOVE)
+        for event in turn
+        if "to" in event
+    )

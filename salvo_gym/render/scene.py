@@ -1,0 +1,120 @@
+"""What a frame shows, whether it is then drawn in pixels or in characters."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.engine.fleets import Cell, Placement, ship_cells
+from salvo_gym.engine.rules import Rules
+
+HOTTEST = 9
+
+
+class Mark(Enum):
+    """What an attacker knows of a cell. Each value is the mark's name in the legend."""
+
+    MISS = "miss"
+    HIT = "hit"
+    SUNK = "sunk"
+    CONTACT = "contact"
+    CLEAR = "clear"
+    STALE_HIT = "stale hit"
+    STALE_CONTACT = "stale contact"
+    STALE_CLEAR = "stale clear"
+
+
+class Accent(Enum):
+    """Why some cells are outlined."""
+
+    LAST_MOVE = auto()
+    HINT = auto()
+    ALLOWED = auto()
+    REFUSED = auto()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A frame around a rectangle of cells, which are listed in row-major order."""
+
+    cells: list[Cell]
+    accent: Accent
+
+
+@dataclass(frozen=True)
+class Ship:
+    index: int
+    length: int
+    placement: Placement
+    is_sunk: bool = False
+
+    @property
+    def cells(self) -> list[Cell]:
+        return ship_cells(self.placement, self.length)
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """One side's waters.
+
+    Attributes:
+        title: Whose they are.
+        marks: What the attacker has found.
+        ships: The ships that may be seen.
+        known_sunk: For each ship of the fleet, whether it is known to have sunk.
+        supplies: What the side has left.
+        news: The attacker's latest turn.
+        outlines: The last move, a hint, or the pointer's aim.
+        heat: Where an agent expects ships, from 0 to `HOTTEST`.
+        remark: A few words beside the title, such as a chance of winning.
+        held: A ship that the player has picked up.
+        berths: The cells at which it may be dropped.
+    """
+
+    title: str
+    marks: dict[Cell, Mark]
+    ships: tuple[Ship, ...]
+    known_sunk: tuple[bool, ...]
+    supplies: str
+    news: str
+    outlines: tuple[Outline, ...]
+    heat: NDArray[np.int64] | None = None
+    remark: str = ""
+    held: Ship | None = None
+    berths: frozenset[Cell] = frozenset()
+
+
+@dataclass(frozen=True)
+class Button:
+    """A control. Clicking it is the same as pressing `key`, which is a pygame key name."""
+
+    label: str
+    key: str
+    is_enabled: bool = True
+    is_lit: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A whole frame. The board that the viewer attacks comes last."""
+
+    rules: Rules
+    boards: tuple[Board, ...]
+    headline: str
+    counter: str = ""
+    notice: str = ""
+    is_warning: bool = False
+    buttons: tuple[Button, ...] = ()
+
+    @property
+    def legend(self) -> list[Mark]:
+        """The marks that these rules can produce."""
+        marks = [Mark.MISS, Mark.HIT, Mark.SUNK]
+        if self.rules.sonar:
+            marks += [Mark.CONTACT, Mark.CLEAR]
+        if self.rules.reposition and len(self.boards) > 1:
+            marks.append(Mark.STALE_HIT)
+            if self.rules.sonar:
+                marks += [Mark.STALE_CONTACT, Mark.STALE_CLEAR]
+        return marks

@@ -1,0 +1,191 @@
+"""Draws a scene in ASCII characters. Colour helps, but every mark has a character of its own."""
+
+import io
+from collections.abc import Iterator
+from string import ascii_uppercase, digits
+
+from rich.color import Color
+from rich.console import Console, Group, RenderableType
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
+
+from salvo_gym.engine.actions import cell_name
+from salvo_gym.engine.fleets import Cell
+from salvo_gym.engine.rules import STANDARD_FLEET, Rules
+from salvo_gym.render import theme
+from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Scene
+
+_WATER = Style.parse("color(67) on color(17)")
+_HULL = Style.parse("color(16) on color(250)")
+_MARKS = {
+    Mark.MISS: ("o", Style.parse("color(255)")),
+    Mark.HIT: ("X", Style.parse("bold color(231) on color(160)")),
+    Mark.SUNK: ("#", Style.parse("color(203) on color(52)")),
+    Mark.CONTACT: ("!", Style.parse("bold color(16) on color(85)")),
+    Mark.CLEAR: ("-", Style.parse("color(85) on color(23)")),
+    Mark.STALE_HIT: ("x", Style.parse("color(217) on color(95)")),
+    Mark.STALE_CONTACT: ("?", Style.parse("color(85) on color(240)")),
+    Mark.STALE_CLEAR: ("~", Style.parse("color(73)")),
+}
+_BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
+_CELL_WIDTHS = (3, 2, 1)
+_GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
+_ANSI_WIDTH = 120
+
+
+def to_ansi(scene: Scene) -> str:
+    """The scene with colour codes, the same on every terminal."""
+    file = io.StringIO()
+    console = Console(
+        file=file, width=_ANSI_WIDTH, color_system="256", no_color=False, legacy_windows=False
+    )
+    console.print(fitted(scene, console))
+    return file.getvalue()
+
+
+def fitted(
+    scene: Scene, console: Console, height: int | None = None, focus: int = -1
+) -> RenderableType:
+    """The roomiest arrangement within the console's width and `height` lines.
+
+    If no arrangement of both boards is low enough, the board `focus` is shown alone.
+    """
+    narrow_enough: list[RenderableType] = []
+    for grids in _arrangements(scene, focus):
+        if (
+            console.measure(grids, options=console.options.update_width(999)).maximum
+            > console.width
+        ):
+            continue
+        for is_airy in (True, False):
+            page = _page(scene, grids, is_airy)
+            if height is None or len(console.render_lines(page, pad=False)) <= height:
+                return page
+        narrow_enough.append(page)
+    if narrow_enough:
+        return narrow_enough[0]
+    stacked = Group(*(_panel(scene.rules, board, 1) for board in scene.boards))
+    return _page(scene, stacked, is_airy=False)
+
+
+def ship_symbol(rules: Rules, ship: int) -> str:
+    if rules.fleet == STANDARD_FLEET:
+        return rules.ship_names[ship][0]
+    return (digits[1:] + ascii_uppercase)[ship]
+
+
+def _arrangements(scene: Scene, focus: int) -> Iterator[RenderableType]:
+    rules, board = scene.rules, scene.boards[focus]
+    for width in _CELL_WIDTHS:
+        yield _side_by_side(*(_panel(rules, board, width) for board in scene.boards))
+    fold = (rules.rows + 1) // 2
+    for width in _CELL_WIDTHS:
+        halves = (
+            _grid(rules, board, width, rows) for rows in (range(fold), range(fold, rules.rows))
+        )
+        title = Text.assemble(_title(board), ("  (type flip for the other board)", "dim"))
+        footer = Text.assemble(_roster(rules, board), "  ", (board.supplies, "dim"))
+        yield Group(title, _side_by_side(*halves), footer)
+
+
+def _page(scene: Scene, grids: RenderableType, is_airy: bool) -> RenderableType:
+    gap = [Text()] if is_airy else []
+    heading = Text.assemble(
+        ("SALVO", "bold yellow"), "  ", (scene.headline, "bold"), "  ", (scene.counter, "dim")
+    )
+    news = Text(" ".join(board.news for board in reversed(scene.boards) if board.news))
+    notice = Text(scene.notice, "red" if scene.is_warning else "yellow")
+    return Group(heading, *gap, grids, *gap, _legend(scene), *gap, news, notice)
+
+
+def _side_by_side(*parts: RenderableType) -> Table:
+    table = Table.grid(padding=(0, 4, 0, 0))
+    table.add_row(*parts)
+    return table
+
+
+def _panel(rules: Rules, board: Board, width: int) -> RenderableType:
+    grid = _grid(rules, board, width, range(rules.rows))
+    column = Table.grid()
+    column.add_column(max_width=max(len(grid.split()[-1]), 36))
+    for part in (_title(board), grid, _roster(rules, board), Text(board.supplies, "dim")):
+        column.add_row(part)
+    return column
+
+
+def _title(board: Board) -> Text:
+    return Text.assemble((board.title, "bold"), (f"  {board.remark}".rstrip(), "yellow"))
+
+
+def _roster(rules: Rules, board: Board) -> Text:
+    symbol, wreck = _MARKS[Mark.SUNK]
+    return Text(" ").join(
+        Text(symbol * length, wreck) if is_sunk else Text(ship_symbol(rules, ship) * length, _HULL)
+        for ship, (length, is_sunk) in enumerate(zip(rules.fleet, board.known_sunk, strict=True))
+    )
+
+
+def _legend(scene: Scene) -> Text:
+    legend = Text()
+    stale = [mark for mark in scene.legend if mark.value.startswith("stale")]
+    for mark in scene.legend:
+        symbol, style = _MARKS[mark]
+        legend.append(symbol, _WATER + style)
+        legend.append(" " if mark in stale else f" {mark.value}  ", "dim")
+    return legend.append("stale" if stale else "", "dim")
+
+
+def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
+    hulls = {cell: ship_symbol(rules, ship.index) for ship in board.ships for cell in ship.cells}
+    accents = {outline.cells[len(outline.cells) // 2]: outline.accent for outline in board.outlines}
+    lines = _column_numbers(rules, width)
+    for row in rows:
+        line = Text.assemble((cell_name((row, 0))[0] + " ", "dim"))
+        for col in range(rules.cols):
+            symbol, style = _look(board, (row, col), hulls.get((row, col)))
+            accent = accents.get((row, col))
+            if accent in _BRACKETS and width == 3:
+                symbol = symbol.join(_BRACKETS[accent])
+            elif accent in _BRACKETS:
+                style += Style(reverse=True)
+            line.append(_group_gap(col, width))
+            line.append(symbol.center(width), style)
+        lines.append(line)
+    return Text("\n", no_wrap=True).join(lines)
+
+
+def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
+    mark = board.marks.get(cell)
+    if mark not in (None, Mark.STALE_CLEAR) or (mark and board.heat is None and not hull):
+        symbol, style = _MARKS[mark]
+        return symbol, _WATER + style
+    if board.heat is not None:
+        heat = int(board.heat[cell])
+        ink = "color(16)" if heat > HOTTEST * 2 // 3 else "color(252)"
+        glow = Style(color=ink, bgcolor=Color.from_rgb(*theme.HEAT[heat])) if heat else _WATER
+        return str(heat or "."), _HULL if hull else glow
+    return (hull, _HULL) if hull else (".", _WATER)
+
+
+def _column_numbers(rules: Rules, width: int) -> list[Text]:
+    """One line, or where cells are too narrow for that, the tens above the units."""
+    numbers = [str(col + 1) for col in range(rules.cols)]
+    if width == 3 or rules.cols < 10:
+        lines = [numbers]
+    else:
+        lines = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
+    return [
+        Text(
+            "  "
+            + "".join(
+                _group_gap(col, width) + label.center(width) for col, label in enumerate(line)
+            ),
+            "dim",
+        )
+        for line in lines
+    ]
+
+
+def _group_gap(col: int, width: int) -> str:
+    return " " if width == 1 and col and col % _GROUP == 0 else ""
