@@ -1,0 +1,44 @@
+"""Safetensors files, written atomically, with a checksum that shows damage."""
+
+import hashlib
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from salvo_gym.files import MEGABYTE, read_bytes, replacing
+
+_SIZE_LIMIT = 1024 * MEGABYTE
+_CHECKSUM = "checksum"
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path) as file:
+        file.write(safetensors.torch.save({**plain, _CHECKSUM: _checksum(plain)}))
+
+
+def load_tensors(path: Path, what: str) -> dict[str, Tensor]:
+    data = read_bytes(path, what, _SIZE_LIMIT)
+    try:
+        tensors = safetensors.torch.load(data)
+    except (SafetensorError, KeyError, RuntimeError, ValueError) as error:
+        raise ValueError(f"Can't read {what} {path}: the file is damaged ({error}).") from error
+    stored = tensors.pop(_CHECKSUM, None)
+    if stored is None or stored.tolist() != _checksum(tensors).tolist():
+        raise ValueError(f"Can't read {what} {path}: the file is damaged (its checksum is wrong).")
+    return tensors
+
+
+def bytes_tensor(data: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(data), dtype=torch.uint8)
+
+
+def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(f"{name} {tensors[name].dtype} {list(tensors[name].shape)}".encode())
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return bytes_tensor(digest.digest())

@@ -1,0 +1,87 @@
+"""Turns the choices of `salvo train` into recipes and folders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from salvo_gym.ai.style import LEVELS
+from salvo_gym.engine.errors import unknown
+from salvo_gym.training.curriculum import Curriculum
+from salvo_gym.training.recipe import Recipe, load_recipe
+from salvo_gym.training.run_folder import CONFIG, stored_recipe
+
+RUNS = Path("runs")
+QUICK_STEPS = 240_000
+
+
+@dataclass(frozen=True)
+class Request:
+    level: str | None = None
+    all_levels: bool = False
+    recipe: str | None = None
+    start: str | None = None
+    quick: bool = False
+    steps: int | None = None
+    seeds: tuple[int, ...] = ()
+    out: Path | None = None
+    resume: bool = False
+
+
+def plan(request: Request) -> list[Curriculum]:
+    """A curriculum for each seed. Bad choices are refused here, before any work."""
+    if len(set(request.seeds)) != len(request.seeds):
+        raise ValueError("Each --seed can be given only once.")
+    recipes = {name: _adjusted(recipe, request) for name, recipe in _recipes(request).items()}
+    first = next(iter(recipes))
+    if request.start is not None:
+        start = None if request.start.lower() == "scratch" else request.start
+        recipes[first] = recipes[first].changed(start=start)
+    out = request.out or RUNS / ("curriculum" if request.all_levels else first)
+
+    curricula: list[Curriculum] = []
+    for seed in request.seeds or (None,):
+        top = out / f"seed-{seed}" if len(request.seeds) > 1 else out
+        curricula.append(
+            [
+                (
+                    recipe if seed is None else recipe.changed(seed=seed),
+                    top / name if request.all_levels else top,
+                )
+                for name, recipe in recipes.items()
+            ]
+        )
+    return curricula
+
+
+def _recipes(request: Request) -> dict[str, Recipe]:
+    chosen = sum([request.level is not None, request.all_levels, request.recipe is not None])
+    if chosen == 0 and request.resume and request.out and (request.out / CONFIG).exists():
+        return {request.out.name: stored_recipe(request.out)}
+    if chosen != 1:
+        raise ValueError(
+            "Choose one of --level, --all and --recipe; to resume, repeat the first command with "
+            "--resume, or give --resume --out with a run's folder."
+        )
+    if request.recipe is not None:
+        return {Path(request.recipe).stem: load_recipe(request.recipe)}
+    if request.level is not None and request.level.lower() not in LEVELS:
+        raise unknown("level", request.level, LEVELS)
+    levels = LEVELS if request.level is None else [request.level.lower()]
+    return {f"ppo-{level}": load_recipe(f"ppo-{level}") for level in levels}
+
+
+def _adjusted(recipe: Recipe, request: Request) -> Recipe:
+    """Both phases shrink or grow in proportion, to the number of steps that was asked for."""
+    if request.quick and request.steps is not None:
+        raise ValueError("Choose --quick or --steps, not both.")
+    steps = QUICK_STEPS if request.quick else request.steps
+    if steps is None:
+        return recipe
+    if steps < 1:
+        raise ValueError(f"--steps must be at least 1, not {steps}.")
+    full = recipe.imitation.steps + recipe.ppo.steps
+    imitation = recipe.imitation.steps * steps // full
+    shorter = recipe.changed(imitation={"steps": imitation}, ppo={"steps": steps - imitation})
+    if recipe.league:
+        response_steps = max(recipe.league.response_steps * steps // full, 1)
+        shorter = shorter.changed(league={"response_steps": response_steps})
+    return shorter

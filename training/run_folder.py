@@ -1,0 +1,123 @@
+"""A run's folder: its recipe, its logs, and the state from which it resumes."""
+
+import csv
+import io
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from pydantic import Field
+
+from salvo_gym import __version__
+from salvo_gym.agents.tensor_files import bytes_tensor, load_tensors, save_tensors
+from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
+from salvo_gym.schema import Section, validated
+from salvo_gym.training.recipe import Recipe, recipe_from
+
+FORMAT = 1
+CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"
+
+_LIBRARIES = ("gymnasium", "numba", "numpy", "sb3_contrib", "stable_baselines3", "torch")
+
+
+class Progress(Section):
+    steps: int = Field(0, ge=0)
+    cpu_seconds: float = 0.0
+    best_score: float | None = None  # The highest on validation seeds.
+    kept_score: float | None = None  # That of the weights in `best`.
+    rows: list[dict[str, float]] = Field(default_factory=list)  # Of the log.
+
+
+class RunFolder:
+    """While it is open, no other process can train in it."""
+
+    def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
+        refuse_to_overwrite(path, resume=resume)
+        if (path / CONFIG).exists() and stored_recipe(path) != recipe:
+            raise ValueError(f"The run in {path} has another recipe; resume it with its own.")
+        self.path, self.best, self.latest = path, path / "best", path / "latest"
+        self._recipe = recipe
+        self._lock = FileLock(path / ".lock", timeout=0)
+
+    def __enter__(self) -> "RunFolder":
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise ValueError(f"Another process is training in {self.path}.") from None
+        if not (self.path / CONFIG).exists():
+            config = {"format": FORMAT, "recipe": self._recipe.model_dump(), "versions": versions()}
+            write_json(self.path / CONFIG, config)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._lock.release()
+
+    def save(
+        self, network: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress
+    ) -> None:
+        """All of the state goes into one file, so that a kill can't leave its parts at odds."""
+        tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+        for name, parameter in network.named_parameters():
+            for moment, tensor in optimizer.state.get(parameter, {}).items():
+                tensors[f"optimizer/{name}/{moment}"] = tensor
+        tensors["progress"] = bytes_tensor(progress.model_dump_json().encode())
+        save_tensors(self.path / STATE, tensors)
+        write_text(self.path / LOG, _as_csv(progress.rows))
+
+    def restore(self, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
+        """Load the saved state, if there is one."""
+        path = self.path / STATE
+        if not path.exists():
+            return Progress()
+        tensors = load_tensors(path, "the run's state")
+        try:
+            network.load_state_dict(_under("network/", tensors))
+            document = json.loads(tensors["progress"].numpy().tobytes())
+        except (KeyError, RuntimeError) as error:
+            raise ValueError(f"{path} is not the state of the run in its folder.") from error
+        moments = (_under(f"optimizer/{name}/", tensors) for name, _ in network.named_parameters())
+        state = {index: found for index, found in enumerate(moments) if found}
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+        return validated(Progress, document, f"The state {path}")
+
+
+def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
+    if path.exists() and not path.is_dir():
+        raise ValueError(f"{path} is a file; a run needs a folder.")
+    is_used = path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
+    if is_used and not resume:
+        raise ValueError(f"{path} is not empty. Pass --resume to continue there, or another --out.")
+    if is_used and not any(path.rglob(CONFIG)):
+        raise ValueError(f"{path} holds no run to resume.")
+
+
+def stored_recipe(path: Path) -> Recipe:
+    config = read_json(path / CONFIG, "the run", MEGABYTE)
+    check_format(config, FORMAT, str(path / CONFIG))
+    return recipe_from(config.get("recipe"), f"The run {path / CONFIG}")
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"salvo": __version__, "python": platform.python_version(), **libraries}
+
+
+def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:
+    return {
+        key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)
+    }
+
+
+def _as_csv(rows: list[dict[str, float]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n"
+    )
+    writer.writeheader()
+    writer.writerows({name: f"{value:.12g}" for name, value in row.items()} for row in rows)
+    return text.getvalue()

@@ -1,0 +1,50 @@
+"""The opponents of a recipe, and variants of `hard` that search and dodge in other ways."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from salvo_gym.agents.ppo import PPOAgent
+from salvo_gym.ai.agent import Agent
+from salvo_gym.ai.mix import OpponentMix
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.ai.scripted import ScriptedAgent
+from salvo_gym.ai.style import ALONG_RIM, INTO_SCANNED, Style
+from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
+from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.rules import Rules
+
+# A recipe may name these among its opponents.
+PARTNERS = {
+    "loose": Style(slack=20),
+    "rim-watcher": Style(rim_bonus=100, slack=5, flagship_dodges=0),
+    "rim-hider": Style(hideout=ALONG_RIM, rim_bonus=25),
+    "backtracker": Style(hideout=INTO_SCANNED, flagship_dodges=100, slack=10),
+}
+
+# No recipe trains against these two: they test `ppo-league` on players that it has never met.
+coast_guard = ScriptedAgent(Style(rim_bonus=50, slack=10, hideout=ALONG_RIM, flagship_dodges=100))
+drifter = ScriptedAgent(Style(slack=30, ping_below=80, hideout=INTO_SCANNED, flagship_dodges=0))
+
+
+def make_opponent(
+    shares: dict[str, float], rules: Rules, *, bfloat16: bool = False
+) -> Agent | None:
+    """One opponent, a mix that draws one for each game, or `None` for solo play."""
+    agents = [
+        ScriptedAgent(PARTNERS[name]) if name in PARTNERS else make_agent(name, rules)
+        for name in shares
+    ]
+    for agent in agents:
+        if isinstance(agent, PPOAgent):
+            agent.network.use_bfloat16(bfloat16)
+    if len(agents) > 1:
+        return OpponentMix(agents, list(shares.values()))
+    return agents[0] if agents else None
+
+
+def mixed_fleets(styles: Sequence[str]) -> FleetStyle | None:
+    return partial(_fleet_in_some_style, tuple(styles)) if styles else None
+
+
+def _fleet_in_some_style(styles: tuple[str, ...], rules: Rules, seed: int) -> Fleet:
+    return fleet_style(styles[seed % len(styles)])(rules, seed)

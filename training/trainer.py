@@ -1,0 +1,229 @@
+"""One training run, from its recipe to its best weights."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from salvo_gym.agents.checkpoint import DESCRIPTION, load_agent, save_agent
+from salvo_gym.agents.network import SalvoNetwork
+from salvo_gym.agents.ppo import DuelPPOAgent, PPOAgent
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.arena.evaluation import evaluate
+from salvo_gym.arena.progress import progress_bar
+from salvo_gym.training.learner import Learner
+from salvo_gym.training.recipe import Recipe
+from salvo_gym.training.run_folder import STATE, Progress, RunFolder, versions
+from salvo_gym.training.sparring import make_opponent
+
+SECONDS_BETWEEN_SAVES = 30
+_ROLLOUTS_PER_LOG_ROW = 8
+
+Row = dict[str, float]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a run is carried out. None of this is part of the recipe."""
+
+    resume: bool = False
+    device: str = "cpu"
+    threads: int = 1
+    tensorboard: bool = False
+    progress: bool = False
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A finished run.
+
+    Attributes:
+        checkpoint: The folder of its best weights.
+        score: Theirs, on validation seeds: the win rate, or minus the mean turns in solo play.
+        games: The number of validation games behind that score.
+        cpu_seconds: The processor time that the run took, across resumes.
+    """
+
+    checkpoint: Path
+    score: float
+    games: int
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        result = f"won {self.score:.1%}" if self.score >= 0 else f"needed {-self.score:.2f} turns"
+        return (
+            f"{self.checkpoint} {result} in {self.games:,} validation games, "
+            f"after {self.cpu_seconds / 60:.1f} CPU minutes. Measure it with salvo evaluate."
+        )
+
+
+def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
+    folder = RunFolder(out, recipe, resume=options.resume)
+    torch.set_num_threads(options.threads)
+    learner = _new_learner(recipe, folder, checked_device(options.device))
+    with _tensorboard(out, options.tensorboard) as log, folder:
+        return _Run(learner, folder, log).finish(options.progress)
+
+
+def checked_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0]
+        raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
+
+
+def starting_network(recipe: Recipe) -> SalvoNetwork | None:
+    if recipe.start is None:
+        return None
+    agent = make_agent(recipe.start, recipe.game_rules)
+    if not isinstance(agent, PPOAgent):
+        raise ValueError(f"{recipe.start!r} has no weights to start from. It could be the teacher.")
+    return agent.network
+
+
+def _new_learner(recipe: Recipe, folder: RunFolder, device: torch.device) -> Learner:
+    has_state = (folder.path / STATE).exists() and (folder.latest / DESCRIPTION).exists()
+    start = load_agent(folder.latest).network if has_state else starting_network(recipe)
+    learner = Learner(recipe, start.shape if start else recipe.network, device)
+    if start:
+        learner.policy.network.load_state_dict(start.state_dict())
+    return learner
+
+
+class _Run:
+    def __init__(self, learner: Learner, folder: RunFolder, log: Callable[[Row], None]) -> None:
+        self._learner, self._folder, self._log = learner, folder, log
+        self._recipe = learner.recipe
+        saved = folder.restore(learner.policy.network, learner.policy.optimizer)
+        self._rows, self._best_score, self._kept_score = (
+            saved.rows,
+            saved.best_score,
+            saved.kept_score,
+        )
+        self._cpu_origin = time.process_time() - saved.cpu_seconds
+        learner.begin(saved.steps)
+
+    def finish(self, show_progress: bool) -> Trained:
+        learner, total = self._learner, self._recipe.total_steps
+        last_save = time.monotonic()
+        with progress_bar(
+            f"Training {self._folder.path.name}", total, is_shown=show_progress
+        ) as advance:
+            advance(learner.num_timesteps)
+            while (before := learner.num_timesteps) < total:
+                learner.learn_one_rollout()
+                steps = learner.num_timesteps
+                is_due = self._is_validation_due(before, steps)
+                if is_due or steps // (steps - before) % _ROLLOUTS_PER_LOG_ROW == 0:
+                    self._add_row(validate=is_due)
+                if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
+                    self._save()
+                    last_save = time.monotonic()
+                advance(steps - before)
+        assert self._kept_score is not None
+        return Trained(
+            self._folder.best, self._kept_score, self._recipe.validation.games, self._cpu_seconds()
+        )
+
+    def _is_validation_due(self, before: int, steps: int) -> bool:
+        every, ends_of_phases = (
+            self._recipe.validation.every,
+            (self._recipe.imitation_steps, self._recipe.total_steps),
+        )
+        return steps in ends_of_phases or steps // every > before // every
+
+    def _add_row(self, *, validate: bool) -> None:
+        row = {"steps": self._learner.num_timesteps, "cpu_seconds": round(self._cpu_seconds(), 1)}
+        row |= self._learner.metrics
+        if not all(map(math.isfinite, row.values())):
+            raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
+        self._rows.append(row)
+        if validate:
+            score, standard_error = self._validate()
+            row |= {"validation": score, "validation_se": standard_error}
+            # Only weights that PPO trained last are kept.
+            if self._learner.num_timesteps > self._recipe.imitation_steps:
+                self._keep_if_best(score, standard_error)
+        self._log(row)
+
+    def _validate(self) -> tuple[float, float]:
+        recipe = self._recipe
+        result = evaluate(
+            self._agent(),
+            make_opponent(recipe.opponents, recipe.game_rules) or "hard",
+            solo=recipe.solo,
+            rules=recipe.game_rules,
+            games=recipe.validation.games,
+            among="validation",
+        )
+        if recipe.solo:
+            return -result.mean_turns, result.mean_turns_se
+        return result.win_rate, math.sqrt(result.win_rate * (1 - result.win_rate) / result.games)
+
+    def _keep_if_best(self, score: float, standard_error: float) -> None:
+        """Later weights win unless they are clearly worse: a lucky score is no reason to stop."""
+        self._best_score = score if self._best_score is None else max(self._best_score, score)
+        if score >= self._best_score - 2 * standard_error:
+            self._kept_score = score
+            self._save_agent(self._folder.best)
+
+    def _save(self) -> None:
+        self._save_agent(self._folder.latest)
+        progress = Progress(
+            steps=self._learner.num_timesteps,
+            cpu_seconds=self._cpu_seconds(),
+            best_score=self._best_score,
+            kept_score=self._kept_score,
+            rows=self._rows,
+        )
+        self._folder.save(self._learner.policy.network, self._learner.policy.optimizer, progress)
+
+    def _save_agent(self, path: Path) -> None:
+        curve = [[row["steps"], row["validation"]] for row in self._rows if "validation" in row]
+        story = {
+            "recipe": self._recipe.model_dump(),
+            "steps": self._learner.num_timesteps,
+            "cpu_seconds": round(self._cpu_seconds()),
+            "validation_curve": curve,
+            "versions": versions(),
+        }
+        save_agent(self._agent(), path, story)
+
+    def _agent(self) -> PPOAgent:
+        """The weights as users will run them: on the processor, in full precision."""
+        training = self._learner.policy.network
+        network = SalvoNetwork(training.rules, training.shape)
+        network.load_state_dict(training.state_dict())
+        kind = PPOAgent if self._recipe.solo else DuelPPOAgent
+        return kind(network, greedy=self._recipe.plays == "greedily")
+
+    def _cpu_seconds(self) -> float:
+        return time.process_time() - self._cpu_origin
+
+
+@contextmanager
+def _tensorboard(out: Path, is_wanted: bool) -> Iterator[Callable[[Row], None]]:
+    if not is_wanted:
+        yield lambda _row: None
+        return
+    try:
+        from torch.utils.tensorboard.writer import SummaryWriter
+    except ImportError as error:
+        raise ValueError(
+            "TensorBoard logs need the extra: pip install '.[tensorboard]'."
+        ) from error
+
+    with SummaryWriter(str(out / "tensorboard")) as writer:  # type: ignore[no-untyped-call]
+
+        def log(row: Row) -> None:
+            for name, value in row.items():
+                writer.add_scalar(name, value, int(row["steps"]))
+
+        yield log

@@ -1,0 +1,106 @@
+"""The native vector environment as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from salvo_gym.engine.errors import unknown
+from salvo_gym.envs.vector import SalvoVectorEnv
+
+
+class SalvoVecEnv(VecEnv):
+    """`num_envs` games in one native call, with masks and episode statistics.
+
+    Args:
+        env_id: One of Salvo's ids.
+        num_envs: The number of games.
+        keywords: Those of `gym.make_vec`, such as `opponent` and `num_threads`.
+    """
+
+    def __init__(self, env_id: str = "Salvo-v0", num_envs: int = 64, **keywords: Any) -> None:
+        ids = [
+            spec.id
+            for spec in gym.registry.values()
+            if str(spec.vector_entry_point).startswith("salvo_gym.")
+        ]
+        if env_id.removeprefix("salvo_gym:") not in ids:
+            raise unknown("environment", env_id, ids)
+        envs = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
+        assert isinstance(envs, SalvoVectorEnv)
+        self.envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._actions: NDArray[Any] | None = None
+        self._masks = np.ones((self.num_envs, envs.rules.action_count), np.bool_)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._created = time.time()
+
+    def reset(self) -> NDArray[np.uint8]:
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("SalvoVecEnv takes the same reset options for every game.")
+        observations, info = self.envs.reset(seed=self._seeds, options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._masks = info["action_mask"].view(np.bool_)
+        self._returns[:] = self._lengths[:] = 0
+        return np.asarray(observations)
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        self._masks = info["action_mask"].view(np.bool_)
+        self._returns += rewards
+        self._lengths += 1
+        dones = terminated | truncated
+        illegal = info["illegal_action"]
+        if dones.any():
+            illegal = illegal | info["final_info"]["illegal_action"]
+        infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in illegal.tolist()]
+        for game in np.flatnonzero(dones):
+            infos[game]["terminal_observation"] = info["final_obs"][game]
+            infos[game]["TimeLimit.truncated"] = bool(truncated[game])
+            infos[game]["episode"] = {
+                "r": float(self._returns[game]),
+                "l": int(self._lengths[game]),
+                "t": time.time() - self._created,
+            }
+        self._returns[dones] = self._lengths[dones] = 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._masks
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.envs, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"Can't set {attr_name!r}: the games share one native environment.")
+
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> list[Any]:
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(f"The games of a SalvoVecEnv have no method {method_name!r}.")
+        results = self._masks if method_name == "action_masks" else self.get_images()
+        return [results[game] for game in self._get_indices(indices)]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # It reports episodes as a Monitor does, and evaluate_policy asks in order to know that.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        return self.envs.render() or [None] * self.num_envs
+
+    def close(self) -> None:
+        self.envs.close()
