@@ -3,5 +3,16 @@
 from salvo_gym.arena.evaluation import evaluate
 from salvo_gym.arena.records import Forfeit, Record, read_records, write_records
 from salvo_gym.arena.result import Evaluation
+from salvo_gym.arena.standings import Tournament
+from salvo_gym.arena.tournament import run_tournament
 
-__all__ = ["Evaluation", "Forfeit", "Record", "evaluate", "read_records", "write_records"]
+__all__ = [
+    "Evaluation",
+    "Forfeit",
+    "Record",
+    "Tournament",
+    "evaluate",
+    "read_records",
+    "run_tournament",
+    "write_records",
+]

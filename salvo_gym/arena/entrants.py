@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
@@ -12,6 +13,8 @@ from salvo_gym.ai.scripted import SalvoAI
 from salvo_gym.engine.rules import Rules
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
+
+MAX_AGENTS = 64
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,23 @@ class Entrant:
         return _load_once.__wrapped__(self, rules, opponent) if learns(shared) else shared
 
 
+def check_names(names: Sequence[str], fewest: int) -> tuple[str, ...]:
+    """The names of a table's rows, which have to differ."""
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"The agents must be a list of names, not {names!r:.80}.")
+    if not fewest <= len(names) <= MAX_AGENTS:
+        raise ValueError(f"Name {fewest} to {MAX_AGENTS} agents, not {len(names)}.")
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"The agent {name!r} is named twice.")
+    return tuple(names)
+
+
 def learns(agent: Agent) -> bool:
     """Whether an agent carries something from game to game, and so must play them in turn."""
     return hasattr(agent, "end_game")
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=MAX_AGENTS)
 def _load_once(entrant: Entrant, rules: Rules, opponent: str | None) -> Agent:
     return make_agent(entrant.source, rules, opponent=opponent, allow_pickle=entrant.allow_pickle)

@@ -147,7 +147,7 @@ def _outcomes(
     # A learner's match can't be shared out. Alone it stays here, where its records can stream.
     if (workers == 1 and ray is None) or is_learned == [True]:
         return chain.from_iterable(map(_play, parts))
-    return run_tasks(_play_whole, parts, workers=workers, ray=ray)
+    return run_tasks(_play_whole, parts, workers=workers, ray=ray, in_order=is_recorded)
 
 
 def _play(part: _Part) -> Iterator[_Outcome]:

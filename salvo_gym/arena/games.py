@@ -1,7 +1,8 @@
 """The one loop in which the arena's games are played."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ def chunks(numbers: range, size: int = CHUNK) -> Iterator[range]:
     return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
-def play_games(pairing: Pairing, numbers: range) -> Iterator["Games"]:
+def play_games(pairing: Pairing, numbers: range) -> Generator["Games", None, None]:
     """Play those games of a series as one match, a chunk at a time."""
     agents = pairing.load_agents()
     walkover = None
@@ -62,7 +63,7 @@ class Games:
         self.forfeits: dict[int, Forfeit] = {}
         self.batch = Batch(pairing.rules, len(numbers), solo=pairing.solo)
         self._agents = agents
-        self._numbers = numbers
+        self.numbers = numbers
         self._clocks = [Clock(agent, pairing.referee.cpu_limit) for agent in agents]
         self._seeds = game_seeds(
             pairing.seed, len(numbers), start=numbers.start, among=pairing.among
@@ -70,7 +71,7 @@ class Games:
         self.batch.start(np.arange(len(numbers)), self._seeds)
         if pairing.masks_reposition:
             self.batch.states["views"]["reposition_left"] = False
-        self._opening = self.batch
+        self._opening = self.batch  # A copy takes its place before the first move.
 
     @property
     def winners(self) -> NDArray[np.int8]:
@@ -95,15 +96,14 @@ class Games:
                     self._move(games, player)
         for player, agent in enumerate(self._agents):
             if learns(agent):
-                with self._refereed(0, player):
-                    call_hook(agent, "end_game", self.batch.views([0], player)[0])
+                self._call(0, player, call_hook, "end_game", self.batch.views([0], player)[0])
 
     def _place_fleets(self, game: int, seed: int) -> None:
-        fleets = [None, self.pairing.enemy_fleet(self._numbers[game], seed)]
+        fleets = [None, self.pairing.enemy_fleet(self.numbers[game], seed)]
         for player, agent in enumerate(self._agents):
             if hasattr(agent, "place_fleet") and not self.pairing.solo and not fleets[player]:
-                with self._refereed(game, player):
-                    fleets[player] = own_fleet(agent, self.pairing.rules, seed, player)
+                rules = self.pairing.rules
+                fleets[player] = self._call(game, player, own_fleet, rules, seed, player)
         if any(fleets):
             self.batch.arrange(game, (fleets[0], fleets[1]))
 
@@ -116,22 +116,19 @@ class Games:
 
     def _move(self, games: NDArray[np.int64], player: int) -> None:
         views = self.batch.views(games, player)
-        try:
-            with self.pairing.referee.watching(), self._clocks[player].running():
-                actions = choose_actions(self._agents[player], views)
-        except FoulError as foul:
-            if len(games) == 1:
-                self.forfeits[int(games[0])] = Forfeit(player, str(foul))
-                return
-            for game in games:  # Find the games at fault, and spare the others.
-                self._move(np.array([game]), player)
-        else:
+        actions = self._call(int(games[0]), player, choose_actions, views)
+        if actions is not None:
             self.batch.play(games, actions)
+        elif len(games) > 1:  # Find the games at fault, and spare the others.
+            del self.forfeits[int(games[0])]
+            for game in games:
+                self._move(np.array([game]), player)
 
-    @contextmanager
-    def _refereed(self, game: int, player: int) -> Iterator[None]:
+    def _call(self, game: int, player: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `function(agent, *arguments)`. After a foul the result is `None`."""
         try:
-            with self.pairing.referee.watching(), self._clocks[player].running():
-                yield
+            with self.pairing.referee.watching():
+                return self._clocks[player].run(function, self._agents[player], *arguments)
         except FoulError as foul:
             self.forfeits.setdefault(game, Forfeit(player, str(foul)))
+            return None

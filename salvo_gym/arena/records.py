@@ -106,6 +106,9 @@ class Record:
             document["forfeit"] = asdict(self.forfeit)
         return document
 
+    def to_line(self) -> bytes:
+        return json.dumps(self.to_json()).encode() + b"\n"
+
     def replay(self) -> Iterator[Game]:
         """The game before the first event, and then after each one. Each is the caller's own."""
         game = Game(self.rules, self.seed, fleets=self.fleets, first=self.first, solo=self.solo)
@@ -144,7 +147,7 @@ def write_records(
     check_writable(Path(path), overwrite=overwrite)
     with replacing(Path(path)) as file:
         for record in records:
-            file.write(json.dumps(record.to_json()).encode() + b"\n")
+            file.write(record.to_line())
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:

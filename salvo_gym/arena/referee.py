@@ -3,16 +3,19 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from salvo_gym.ai.agent import Agent, call_hook
+from salvo_gym.arena.tables import printable
+
+Result = TypeVar("Result")
 
 ANY_FAILURE = (Exception, SystemExit)
 
 _REASON_LIMIT = 300
-_REMINDER_SECONDS = 0.1  # An agent that swallows the interruption gets another.
 
 
 class FoulError(Exception):
@@ -45,7 +48,7 @@ class Referee:
             raise FoulError(f"It used more than {self.cpu_limit:g} CPU seconds.") from None
         except self.fouls as error:
             kind = "" if isinstance(error, ChildProcessError) else f"{type(error).__name__}: "
-            raise FoulError(f"{kind}{error}"[:_REASON_LIMIT]) from error
+            raise FoulError(printable(f"{kind}{error}"[:_REASON_LIMIT])) from error
 
 
 class Clock:
@@ -57,34 +60,30 @@ class Clock:
         self._used_here = 0.0
         self._outside_at_start = self._outside() if limit else 0.0
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """Charge the block to the player. Use it inside `Referee.watching`."""
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Charge a call to the player. Use it inside `Referee.watching`."""
         if self._limit is None:
-            yield
-            return
+            return function(*arguments)
         start = time.process_time()
-        with _interrupted_after(self._limit - self._used_here):
-            yield
+        result = _run_at_most(self._limit - self._used_here, function, *arguments)
         self._used_here += time.process_time() - start
         if self._used_here + self._outside() - self._outside_at_start > self._limit:
             raise _OutOfTime
+        return result
 
     def _outside(self) -> float:
         """An external bot works in a process of its own."""
         return float(call_hook(self._agent, "cpu_seconds") or 0.0)
 
 
-@contextmanager
-def _interrupted_after(cpu_seconds: float) -> Iterator[None]:
+def _run_at_most(cpu_seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
     """Break into an endless loop. Where signals can't, the clock is read after the move."""
     if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+        return function(*arguments)
     previous = signal.signal(signal.SIGPROF, _interrupt)
     try:
-        signal.setitimer(signal.ITIMER_PROF, max(cpu_seconds, 1e-6), _REMINDER_SECONDS)
-        yield
+        signal.setitimer(signal.ITIMER_PROF, max(cpu_seconds, 1e-6))
+        return function(*arguments)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import salvo_gym
+from salvo_gym.arena.tables import printable, rate_text
 from salvo_gym.arena.tally import Tally
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
@@ -65,6 +66,30 @@ class Evaluation:
         """The agent's own."""
         return self.tally.illegal_actions
 
+    def __str__(self) -> str:
+        turns = f"{self.mean_turns:.2f}"
+        if self.games > 1:
+            turns += f" ± {self.mean_turns_se:.2f} (standard error)"
+        if self.opponent is None:
+            lines = [f"{self.agent}, solo, {self.games:,} games"]
+            if self.wins < self.games:
+                lines.append(f"Unfinished games: {self.games - self.wins:,}")
+        else:
+            rate = rate_text(self.win_rate, self.win_rate_ci95)
+            lines = [
+                f"{self.agent} against {self.opponent}, {self.games:,} games",
+                f"Wins: {self.wins:,}",
+                f"Win rate (95% interval): {rate}",
+            ]
+        lines += [f"Turns a game: {turns}", f"Illegal actions: {self.illegal_actions:,}"]
+        if self.tally.forfeit_examples:
+            own, others = self.tally.forfeits, self.tally.opponent_forfeits
+            lines.append(f"Forfeits: {own:,}, and {others:,} by the opponent")
+        for number, forfeit in self.tally.forfeit_examples:
+            name = self.opponent if forfeit.player else self.agent
+            lines.append(f"  Game {number + 1}, {name}: {forfeit.reason}")
+        return "\n".join(map(printable, lines))
+
     def to_json(self) -> dict[str, Any]:
         document = {
             "format": FORMAT,
@@ -88,5 +113,8 @@ class Evaluation:
             "opponent_illegal_actions": self.tally.opponent_illegal_actions,
             "forfeits": self.tally.forfeits,
             "opponent_forfeits": self.tally.opponent_forfeits,
-            "forfeit_examples": [asdict(forfeit) for forfeit in self.tally.forfeit_examples],
+            "forfeit_examples": [
+                {"game": number + 1, **asdict(forfeit)}
+                for number, forfeit in self.tally.forfeit_examples
+            ],
         }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ class Tally:
         pings: How many pings fell on each turn.
         repositions: How many repositions came before each turn.
         moved_ships: How many repositions moved each ship.
-        forfeit_examples: The first few forfeits, of either player.
+        forfeit_examples: The first few forfeits, of either player, with their games' numbers.
     """
 
     games: int = 0
@@ -36,7 +37,7 @@ class Tally:
     pings: Counter[int] = field(default_factory=Counter)
     repositions: Counter[int] = field(default_factory=Counter)
     moved_ships: Counter[int] = field(default_factory=Counter)
-    forfeit_examples: list[Forfeit] = field(default_factory=list)
+    forfeit_examples: list[tuple[int, Forfeit]] = field(default_factory=list)
 
     @classmethod
     def of(cls, games: Games) -> "Tally":
@@ -47,14 +48,14 @@ class Tally:
         passed = happened & (logs["kind"] == PASS)
         moved = own & (logs["kind"] == REPOSITION)
         turn = np.cumsum(own & ~moved, axis=1)
-        forfeits = [games.forfeits[game] for game in sorted(games.forfeits)]
+        forfeits = [(games.numbers[game], games.forfeits[game]) for game in sorted(games.forfeits)]
         return cls(
             games=len(counts),
             wins=int((games.winners == 0).sum()),
             illegal_actions=int((passed & own).sum()),
             opponent_illegal_actions=int((passed & ~own).sum()),
-            forfeits=sum(forfeit.player == 0 for forfeit in forfeits),
-            opponent_forfeits=sum(forfeit.player == 1 for forfeit in forfeits),
+            forfeits=sum(forfeit.player == 0 for _, forfeit in forfeits),
+            opponent_forfeits=sum(forfeit.player == 1 for _, forfeit in forfeits),
             turns=_count(games.batch.turns[:, 0]),
             pings=_count(turn[own & (logs["kind"] == PING)]),
             repositions=_count(turn[moved] + 1),
@@ -64,6 +65,7 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         total = Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        total.forfeit_examples.sort(key=itemgetter(0))
         del total.forfeit_examples[_FORFEIT_EXAMPLES:]
         return total
 

@@ -42,25 +42,38 @@ def run_tasks(
         ray: The address of a Ray cluster to use instead.
         in_order: Whether results follow the order of `tasks`, or come as soon as they are ready.
     """
+    with worker_pool(function, workers=workers, ray=ray, in_order=in_order) as run:
+        yield from run(tasks)
+
+
+@contextmanager
+def worker_pool(
+    function: Callable[[Task], Result], *, workers: int, ray: str | None, in_order: bool
+) -> Iterator[Callable[[Iterable[Task]], Iterator[Result]]]:
+    """`run_tasks` for several rounds of tasks on the same workers."""
     check_workers(workers, ray)
     if workers == 1 and ray is None:
-        yield from map(function, tasks)
+        yield partial(map, function)
         return
     pool = _local_pool(function, workers) if ray is None else ray_cluster(function, ray)
     with pool as (submit, size):
-        waiting = iter(tasks)
-        running = [submit(task) for task in islice(waiting, _TASKS_PER_WORKER * size)]
-        while running:
-            done, _ = wait(running[:1] if in_order else running, return_when=FIRST_COMPLETED)
-            for future in done:
-                running.remove(future)
-                running.extend(submit(task) for task in islice(waiting, 1))
-                yield future.result()
+        yield partial(_results, submit, _TASKS_PER_WORKER * size, in_order)
 
 
 def check_workers(workers: int, ray: str | None) -> None:
     if whole_number("workers", workers, 1, MAX_WORKERS) > 1 and ray is not None:
         raise ValueError("Choose local workers or a Ray cluster, not both.")
+
+
+def _results(submit: Submit, window: int, in_order: bool, tasks: Iterable[Any]) -> Iterator[Any]:
+    waiting = iter(tasks)
+    running = [submit(task) for task in islice(waiting, window)]
+    while running:
+        done, _ = wait(running[:1] if in_order else running, return_when=FIRST_COMPLETED)
+        for future in done:
+            running.remove(future)
+            yield future.result()
+            running.extend(submit(task) for task in islice(waiting, 1))
 
 
 @contextmanager

@@ -1,0 +1,67 @@
+"""`salvo evaluate`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from salvo_gym import arena
+from salvo_gym.cli import options
+
+
+def evaluate(
+    agent: Annotated[
+        str, typer.Argument(help="A name, a checkpoint, module:attribute or 'cmd:PROGRAM ARGS'.")
+    ],
+    opponent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
+    ] = None,
+    solo: Annotated[
+        bool, typer.Option("--solo", help="Count the turns to sink a fleet that doesn't fire back.")
+    ] = False,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PRESET", help=options.RULES_HELP, show_default="salvo; classic with --solo"
+        ),
+    ] = None,
+    games: Annotated[int, typer.Option(metavar="N", help="How many games to play.")] = 1000,
+    seed: options.Seed = 0,
+    fleets: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --solo, a JSON list of enemy fleets.")
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every game here, as JSON Lines.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+    workers: options.Workers = 1,
+    ray: options.Ray = None,
+    allow_pickle: options.AllowPickle = False,
+) -> None:
+    """Measure an agent's win rate, or its turns in solo play.
+
+    Example: salvo evaluate ppo-hard --opponent hard --games 2000
+    """
+    if solo and opponent is not None:
+        raise ValueError("Choose --opponent or --solo, not both.")
+    with redirect_stdout(sys.stderr):  # What an agent prints is no part of the result.
+        evaluation = arena.evaluate(
+            agent,
+            "hard" if opponent is None else opponent,
+            solo=solo,
+            rules=rules,
+            games=games,
+            seed=seed,
+            fleets=fleets,
+            record=record,
+            overwrite=overwrite,
+            workers=workers,
+            ray=ray,
+            progress=True,
+            allow_pickle=allow_pickle,
+        )
+    print(json.dumps(evaluation.to_json()) if as_json else evaluation)

@@ -1,0 +1,72 @@
+"""`salvo tournament`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from salvo_gym.arena.tables import print_tables, printable
+from salvo_gym.arena.tournament import run_tournament
+from salvo_gym.cli import options
+
+
+def tournament(
+    agents: Annotated[list[str], typer.Argument(help="Two or more agents.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for results and records. A tournament that is there is continued.",
+            show_default="a new one in runs/",
+        ),
+    ] = None,
+    rules: options.Preset = "salvo",
+    games: Annotated[int, typer.Option(metavar="N", help="Games in each match.")] = 101,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="S", help="Fixes every game.", show_default="secret until the end"),
+    ] = None,
+    cpu_limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Each player's CPU time for a game; 0 for no limit.",
+            show_default="1 under competition, otherwise 0",
+        ),
+    ] = None,
+    as_json: options.Json = False,
+    workers: options.Workers = 1,
+    ray: options.Ray = None,
+    allow_pickle: options.AllowPickle = False,
+) -> None:
+    """Rank agents by a round robin, and then by double elimination.
+
+    Example: salvo tournament hard posterior "cmd:python examples/bot.py" --rules competition
+    """
+    folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}")
+    with redirect_stdout(sys.stderr):
+        if out is None:
+            print(f"If this is interrupted, run it again with --out {folder}")
+        result = run_tournament(
+            agents,
+            folder,
+            rules=rules,
+            games=games,
+            seed=seed,
+            cpu_limit=cpu_limit,
+            workers=workers,
+            ray=ray,
+            progress=True,
+            allow_pickle=allow_pickle,
+        )
+    if as_json:
+        print(json.dumps(result.to_json()))
+        return
+    print_tables(result.tables())
+    print(f"Champion: {printable(result.champion)}")
+    print(f"Seed: {result.settings.seed}")
+    print(f"Results and game records: {folder}")
