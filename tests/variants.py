@@ -1,8 +1,8 @@
-"""Rules that span the options, and a player that wanders into every kind of move."""
+"""Rules that span the options, and players to try them with."""
 
 import numpy as np
 
-from salvo_gym import Rules
+from salvo_gym import Rules, decode_action, make_agent
 
 # Kernels write planes in words of 64 cells, and boards over 128 cells compile apart.
 BOARDS = {
@@ -38,3 +38,25 @@ def wander(rules, mask, rng, illegal=0.05):
     if rng.random() < 1.5 / rules.cells:
         limit = rules.action_count
     return int(rng.choice(np.flatnonzero(mask[:limit])))
+
+
+def masked_steps(env, seed, **reset):
+    """The results of each step of one episode of wandering, legal play."""
+    rng = np.random.default_rng(seed)
+    _, info = env.reset(seed=seed, **reset)
+    is_over = False
+    while not is_over:
+        result = env.step(wander(env.unwrapped.rules, info["action_mask"], rng, illegal=0))
+        yield result
+        *_, terminated, truncated, info = result
+        is_over = terminated or truncated
+
+
+class InPython:
+    """A compiled player's moves, asked for one at a time as a user's agent is."""
+
+    def __init__(self, name):
+        self._agent = make_agent(name)
+
+    def act(self, view):
+        return decode_action(view.rules, self._agent.act(view))

@@ -38,7 +38,8 @@ class OpponentMix:
     def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
         """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
         keys = key_for(np.array(streams, np.uint64, ndmin=1), self._depth)
-        return np.searchsorted(self._bounds, (keys >> np.uint64(11)) / 2**53, side="right")
+        draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
+        return np.searchsorted(self._bounds, draws, side="right")
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])

@@ -69,7 +69,7 @@ def _find(given: str, rules: Rules, opponent: str | None, allow_pickle: bool) ->
         return pkgutil.resolve_name(_CLASSES[name])()
     if given.startswith("cmd:"):
         return pkgutil.resolve_name(_START_BOT)(given.removeprefix("cmd:"))
-    if given and os.path.exists(given):
+    if os.path.exists(given):  # noqa: PTH110  (Path.exists raises on a name that is too long.)
         return _load(Path(given), allow_pickle)
     if _IMPORT_PATH.fullmatch(given):
         return _import(given)

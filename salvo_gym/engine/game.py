@@ -34,7 +34,7 @@ class Game:
         first: int | None = None,
         solo: bool = False,
     ) -> None:
-        if len(fleets) != 2:
+        if not isinstance(fleets, Sequence) or len(fleets) != 2:
             raise ValueError("fleets must hold two fleets, one for each player; None draws one.")
         if first is not None:
             first = whole_number("first", first, 0, 0 if solo else 1)
@@ -83,9 +83,8 @@ class Game:
         An illegal move is a pass. A move outside the action space raises `ValueError`, and a
         move after the end raises `RuntimeError`.
         """
-        since = self._batch.states["event_count"][0]
         self._batch.play([0], [encode_action(self.rules, move)])
-        return self._batch.events(0, since=since)[0]
+        return last_event(self)
 
     def copy(self) -> "Game":
         return game_in(self._batch, 0)
@@ -98,6 +97,11 @@ def game_in(batch: Batch, index: int) -> Game:
     game = object.__new__(Game)
     game._batch = batch.copy([index])
     return game
+
+
+def last_event(game: Game, viewer: int | None = None) -> Event:
+    """The latest move's event, whole or as `viewer` saw it."""
+    return game._batch.events(0, viewer, since=game._batch.states["event_count"][0] - 1)[0]
 
 
 def _player_or_none(player: int) -> int | None:

@@ -1,6 +1,5 @@
 """The games behind the single and the vector environment: an agent's seat, and the other one."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ from numpy.typing import NDArray
 from salvo_gym.ai.agent import call_hook, choose_actions, own_fleet, placing_seed
 from salvo_gym.ai.scripted import compiled_style
 from salvo_gym.ai.style import ELSEWHERE, Style
-from salvo_gym.engine.actions import decode_action
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.layout import new_structs
 from salvo_gym.engine.seeds import next_seed
 from salvo_gym.engine.state import NOBODY
 from salvo_gym.engine.view import Views
+from salvo_gym.envs.illegal import MaskReminder, refusal
 from salvo_gym.envs.settings import Opening, Settings
 from salvo_gym.envs.stepping import (
     AGENT,
@@ -41,7 +40,8 @@ class Duels:
         self._replies_in_python = opponent is not None and style is None
         self._places_in_python = hasattr(opponent, "place_fleet") or any(settings.fleet_styles)
         self._runner = SliceRunner(size, threads) if threads > 1 else None
-        self._has_warned = self._is_closed = False
+        self._is_closed = False
+        self.reminder = MaskReminder()
         self.batch = Batch(
             rules, size, solo=opponent is None, logged=logged or self._replies_in_python
         )
@@ -71,18 +71,7 @@ class Duels:
         games = np.flatnonzero(commands >= 0)
         legal = self.batch.views(games, AGENT).action_masks[np.arange(len(games)), commands[games]]
         if not legal.all():
-            action = commands[games[legal.argmin()]]
-            move = decode_action(self.settings.rules, action)
-            raise ValueError(f"Action {action}, {move}, is illegal now. See info['action_mask'].")
-
-    def warn_of_illegal(self) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                "An illegal action wasted a shot. Choose from info['action_mask'], or use "
-                "MaskablePPO and its own evaluate_policy, which read action_masks().",
-                stacklevel=3,
-            )
+            raise refusal(self.settings.rules, commands[games[legal.argmin()]])
 
     def close(self) -> None:
         if self._runner:
@@ -104,7 +93,7 @@ class Duels:
         games = np.flatnonzero(starting)
         seeds = self.batch.states["seed"][games]
         seeds = np.where(commands[games] == START, seeds, next_seed(seeds))
-        for game, seed in zip(games, seeds.tolist(), strict=True):
+        for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
             own = opening.fleets[AGENT] or self._placed_fleet(seed, AGENT)
             enemy = opening.fleets[OPPONENT] or self._placed_fleet(seed, OPPONENT)
             self.batch.start([game], [seed])

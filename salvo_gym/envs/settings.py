@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from salvo_gym.ai.agent import Agent
@@ -12,6 +13,7 @@ from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.observation import observation_shape
 from salvo_gym.engine.rules import Rules
+from salvo_gym.envs.illegal import should_raise
 from salvo_gym.envs.stepping import AGENT, OPPONENT
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -50,9 +52,7 @@ def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:
         if name not in _KEYWORDS:
             raise unknown("option", name, _KEYWORDS)
     opponent = rest.pop("opponent", "medium")
-    on_illegal = rest.pop("on_illegal", "pass")
-    if on_illegal not in ("pass", "raise"):
-        raise unknown("on_illegal", on_illegal, ("pass", "raise"))
+    raises_on_illegal = should_raise(rest.pop("on_illegal", "pass"))
     own, enemy = (_style(rest.pop(name, None)) for name in ("fleet_style", "enemy_fleet_style"))
     render_mode = check_render_mode(rest.pop("render_mode", None))
     reveal = bool(rest.pop("reveal", False))
@@ -60,7 +60,7 @@ def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:
     return Settings(
         rules=rules,
         opponent=None if solo else make_agent(opponent, rules),
-        raises_on_illegal=on_illegal == "raise",
+        raises_on_illegal=raises_on_illegal,
         fleet_styles=(own, enemy),
         render_mode=render_mode,
         reveal=reveal,
@@ -93,9 +93,14 @@ def check_render_mode(mode: str | None) -> str | None:
     return mode
 
 
-def observation_space(rules: Rules) -> spaces.Box:
+def observation_space(rules: Rules) -> spaces.Space[Any]:
     # Stable-Baselines3 takes uint8 up to 255 for an image, and leaves uint8 up to 1 alone.
-    return spaces.Box(0, 1, observation_shape(rules), "uint8")  # type: ignore[arg-type]
+    return spaces.Box(0, 1, observation_shape(rules), np.uint8)
+
+
+def with_mask(observations: spaces.Space[Any], action_count: int) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (action_count,), np.int8)
+    return spaces.Dict({"observation": observations, "action_mask": mask})
 
 
 def _style(style: str | FleetStyle | None) -> FleetStyle | None:

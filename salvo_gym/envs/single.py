@@ -134,7 +134,7 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
         )
         self._events_told = event_count
         if illegal:
-            duels.warn_of_illegal()
+            duels.reminder.warn()
         if self.render_mode == "human":
             self._display.render(game_in(duels.batch, 0))
         info = {"action_mask": mask, "illegal_action": illegal, "events": events}

@@ -81,7 +81,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         )
         self._buffers: Buffers | None = None
         self._ended = np.zeros(self.num_envs, np.bool_)
-        self._has_started = False
+        self._has_started = self._has_seeds = False
 
     def reset(
         self,
@@ -98,9 +98,9 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
             if chosen[game] and game_seed is not None:
                 self._duels.batch.states["seed"][game] = game_seed
                 commands[game] = START
+        self._has_seeds = True
         observations, masks = self._outputs()
         self._advance(commands, observations, masks, opening)
-        self._has_started = True
         self._ended &= ~chosen
         return observations, _info(masks, self._duels.outcomes["illegal"] & chosen)
 
@@ -120,7 +120,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
         info = _info(masks, outcomes["illegal"].copy())
         if np.count_nonzero(info["illegal_action"]):
-            self._duels.warn_of_illegal()
+            self._duels.reminder.warn()
         self._ended = terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
             self._restart_at_once(observations, info)
@@ -193,7 +193,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
             base = check_seed(seed)
             super().reset(seed=base)
             given = [base + game for game in range(self.num_envs)]
-        if not self._has_started:
+        if not self._has_seeds:
             drawn = self.np_random.integers(2**62, size=self.num_envs).tolist()
             given = [new if old is None else old for old, new in zip(given, drawn, strict=True)]
         return [None if one is None else check_seed(one) for one in given]
@@ -242,10 +242,10 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise unknown("autoreset_mode", mode, (known.value for known in AutoresetMode))
 
 
-def _batched_observation_space(rules: Any, size: int) -> gym.spaces.Box:
+def _batched_observation_space(rules: Any, size: int) -> gym.spaces.Space[Any]:
     """`batch_space` would store four arrays of bounds, each as large as a batch of observations."""
     space = observation_space(rules)
-    space._shape = (size, *space.shape)
+    space._shape = (size, *observation_shape(rules))
     for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))
+        setattr(space, bound, np.broadcast_to(getattr(space, bound), space._shape))
     return space

@@ -1,0 +1,175 @@
+"""The PettingZoo environment, in which the caller plays both seats."""
+
+import secrets
+import warnings
+from typing import Any
+
+import numpy as np
+import pettingzoo
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from salvo_gym.engine.actions import Move, encode_action
+from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.game import Game, last_event
+from salvo_gym.engine.observation import channel_names
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import next_seed
+from salvo_gym.engine.view import View
+from salvo_gym.envs.display import RENDER_FPS, Display
+from salvo_gym.envs.illegal import MaskReminder, refusal, should_raise
+from salvo_gym.envs.settings import RENDER_MODES, check_render_mode, observation_space, with_mask
+
+_SEATS = ("player_0", "player_1")
+_RESET_OPTIONS = ("fleets", "first")
+
+
+class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships no types.
+    """`SalvoEnv`'s game, planes and actions, between `"player_0"` and `"player_1"`.
+
+    An observation is `{"observation": planes, "action_mask": int8}`. After a reposition, or within
+    a volley, the same agent is selected again. The winner gets +1 and the loser -1.
+
+    An agent's info has `illegal_action`, about its last move, and `events`: what it has seen from
+    that move on.
+
+    Reset options are `fleets`, one for each seat (`None` keeps the seeded one), and `first`, an
+    agent's name.
+
+    Args:
+        rules: A preset's name or `Rules`.
+        on_illegal: `"pass"` wastes the shot; `"raise"` raises and leaves the game as it was.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`. It shows what `"player_0"` knows.
+        reveal: Whether rendering shows the ships of `"player_1"` too.
+        options: Fields of `Rules`, on top of `rules`.
+    """
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": "salvo_v0",
+        "is_parallelizable": False,
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+    }
+    agents: list[str]
+    agent_selection: str
+
+    def __init__(
+        self,
+        rules: str | Rules = "salvo",
+        *,
+        on_illegal: str = "pass",
+        render_mode: str | None = None,
+        reveal: bool = False,
+        **options: Any,
+    ) -> None:
+        self.rules = Rules.of(rules, **options)
+        self.channel_names = channel_names(self.rules)
+        self.render_mode = check_render_mode(render_mode)
+        self.possible_agents, self.agents = list(_SEATS), []
+        actions = self.rules.action_count
+        self.action_spaces = {agent: spaces.Discrete(actions) for agent in _SEATS}
+        self.observation_spaces = {
+            agent: with_mask(observation_space(self.rules), actions) for agent in _SEATS
+        }
+        self._raises_on_illegal = should_raise(on_illegal)
+        self._reminder = MaskReminder()
+        self._display = Display(render_mode, reveal)
+        self._game: Game | None = None
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        options = options or {}
+        for name in options.keys() - _RESET_OPTIONS:  # PettingZoo's api_test forbids raising.
+            warnings.warn(str(unknown("reset option", name, _RESET_OPTIONS)), stacklevel=2)
+        first = options.get("first")
+        self._game = Game(
+            self.rules,
+            self._next_seed() if seed is None else seed,
+            fleets=options.get("fleets", (None, None)),
+            first=None if first is None else _seat_of(first),
+        )
+        self.agents = list(_SEATS)
+        self.rewards = dict.fromkeys(_SEATS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(_SEATS, 0.0)
+        self.terminations = dict.fromkeys(_SEATS, False)
+        self.truncations = dict.fromkeys(_SEATS, False)
+        self.infos: dict[str, Any] = {
+            agent: {"illegal_action": False, "events": []} for agent in _SEATS
+        }
+        self._hand_over(self._game)
+
+    def step(self, action: Move | int | None) -> None:
+        game = self._live_game()
+        if not self.agents:
+            raise ResetNeeded("The game is over: call reset() before step().")
+        actor = self.agent_selection
+        if self.terminations[actor]:
+            self._was_dead_step(action)
+            return
+        number = encode_action(self.rules, action)  # type: ignore[arg-type]  # It refuses None.
+        if self._raises_on_illegal and not self.view(actor).action_mask[number]:
+            raise refusal(self.rules, number)
+
+        is_illegal = game.play(number)["move"] == "pass"
+        self.infos[actor] = {"illegal_action": is_illegal, "events": []}
+        for seat, agent in enumerate(_SEATS):
+            events = [*self.infos[agent]["events"], last_event(game, seat)]
+            self.infos[agent] = {**self.infos[agent], "events": events}
+        self._hand_over(game)
+        if is_illegal:
+            self._reminder.warn()
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        view = self.view(agent)
+        return {"observation": view.observation, "action_mask": view.action_mask.view(np.int8)}
+
+    def view(self, agent: str) -> View:
+        """What an agent knows, so that any `Agent` can take a seat: `step(ai.act(view(agent)))`."""
+        return self._live_game().view(_seat_of(agent))
+
+    def game(self) -> Game:
+        """A copy of the whole game, hidden ships included: for labels, never for a policy."""
+        return self._live_game().copy()
+
+    def render(self) -> Any:
+        return self._display.render(self._live_game())
+
+    def close(self) -> None:
+        self._display.close()
+
+    def _hand_over(self, game: Game) -> None:
+        """Select who moves next, or settle the game. Until then every reward is 0."""
+        if game.player is not None:
+            self.agent_selection = _SEATS[game.player]
+        else:
+            for seat, agent in enumerate(_SEATS):
+                self.rewards[agent] = 1.0 if seat == game.winner else -1.0
+                self.terminations[agent] = True
+            self._accumulate_rewards()
+        if self.render_mode == "human":
+            self.render()
+
+    def _next_seed(self) -> int:
+        if self._game is None:
+            return secrets.randbits(62)
+        return int(next_seed(np.array([self._game.seed], np.uint64))[0])
+
+    def _live_game(self) -> Game:
+        if self._game is None:
+            raise ResetNeeded("There is no game yet: call reset() first.")
+        return self._game
+
+
+def _seat_of(agent: str) -> int:
+    if agent not in _SEATS:
+        raise unknown("agent", agent, _SEATS)
+    return _SEATS.index(agent)
+
+
+if hasattr(pettingzoo, "register"):  # Older releases have no registry.
+    pettingzoo.register("aec", "salvo_gym/salvo-v0", entry_point=SalvoAECEnv)

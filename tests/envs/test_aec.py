@@ -1,0 +1,95 @@
+"""The PettingZoo environment."""
+
+import copy
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from pettingzoo.test import api_test, seed_test
+
+from salvo_gym import Fire, Reposition, SalvoAI
+from salvo_gym.envs import SalvoAECEnv
+
+FLEET = ((0, 0, "H"), (2, 0, "H"), (4, 0, "V"))
+OPENING = {"fleets": (FLEET, FLEET), "first": "player_1"}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # It has opinions on all-zero planes.
+@pytest.mark.parametrize(
+    "options", [{}, {"rules": "mini", "volley": True}, {"rules": "competition"}]
+)
+def test_pettingzoo_accepts_it(options):
+    api_test(SalvoAECEnv(**options))
+    seed_test(partial(SalvoAECEnv, **options))
+
+
+@pytest.mark.parametrize("options", [{}, {"volley": True, "sunk_report": "flag"}])
+def test_seat_0_sees_the_games_of_the_gymnasium_environment(options):
+    both, single = SalvoAECEnv(**options), gym.make("Salvo-v0", opponent="hard", **options)
+    players = {"player_0": SalvoAI("medium"), "player_1": SalvoAI("hard")}
+    for seed in (4, None, None):
+        both.reset(seed=seed)
+        observation, info = single.reset(seed=seed)
+        expected, returns = (observation, 0, False, False, info), {}
+        for agent in both.agent_iter():
+            seen, returns[agent], terminated, truncated, info = both.last()
+            action = None if terminated else players[agent].act(both.view(agent))
+            if agent == "player_0":
+                assert np.array_equal(seen["observation"], expected[0])
+                assert (returns[agent], terminated, truncated) == expected[1:4]
+                assert data_equivalence({**info, "action_mask": seen["action_mask"]}, expected[4])
+                expected = None if terminated else single.step(action)
+            both.step(action)
+        assert sorted(returns.values()) == [-1, 1]
+
+
+def test_after_a_reposition_the_same_agent_acts_and_the_other_is_told_only_that():
+    env = SalvoAECEnv("mini")
+    env.reset(seed=0, options=OPENING)
+    env.step(Reposition(0, (0, 5, "V")))
+    assert env.agent_selection == "player_1"
+    assert env.infos["player_0"]["events"] == [{"player": 1, "move": "reposition"}]
+    assert env.infos["player_1"]["events"][0]["to"] == [0, 5, "V"]
+
+
+def test_an_illegal_action_passes_or_raises():
+    passing, raising = SalvoAECEnv("mini"), SalvoAECEnv("mini", on_illegal="raise")
+    stay = Reposition(0, FLEET[0])
+    passing.reset(seed=0, options=OPENING), raising.reset(seed=0, options=OPENING)
+    with pytest.warns(UserWarning, match="action_mask"):
+        passing.step(stay)
+    assert passing.infos["player_1"]["illegal_action"]
+    assert passing.agent_selection == "player_0"
+    for action, message in ((stay, "illegal"), (None, "whole number"), (288, "0 to 287")):
+        with pytest.raises(ValueError, match=message):
+            raising.step(action)
+    assert (raising.agent_selection, raising.game().events) == ("player_1", [])
+
+
+def test_a_copy_carries_on_alone_and_renders_the_same():
+    env = SalvoAECEnv("mini", render_mode="ansi")
+    env.reset(seed=0)
+    opening, twin = env.render(), copy.deepcopy(env)
+    env.step(Fire((1, 1)))
+    assert twin.render() == opening != env.render()
+
+
+def test_misuse_is_explained():
+    env = SalvoAECEnv()
+    with pytest.raises(ResetNeeded):
+        env.step(0)
+    with pytest.warns(UserWarning, match="Did you mean 'fleets'"):
+        env.reset(options={"fleet": FLEET})
+    with pytest.raises(ValueError, match="Choose from: player_0, player_1"):
+        env.reset(options={"first": 1})
+    with pytest.raises(ValueError, match="Unknown option 'opponent'"):
+        SalvoAECEnv(opponent="hard")
+
+
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="This PettingZoo has no registry.")
+def test_it_is_registered():
+    assert pettingzoo.make("aec", "salvo_gym/salvo-v0", rules="mini").rules.rows == 6

@@ -1,0 +1,182 @@
+"""The native vector environment gives the games of Gymnasium's own vectorisation."""
+
+import copy
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+
+from salvo_gym.envs import OpponentMix, SalvoVectorEnv
+from tests.variants import BOARDS, InPython, wander
+
+SIZE = 5
+CASES = {
+    "duel": ("SalvoMini-v0", {}),
+    "volley": ("SalvoMini-v0", {"volley": True, "sunk_report": "flag", "sonar": 2}),
+    "solo": ("SalvoSolo-v0", {"rules": "salvo", **BOARDS["full"]}),
+    "python-opponent": ("SalvoMini-v0", {"opponent": InPython("hard")}),
+    "mix": ("SalvoMini-v0", {"opponent": OpponentMix(["easy", "hard"])}),
+    "fleet-styles": ("SalvoMini-v0", {"fleet_style": "edges", "enemy_fleet_style": "spaced"}),
+    "wide": ("Salvo-v0", {"rows": 12, "cols": 12, "opponent": "hard", "volley": True}),
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:An illegal action")
+
+
+def without_events(info):
+    return {
+        key: without_events(value) if isinstance(value, dict) else value
+        for key, value in info.items()
+        if key not in ("events", "_events")
+    }
+
+
+def assert_same(native, synced):
+    *arrays, info = synced
+    assert data_equivalence(native, (*arrays, without_events(info)), exact=True)
+
+
+def new_buffers(envs):
+    masks = np.empty((envs.num_envs, envs.single_action_space.n), np.int8)
+    return np.empty(envs.observation_space.shape, np.uint8), masks
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("is_tuned", [False, True], ids=["plain", "threads-and-buffers"])
+def test_it_equals_the_sync_vector_env(case, mode, is_tuned):
+    env_id, keywords = CASES[case]
+    native = gym.make_vec(env_id, SIZE, autoreset_mode=mode, num_threads=1 + is_tuned, **keywords)
+    synced = gym.make_vec(env_id, SIZE, "sync", {"autoreset_mode": mode}, **keywords)
+    assert isinstance(native, SalvoVectorEnv)
+    assert native.metadata["autoreset_mode"] is mode
+    assert native.observation_space == synced.observation_space
+    assert native.action_space == synced.action_space
+    if is_tuned:
+        native.write_into(*new_buffers(native))
+
+    rng, endings = np.random.default_rng(0), 0
+    result = native.reset(seed=11)
+    assert_same(result, synced.reset(seed=11))
+    while endings < 3 * SIZE:
+        masks = result[-1]["action_mask"]
+        assert np.array_equal(native.action_masks(), masks)
+        illegal = 0.7 if case == "solo" else 0.05  # So that solo games are truncated too.
+        actions = np.array([wander(native.rules, mask, rng, illegal) for mask in masks])
+        result = native.step(actions)
+        assert_same(result, synced.step(actions))
+        ended = result[2] | result[3]
+        endings += ended.sum()
+        if mode is AutoresetMode.DISABLED and ended.any():
+            result = native.reset(options={"reset_mask": ended})
+            observations, info = synced.reset(options={"reset_mask": ended})
+            assert np.array_equal(result[0], observations)
+            assert np.array_equal(result[1]["action_mask"][ended], info["action_mask"][ended])
+    native.close()
+
+
+def test_seed_lists_and_options_reach_each_game():
+    native, synced = (gym.make_vec("SalvoMini-v0", 3, mode) for mode in (None, "sync"))
+    options = {"fleet": [(0, 0, "H"), (2, 0, "H"), (4, 0, "V")], "first": "opponent"}
+    for arguments in ({"seed": [2**64 - 1, 0, 0]}, {"seed": [None, 5, None]}, {"options": options}):
+        assert_same(native.reset(**arguments), synced.reset(**arguments))
+
+
+def test_it_renders_as_the_single_environment_does():
+    frames = []
+    for mode in (None, "sync"):
+        envs = gym.make_vec("SalvoMini-v0", 2, mode, render_mode="ansi")
+        envs.reset(seed=0)
+        envs.step(np.array([3, 40]))
+        frames.append(envs.render())
+    assert frames[0] == frames[1]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_carries_on_the_games_alone(duplicate):
+    envs = gym.make_vec("SalvoMini-v0", 4, num_threads=2)
+    envs.reset(seed=0)
+    twin = duplicate(envs)
+    first, second = ([each.step([cell] * 4) for cell in range(36)] for each in (envs, twin))
+    assert data_equivalence(first, second, exact=True)
+
+
+def test_write_into_returns_the_callers_arrays():
+    envs = gym.make_vec("Salvo-v0", 2)
+    observations, masks = new_buffers(envs)
+    for bad in (observations[:1], observations.astype(np.int8), observations[::-1], None):
+        with pytest.raises(ValueError, match="writable, contiguous uint8"):
+            envs.write_into(bad, masks)
+    envs.write_into(observations, masks)
+    returned, info = envs.reset(seed=0)
+    assert returned is observations
+    assert info["action_mask"] is masks
+
+
+@pytest.mark.parametrize(
+    ("actions", "message"),
+    [
+        ([1, 1200], "not 1200"),
+        ([-1, 1], "not -1"),
+        (np.array([1, 2**64 - 1], np.uint64), "from 0 to 1199"),
+        ([1.0, 2.0], "whole numbers"),
+        ([1], r"shape \(1,\)"),
+        ([1, 0], "Action 0, .* is illegal"),
+    ],
+)
+def test_refused_actions_change_no_game(actions, message):
+    envs = gym.make_vec("Salvo-v0", 2, on_illegal="raise")
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    twin = copy.deepcopy(envs)
+    with pytest.raises(ValueError, match=message):
+        envs.step(actions)
+    assert data_equivalence(envs.step([1, 1]), twin.step([1, 1]))
+
+
+def test_stepping_needs_games_in_progress():
+    envs = gym.make_vec("SalvoSolo-v0", 1, autoreset_mode="Disabled", **BOARDS["full"])
+    with pytest.raises(ResetNeeded):
+        envs.step([0])
+    envs.reset(seed=0)
+    for cell in range(6):
+        envs.step([cell])
+    with pytest.raises(ResetNeeded, match="reset_mask"):
+        envs.step([0])
+
+
+def test_seeds_go_on_after_an_opponent_has_raised():
+    class Broken:
+        def act(self, view):
+            raise KeyError
+
+    broken, sound = (gym.make_vec("Salvo-v0", 2, opponent=agent) for agent in (Broken(), "easy"))
+    options = {"first": "agent"}
+    broken.reset(seed=0, options=options), sound.reset(seed=0)
+    with pytest.raises(KeyError):
+        broken.step([0, 0])
+    assert data_equivalence(broken.reset(options=options), sound.reset(options=options))
+
+
+class Follower(InPython):
+    def end_game(self, view):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"num_envs": 0}, "num_envs must be"),
+        ({"num_threads": 0}, "num_threads must be"),
+        ({"autoreset_mode": "same_step"}, "Did you mean 'SameStep'"),
+        ({"render_mode": "human"}, "'ansi' or 'rgb_array' only"),
+        ({"num_envs": 2, "opponent": Follower("easy")}, "one game at a time"),
+    ],
+)
+def test_bad_arguments_are_refused(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make_vec("Salvo-v0", **keywords)
