@@ -1,11 +1,14 @@
 """SalvoAI's picture of the enemy's waters: each cell weighed by the placements that cover it."""
 
+import numpy as np
+
 from salvo_gym.ai.heat import Heat, add_neighbour, add_weight, new_heat, peak
 from salvo_gym.ai.wrecks import likely_wrecks
 from salvo_gym.engine.geometry import hull, nothing, starts_touching, starts_within, stride
 from salvo_gym.engine.legality import unfired
 from salvo_gym.engine.native.cells import Cells, count, first, without_first
-from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.jit import inline, jit
+from salvo_gym.engine.rules import MAX_SIDE
 from salvo_gym.engine.state import ChartState, Layout
 
 # A placement's weight is multiplied by these for each clue that it explains.
@@ -14,6 +17,11 @@ FRESH_CLUE, STALE_CLUE = 30, 3
 STAYED = 2
 # Keeps a window's sum within 32 bits on the largest fleets.
 MAX_WEIGHT = 1 << 17
+
+_FRESH_BOOSTS, _STALE_BOOSTS = (
+    np.array([min(factor**clues, MAX_WEIGHT) for clues in range(MAX_SIDE + 1)])
+    for factor in (FRESH_CLUE, STALE_CLUE)
+)
 
 
 @jit
@@ -46,7 +54,7 @@ def weigh_fleet(layout: Layout, chart: ChartState, wrecks: Cells, afloat: int, h
                 weigh_ship(layout, ship, new_water, clues, nothing(layout), 1, heat)
 
 
-@jit
+@inline
 def weigh_ship(
     layout: Layout, ship: int, water: Cells, clues: Cells, stale_clues: Cells, base: int, heat: Heat
 ) -> None:
@@ -67,13 +75,10 @@ def weigh_ship(
             starts = without_first(starts)
 
 
-@jit
+@inline
 def boosted(weight: int, clues: int, stale_clues: int) -> int:
-    for _ in range(clues):
-        weight = min(weight * FRESH_CLUE, MAX_WEIGHT)
-    for _ in range(stale_clues):
-        weight = min(weight * STALE_CLUE, MAX_WEIGHT)
-    return weight
+    weight *= _FRESH_BOOSTS[clues] * _STALE_BOOSTS[stale_clues]
+    return min(weight, MAX_WEIGHT)
 
 
 @jit

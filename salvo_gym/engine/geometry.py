@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from salvo_gym.engine.native.cells import WORD_BITS, Cells, count, first, without_first, write_word
-from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.cells import WORD_BITS, Cells, count, first, without_first, write_bytes
+from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.seeds import below
 from salvo_gym.engine.state import VERTICAL, Key, Layout
 
@@ -15,7 +15,7 @@ def only(layout: Layout, cell: int) -> Cells:
 
 @jit
 def nothing(layout: Layout) -> Cells:
-    return layout.origin >> 1
+    return layout.origin ^ layout.origin
 
 
 @jit
@@ -53,14 +53,17 @@ def around(layout: Layout, cells: Cells) -> Cells:
     return heightened(layout, widened(layout, cells))
 
 
-@jit
+@inline
 def starts_within(layout: Layout, ship: int, orientation: int, water: Cells) -> Cells:
     """The top-left cells from which a ship lies wholly in `water`."""
     step = stride(layout, orientation)
-    starts = layout.starts[2 * ship + orientation]
-    for _ in range(layout.lengths[ship]):
-        starts &= water
+    starts = layout.starts[2 * ship + orientation] & water
+    cells_to_go = layout.lengths[ship] - 1
+    # Ending early, unlike a plain count, also keeps the compiler from unrolling so short a loop.
+    while cells_to_go and starts:
         water >>= step
+        starts &= water
+        cells_to_go -= 1
     return starts
 
 
@@ -90,19 +93,8 @@ def pick(cells: Cells, key: Key) -> int:
     return nth(cells, below(key, count(cells)))
 
 
-@jit
+@inline
 def write_plane(layout: Layout, out: Any, plane: int, cells: Cells) -> int:
     """Write a set as one plane of bytes, and return the number of the next plane."""
-    size = layout.cells
-    start = plane * size
-    if size < WORD_BITS:
-        for cell in range(size):
-            out[start + cell] = bool(cells & layout.origin)
-            cells >>= 1
-        return plane + 1
-    # The last word overlaps the one before it, so that nothing is written past the plane.
-    write_word(out, start + size - WORD_BITS, cells >> (size - WORD_BITS))
-    for offset in range(0, size - WORD_BITS, WORD_BITS):
-        write_word(out, start + offset, cells)
-        cells >>= WORD_BITS
+    write_bytes(out, plane * layout.cells, cells, layout.cells)
     return plane + 1

@@ -7,8 +7,8 @@ from typing import Any
 
 from salvo_gym.engine.geometry import around, hull, nothing, only, starts_within, write_plane
 from salvo_gym.engine.native.cells import Cells
-from salvo_gym.engine.native.jit import jit
-from salvo_gym.engine.state import ChartState, Layout, ViewState
+from salvo_gym.engine.native.jit import inline, jit
+from salvo_gym.engine.state import HORIZONTAL, VERTICAL, ChartState, Layout, ViewState
 
 FIRE_PLANE, SONAR_PLANE = 0, 1
 
@@ -42,10 +42,10 @@ def ping_centres(layout: Layout, view: ViewState) -> Cells:
 
 @jit
 def may_reposition(layout: Layout, view: ViewState) -> bool:
-    return view.reposition_left and view.shots_left == volley_size(layout, view)
+    return view.reposition_left and 0 < view.shots_left == volley_size(layout, view)
 
 
-@jit
+@inline
 def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -> Cells:
     """The top-left cells to which a ship could move."""
     if not view.afloat >> ship & 1:
@@ -59,29 +59,34 @@ def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -
 
 
 @jit
-def legal_cells(layout: Layout, view: ViewState, plane: int) -> Cells:
-    """The legal actions in one plane, for a player whose turn it is."""
+def is_legal(layout: Layout, view: ViewState, plane: int, cell: int) -> bool:
+    """For a player whose turn it is."""
     if plane == FIRE_PLANE:
-        return unfired(layout, view.chart)
-    if plane < first_reposition_plane(layout):
-        return ping_centres(layout, view)
-    if not may_reposition(layout, view):
-        return nothing(layout)
-    index = plane - first_reposition_plane(layout)
-    return destinations(layout, view, index >> 1, index & 1)
-
-
-@jit
-def is_legal(layout: Layout, view: ViewState, action: int) -> bool:
-    plane = action // layout.cells
-    return bool(legal_cells(layout, view, plane) & only(layout, action - plane * layout.cells))
+        legal = unfired(layout, view.chart)
+    elif plane < first_reposition_plane(layout):
+        legal = ping_centres(layout, view)
+    elif may_reposition(layout, view):
+        index = plane - first_reposition_plane(layout)
+        legal = destinations(layout, view, index >> 1, index & 1)
+    else:
+        return False
+    return bool(legal & only(layout, cell))
 
 
 @jit
 def write_mask(layout: Layout, view: ViewState, out: Any) -> None:
-    planes = first_reposition_plane(layout) + (2 * layout.ships if layout.reposition else 0)
-    for plane in range(planes):
-        cells = legal_cells(layout, view, plane) if view.shots_left else nothing(layout)
-        write_plane(layout, out, plane, cells)
-    if not view.shots_left:  # Samplers need one action, even if there is no move to make.
-        out[0] = 1
+    # Samplers need one action, even if there is no move to make.
+    shots = unfired(layout, view.chart) if view.shots_left else layout.origin
+    plane = write_plane(layout, out, FIRE_PLANE, shots)
+    if layout.sonar_planes:
+        pings = ping_centres(layout, view) if view.shots_left else nothing(layout)
+        plane = write_plane(layout, out, plane, pings)
+    if layout.reposition:
+        may_move = may_reposition(layout, view)
+        for ship in range(layout.ships):
+            across = down = nothing(layout)
+            if may_move:
+                across = destinations(layout, view, ship, HORIZONTAL)
+                down = destinations(layout, view, ship, VERTICAL)
+            plane = write_plane(layout, out, plane, across)
+            plane = write_plane(layout, out, plane, down)

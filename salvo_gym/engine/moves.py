@@ -33,7 +33,7 @@ def play(layout: Layout, game: GameState, action: int) -> bool:
     event.player, event.cell, event.ship, event.detail = game.player, cell, NOBODY, 0
     game.event_count += 1
 
-    legal = is_legal(layout, me, action)
+    legal = is_legal(layout, me, plane, cell)
     if not legal:
         event.kind = PASS
         event.cell = 0

@@ -4,7 +4,7 @@ from typing import Any
 
 from salvo_gym.engine.geometry import hull, nothing, write_plane
 from salvo_gym.engine.layout import ping_channels
-from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.state import ChartState, Layout, ViewState
 
@@ -90,7 +90,7 @@ def write_own_waters(layout: Layout, view: ViewState, out: Any, plane: int) -> i
     return plane
 
 
-@jit
+@inline
 def write_flag(layout: Layout, out: Any, plane: int, flag: bool) -> int:
     return write_plane(layout, out, plane, layout.board if flag else nothing(layout))
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Cells: TypeAlias = Annotated[int, "cells"]
@@ -94,15 +95,61 @@ def without_first(cells: CellsType) -> Any:
 
 
 @primitive
-def write_word(out: Any, start: Any, cells: CellsType) -> Any:
-    """Write a set's lowest 64 cells as bytes of 0 or 1, at `out[start]`."""
+def write_bytes(out: Any, start: Any, cells: CellsType, size: Any) -> Any:
+    """Write a set's lowest `size` cells as bytes of 0 or 1, from `out[start]` on."""
 
-    def emit(builder: Any, address: Any, offset: Any, bits: Any) -> None:
-        flags = builder.zext(lanes_of(builder, bits, 0), ir.VectorType(ir.IntType(8), WORD_BITS))
-        target = builder.bitcast(builder.gep(address, [offset]), flags.type.as_pointer())
-        builder.store(flags, target, align=1)
+    def emit(builder: Any, out: Any, start: Any, bits: Any, size: Any) -> None:
+        address = builder.gep(out, [start])
+        with builder.if_else(builder.icmp_signed(">=", size, WORD(WORD_BITS)), likely=True) as (
+            large,
+            small,
+        ):
+            with large:
+                _write_words(builder, address, bits, size)
+            with small:
+                builder.call(
+                    _small_board_writer(builder.module), [address, word_of(builder, bits, 0), size]
+                )
 
     return types.none, emit
+
+
+def _write_words(builder: Any, address: Any, bits: Any, size: Any) -> None:
+    for index in range(bits.type.width // WORD_BITS - 1):
+        with builder.if_then(
+            builder.icmp_signed(">=", size, WORD(WORD_BITS * (index + 1))), likely=True
+        ):
+            _write_word(
+                builder,
+                builder.gep(address, [WORD(WORD_BITS * index)]),
+                word_of(builder, bits, index),
+            )
+    # The last word overlaps the one before it, so that nothing is written past the end.
+    last = builder.sub(size, WORD(WORD_BITS))
+    tail = builder.lshr(bits, builder.zext(last, bits.type))
+    _write_word(builder, builder.gep(address, [last]), builder.trunc(tail, WORD))
+
+
+def _write_word(builder: Any, address: Any, word: Any) -> None:
+    lanes = builder.bitcast(word, ir.VectorType(ir.IntType(1), WORD_BITS))
+    flags = builder.zext(lanes, ir.VectorType(ir.IntType(8), WORD_BITS))
+    builder.store(flags, builder.bitcast(address, flags.type.as_pointer()), align=1)
+
+
+def _small_board_writer(module: Any) -> Any:
+    """A function of its own, so that this rarer case doesn't swell every plane's code."""
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, WORD, WORD])
+    function = cgutils.get_or_insert_function(module, signature, "salvo_write_small_board")
+    if function.is_declaration:
+        function.linkage = "linkonce_odr"
+        function.attributes.add("noinline")
+        builder = ir.IRBuilder(function.append_basic_block())
+        address, word, size = function.args
+        whole = builder.alloca(ir.IntType(8), size=WORD_BITS)
+        _write_word(builder, whole, word)
+        cgutils.raw_memcpy(builder, address, whole, size, 1)
+        builder.ret_void()
+    return function
 
 
 def _define_operator(function: Any, operand: Any, emit: Callable[..., Any], *, test: bool) -> None:

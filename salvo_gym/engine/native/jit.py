@@ -21,6 +21,12 @@ def jit(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def inline(function: Function) -> Function:
+    """As `jit`, for small hot functions: always inlined, at some cost in compile time."""
+    compiler = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+    return cast(Function, compiler(function))
+
+
 def entry(function: Function) -> Function:
     """Compile a function for Python to call. It releases the GIL and is cached on disk."""
     kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
