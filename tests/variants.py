@@ -60,3 +60,8 @@ class InPython:
 
     def act(self, view):
         return decode_action(view.rules, self._agent.act(view))
+
+
+class Follower(InPython):
+    def end_game(self, view):
+        """Having this marks an agent that plays one game at a time."""

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from salvo_gym.envs import OpponentMix, SalvoVectorEnv
-from tests.variants import BOARDS, InPython, wander
+from tests.variants import BOARDS, Follower, InPython, wander
 
 SIZE = 5
 CASES = {
@@ -160,11 +160,6 @@ def test_seeds_go_on_after_an_opponent_has_raised():
     with pytest.raises(KeyError):
         broken.step([0, 0])
     assert data_equivalence(broken.reset(options=options), sound.reset(options=options))
-
-
-class Follower(InPython):
-    def end_game(self, view):
-        pass
 
 
 @pytest.mark.parametrize(

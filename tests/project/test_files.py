@@ -1,0 +1,59 @@
+"""Reading files as people save them, and writing them whole."""
+
+import pytest
+
+from salvo_gym.files import check_format, read_json, read_text, replacing, write_json
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
+    path = tmp_path / "flotte à moi.txt"
+    path.write_bytes(f"é{line_end}b".encode(encoding))
+    assert read_text(path, "the notes", 100) == "é\nb"
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (None, "No such file"),
+        (b"1" * 100_001, "the limit is"),
+        (b"\xe9", "not UTF-8"),
+        (b"\xff\xfe1", "not UTF-8"),
+        (b"", "not valid JSON"),
+        (b"[" * 100_000, "not valid JSON"),
+        (b"1" * 100_000, "not valid JSON"),
+    ],
+    ids=["missing", "large", "latin-1", "cut-utf-16", "empty", "deep", "huge-number"],
+)
+def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, contents, cause):
+    path = tmp_path / "fleets.json"
+    if contents is not None:
+        path.write_bytes(contents)
+    with pytest.raises(ValueError, match=f"the fleets .*fleets.json: .*{cause}"):
+        read_json(path, "the fleets", 100_000)
+
+
+def test_only_known_formats_pass():
+    check_format({"format": 1}, 2, "The file")
+    check_format({"format": 2}, 2, "The file")
+    for document in ([], {}, {"format": True}, {"format": "1"}, {"format": 0}):
+        with pytest.raises(ValueError, match='no "format" version'):
+            check_format(document, 2, "The file")
+    with pytest.raises(ValueError, match="newer release"):
+        check_format({"format": 3}, 2, "The file")
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "new folder" / "result.json"
+    write_json(path, {"wins": 1})
+
+    def write_half():
+        with replacing(path) as file:
+            file.write(b'{"wi')
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert read_json(path, "the result", 100) == {"wins": 1}
+    assert list(path.parent.iterdir()) == [path]
