@@ -37,8 +37,9 @@ def hiding_labels(rules: Rules, opponent: Agent, seeds: NDArray[np.uint64]) -> H
     size = len(seeds)
     batch = Batch(rules, size)
     batch.start(np.arange(size), seeds)
-    # Half the games wait for the last ship, whose dodge restarts the whole search.
-    ships_left = np.maximum(seeds.view(np.int64) % (2 * len(rules.fleet)) - len(rules.fleet) + 1, 1)
+    # Most games wait for the last ship: its dodge restarts the whole search, and gains the most.
+    ships_left = np.random.default_rng(seeds[0]).integers(1, len(rules.fleet) + 1, size)
+    ships_left[size // 4 :] = 1
     ships = np.full(size, NOBODY)
     snapshots = new_structs(ViewState, rules, size)
     turns = np.zeros((size, 2 * rules.cells), np.float32)

@@ -11,13 +11,12 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from salvo_gym.agents.network import NetworkShape, centred
-from salvo_gym.ai.registry import make_agent
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.labelled_env import LabelledEnv, Labels
 from salvo_gym.training.policy import SalvoPolicy
 from salvo_gym.training.recipe import Recipe
-from salvo_gym.training.sparring import make_opponent, mixed_fleets
+from salvo_gym.training.sparring import make_opponent, make_partner, mixed_fleets
 from salvo_gym.training.vec_env import SalvoVecEnv
 
 _MAX_GRAD_NORM = 1.0
@@ -49,7 +48,7 @@ class Learner(MaskablePPO):
         self.recipe = recipe
         self._opponent = make_opponent(recipe.opponents, rules, bfloat16=bfloat16)
         self._teacher = (
-            make_agent(recipe.imitation.teacher, rules) if recipe.imitation.steps else None
+            make_partner(recipe.imitation.teacher, rules) if recipe.imitation.steps else None
         )
         self._learns_hiding = bool(recipe.losses.hiding and rules.reposition and not recipe.solo)
         self._hiding: deque[HidingLabels] = deque(maxlen=_HIDING_ROLLOUTS_KEPT)

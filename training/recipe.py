@@ -39,7 +39,7 @@ class PPO(Section):
     rollout_steps: int = Field(16, ge=2, le=2**12)
     batch_size: int = Field(256, ge=2)
     epochs: int = Field(1, ge=1, le=100)
-    gamma: Fraction = 0.99
+    gamma: Fraction = 0.98
     gae_lambda: Fraction = 0.7
     clip_range: float = Field(0.2, gt=0)
     entropy: Weight = 0.01
@@ -63,7 +63,7 @@ class Losses(Section):
 
 class Hiding(Section):
     games: int = Field(1024, ge=8, le=2**16)  # Simulated for each rollout.
-    batch_size: int = Field(96, ge=1, le=2**16)  # Labels in each minibatch.
+    batch_size: int = Field(64, ge=1, le=2**16)  # Labels in each minibatch.
     sharpness: Weight = 2.0  # Logits for each turn that a destination is expected to gain.
 
 

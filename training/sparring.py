@@ -13,8 +13,9 @@ from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
 
-# A recipe may name these among its opponents.
+# A recipe may name these as its teacher, or among its opponents.
 PARTNERS = {
+    "patient": Style(flagship_dodges=0),
     "loose": Style(slack=20),
     "rim-watcher": Style(rim_bonus=100, slack=5, flagship_dodges=0),
     "rim-hider": Style(hideout=ALONG_RIM, rim_bonus=25),
@@ -26,14 +27,15 @@ coast_guard = ScriptedAgent(Style(rim_bonus=50, slack=10, hideout=ALONG_RIM, fla
 drifter = ScriptedAgent(Style(slack=30, ping_below=80, hideout=INTO_SCANNED, flagship_dodges=0))
 
 
+def make_partner(name: str, rules: Rules) -> Agent:
+    return ScriptedAgent(PARTNERS[name]) if name in PARTNERS else make_agent(name, rules)
+
+
 def make_opponent(
     shares: dict[str, float], rules: Rules, *, bfloat16: bool = False
 ) -> Agent | None:
     """One opponent, a mix that draws one for each game, or `None` for solo play."""
-    agents = [
-        ScriptedAgent(PARTNERS[name]) if name in PARTNERS else make_agent(name, rules)
-        for name in shares
-    ]
+    agents = [make_partner(name, rules) for name in shares]
     for agent in agents:
         if isinstance(agent, PPOAgent):
             agent.network.use_bfloat16(bfloat16)
