@@ -43,6 +43,7 @@ class ExternalBot:
         self.end_match()
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        self._stream = None  # A new game begins, even if it has the last one's seed.
         with self._talking(rules):
             fleet = self._ask("place", seed=_disguise(seed)).get("fleet")
             return None if fleet is None else check_fleet(rules, fleet)

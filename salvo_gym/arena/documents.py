@@ -1,5 +1,6 @@
 """What the arena's files share: a checked shape, and a place that is free to write to."""
 
+import os
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,9 @@ def parse(model: type[Model], document: Any) -> Model:
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
     """Refuse to replace anything but a file, or, unless asked, a file with something in it."""
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"Can't write {path}: {folder} is not a folder that can be written to.")
     if not path.exists():
         return
     if not path.is_file():

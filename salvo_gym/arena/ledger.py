@@ -51,6 +51,11 @@ class Ledger:
             self._check_empty()
             self._save()
 
+    def status(self) -> str:
+        if self._matches:
+            return f"Continuing {self._folder}, which has {len(self._matches)} finished matches."
+        return f"If this is interrupted, run it again with --out {self._folder}"
+
     def find(self, fixture: Fixture) -> Match | None:
         """The result of a fixture, if it has been played."""
         match = self._matches.get(fixture.number)

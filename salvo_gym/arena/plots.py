@@ -54,6 +54,7 @@ def _draw_ridges(panel: Axes, benchmark: Benchmark, counts: str) -> None:
     for row, counter in enumerate(counters):
         heights = [-0.8 * count / peak for count in counter.values()]
         panel.bar(list(counter), heights, width=1, bottom=row + 0.4, color="C0")
+    panel.locator_params(axis="x", integer=True)
     panel.set(xlabel=f"turn (the tallest bar is {peak:,} of {benchmark.games:,} games)")
 
 

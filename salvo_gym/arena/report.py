@@ -13,11 +13,10 @@ _JSON, _MARKDOWN = "report.json", "report.md"
 _PLOTS = ("levels.png", "turns.png", "habits.png")
 
 
-def prepare_report(folder: Path, *, overwrite: bool) -> None:
+def check_report_folder(folder: Path, *, overwrite: bool) -> None:
     """Find out that a report can't be written before its games are played."""
     for name in (_JSON, _MARKDOWN, *_PLOTS):
         check_writable(folder / name, overwrite=overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def write_report(folder: Path, benchmark: Benchmark) -> Path:

@@ -1,6 +1,7 @@
 """A round robin, and then double elimination among the better half."""
 
 import os
+import sys
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -47,7 +48,7 @@ def run_tournament(
             under `competition`, and otherwise there is none.
         workers: How many local processes play.
         ray: The address of a Ray cluster to play on instead.
-        progress: Whether to draw a bar on standard error.
+        progress: Whether to name the folder, and draw a bar, on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
     rules = Rules.of(rules)
@@ -76,6 +77,8 @@ def run_tournament(
             games=games,
             cpu_limit=referee.cpu_limit,
         )
+        if progress:
+            print(ledger.status(), file=sys.stderr)
 
         def fixture(number: int, name: str, pair: Pair) -> Fixture:
             # Boards differ from match to match, so that no agent can learn them.

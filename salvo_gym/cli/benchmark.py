@@ -10,7 +10,7 @@ import typer
 
 from salvo_gym.arena.benchmark import run_benchmark
 from salvo_gym.arena.benchmark_tables import summary_table
-from salvo_gym.arena.report import prepare_report, write_report
+from salvo_gym.arena.report import check_report_folder, write_report
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
 
@@ -38,7 +38,7 @@ def benchmark(
     Example: salvo benchmark ppo-hard hard --report report
     """
     if report:
-        prepare_report(report, overwrite=overwrite)
+        check_report_folder(report, overwrite=overwrite)
     with redirect_stdout(sys.stderr):
         results = run_benchmark(
             agents or None,

@@ -49,8 +49,6 @@ def tournament(
     """
     folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}")
     with redirect_stdout(sys.stderr):
-        if out is None:
-            print(f"If this is interrupted, run it again with --out {folder}")
         result = run_tournament(
             agents,
             folder,

@@ -1,0 +1,76 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+import salvo_gym
+from salvo_gym.arena import evaluate
+from tests.arena.players import Chatty, Crasher, named
+
+
+def test_evaluate_prints_one_json_object_whatever_the_agent_prints(salvo):
+    status, output, errors = salvo("evaluate", named(Chatty), "--games", 2, "--json")
+    result = json.loads(output)
+    assert (status, "thinking" in errors) == (0, True)
+    assert (result["opponent"], result["version"]) == ("hard", salvo_gym.__version__)
+    assert result["rules"] == salvo_gym.Rules().to_json()
+    assert {"games", "illegal_actions", "wins", "win_rate", "win_rate_ci95"} < set(result)
+
+
+def test_solo_play_defaults_to_classic(salvo):
+    _, output, _ = salvo("evaluate", "hard", "--solo", "--games", 50)
+    expected = evaluate("hard", solo=True, rules="classic", games=50)
+    assert f"{expected.mean_turns:.2f} ± {expected.mean_turns_se:.2f}" in output
+
+
+def test_evaluate_says_why_a_bot_forfeited(salvo):
+    status, output, _ = salvo("evaluate", "easy", "--opponent", "cmd:false", "--games", 4)
+    assert status == 0
+    assert "Forfeits: 0, and 4 by the opponent" in output
+    assert "Game 1, cmd:false: The bot failed. It exited with status 1." in output
+
+
+def test_benchmark_prints_a_table_that_fits_a_terminal(salvo):
+    _, output, _ = salvo("benchmark", "--rules", "mini", "--games", 10)
+    assert len(re.findall(r"% \([\d.]+-[\d.]+\)", output)) == 5 * 3
+    assert max(map(len, output.splitlines())) <= 80
+
+
+def test_tournament_prints_its_tables_and_then_its_seed(salvo, tmp_path):
+    status, output, errors = salvo("tournament", "easy", named(Crasher), "--games", 3)
+    [results] = tmp_path.glob("runs/*/results.json")
+    assert status == 0
+    assert f"--out runs/{results.parent.name}" in errors
+    for text in ("Round robin", "Ratings", "Double elimination", "[bold]boom", "Champion: easy"):
+        assert text in output
+    assert f"Seed: {json.loads(results.read_text())['seed']}" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("evaluate hadr", "Did you mean 'hard'"),
+        ("evaluate hard --rules clasic", "Did you mean 'classic'"),
+        ("evaluate hard --solo --opponent easy", "not both"),
+        ("evaluate hard --fleets fleets.json", "--solo"),
+        ("evaluate hard --solo --fleets missing.json", "Can't read the fleet file"),
+        ("evaluate hard --record .", "not a file"),
+        ("benchmark hard --games -1", "games must be"),
+        ("benchmark hadr --report out", "Did you mean 'hard'"),
+        ("tournament hard", "Name 2 to 64 agents"),
+    ],
+)
+def test_a_refusal_is_one_line_and_leaves_nothing(salvo, tmp_path, arguments, message):
+    status, output, errors = salvo(*arguments.split())
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert message in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_commands_load_no_heavy_library_before_they_run():
+    modules = ", ".join(f"salvo_gym.cli.{name}" for name in ("evaluate", "benchmark", "tournament"))
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "matplotlib", "scipy.stats", "scipy.optimize", "ray"} & set(loaded)

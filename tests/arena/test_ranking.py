@@ -1,0 +1,73 @@
+import math
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from salvo_gym.arena.bracket import bracket_size, double_elimination
+from salvo_gym.arena.ratings import bradley_terry
+
+
+def test_two_players_ratings_have_a_closed_form():
+    winner, loser = bradley_terry(np.array([[0, 75], [25, 0]]))
+    margin = 1.96 * math.sqrt(1 / 75.5 + 1 / 25.5) * 400 / math.log(10) / 2
+    assert winner.value == pytest.approx(200 * math.log10(75.5 / 25.5))
+    assert loser.value == pytest.approx(-winner.value)
+    assert winner.high - winner.value == pytest.approx(margin, rel=1e-4)
+
+
+def test_the_intervals_cover_the_true_ratings_95_times_in_100():
+    truth = np.array([-200.0, -50, 0, 250])
+    chances = 1 / (1 + 10 ** ((truth - truth[:, None]) / 400))
+    generator = np.random.default_rng(0)
+    covered = []
+    for _ in range(300):
+        wins = np.triu(generator.binomial(101, chances), 1)
+        wins += np.tril(101 - wins.T, -1)
+        covered += [
+            r.low < true < r.high for r, true in zip(bradley_terry(wins), truth, strict=True)
+        ]
+    assert 0.93 < np.mean(covered) < 0.97
+
+
+@pytest.mark.parametrize("size", [2, 5, 64])
+def test_clean_sweeps_have_finite_ratings_in_order(size):
+    ratings = np.array(bradley_terry(np.triu(np.full((size, size), 20_001), 1)))
+    assert np.isfinite(ratings).all()
+    assert (np.diff(ratings[:, 0]) < 0).all()
+
+
+def test_the_better_half_is_rounded_up_to_a_power_of_two():
+    sizes = {2: 2, 3: 2, 4: 2, 5: 4, 8: 4, 9: 8, 16: 8, 17: 16, 64: 32}
+    assert {players: bracket_size(players) for players in sizes} == sizes
+
+
+@pytest.mark.parametrize("size", [2, 4, 8, 32])
+@pytest.mark.parametrize("seed", range(4))
+def test_everyone_but_the_champion_loses_exactly_twice(size, seed):
+    players, losses, coin = [f"p{n}" for n in range(size)], Counter(), random.Random(seed)
+
+    def play(_, pairs):
+        assert len({player for pair in pairs for player in pair}) == 2 * len(pairs)
+        assert all(losses[player] < 2 for pair in pairs for player in pair)
+        results = [tuple(coin.sample(pair, 2)) for pair in pairs]
+        losses.update(loser for _, loser in results)
+        return results
+
+    champion = double_elimination(players, play)
+    assert losses.pop(champion, 0) < 2
+    assert losses == dict.fromkeys(set(players) - {champion}, 2)
+
+
+def test_the_best_seeds_meet_last():
+    rounds = {}
+
+    def play(name, pairs):
+        rounds[name] = ["".join(pair) for pair in pairs]
+        return [tuple(sorted(pair)) for pair in pairs]
+
+    assert double_elimination("12345678", play) == "1"
+    assert rounds["winners 1"] == ["18", "27", "36", "45"]
+    assert rounds["winners 2"] == ["14", "23"]
+    assert rounds["final"] == ["12"]

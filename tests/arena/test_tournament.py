@@ -1,0 +1,150 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+
+from salvo_gym.arena import match, read_records, run_tournament
+from tests.arena import players
+from tests.arena.damage import SAMPLES, damaged, refused_clearly, seeded
+from tests.arena.players import named
+
+STATE = json.loads((SAMPLES / "tournament.json").read_text())
+SAMPLE_AGENTS = ["hard", "easy", "random"]
+
+
+def play(agents, folder, **options):
+    return run_tournament(agents, folder, **{"rules": "mini", "games": 3, "seed": 0} | options)
+
+
+def games_of(folder, number):
+    return list(read_records(folder / "games" / f"{number:04}.jsonl"))
+
+
+def test_the_results_agree_with_the_records(tmp_path):
+    agents = ["random", "hard", "easy", "hunt-target", "medium"]
+    tournament = play(agents, tmp_path, rules="salvo", games=7)
+    assert tournament.champion == tournament.standings[0].agent == "hard"
+    assert tournament.standings[-1].agent == "random"
+    assert [each.round for each in tournament.matches[:11]] == 10 * ["round robin"] + ["winners 1"]
+    assert json.loads((tmp_path / "results.json").read_text()) == tournament.to_json()
+    seeds = set()
+    for each in tournament.matches:
+        records = games_of(tmp_path, each.number)
+        assert [sum(record.winner == p for record in records) for p in (0, 1)] == each.wins
+        seeds |= {record.seed for record in records}
+    assert len(seeds) == 7 * len(tournament.matches)
+
+
+def test_a_tie_takes_one_more_game(tmp_path):
+    matches = play(["random", "easy", "hunt-target", "medium"], tmp_path, games=2).matches
+    assert {tuple(sorted(each.wins)) for each in matches} == {(0, 2), (1, 2)}
+
+
+def test_the_seed_is_secret_unless_given_and_is_kept_on_continuing(tmp_path):
+    first, again, other = (play(["easy", "hard"], tmp_path / name, seed=None) for name in "aab")
+    assert first == again
+    assert first.settings.seed != other.settings.seed
+
+
+def test_only_competition_has_a_cpu_limit_by_default(tmp_path):
+    def limit(name, **options):
+        return play(["easy", "hard"], tmp_path / name, games=1, **options).settings.cpu_limit
+
+    assert limit("a") is None
+    assert limit("b", rules="competition") == 1
+    assert limit("c", rules="competition", cpu_limit=0) is None
+
+
+@pytest.mark.parametrize(
+    ("culprit", "reason"),
+    [
+        (players.Crasher, "RuntimeError: [bold]boom [0m"),
+        (players.Quitter, "SystemExit: 3"),
+        (players.OffTheBoard, "An action must be a whole number"),
+        (players.Overlapper, "Ships 0 and 1 overlap"),
+        (players.Unready, "not today"),
+        (players.Spinner, "more than 0.05 CPU seconds"),
+    ],
+)
+def test_a_foul_loses_the_game_and_the_tournament_goes_on(tmp_path, monkeypatch, culprit, reason):
+    monkeypatch.setattr(match, "WARM_UP_SECONDS", 0.1)
+    cpu_limit = 0.05 if culprit is players.Spinner else 0
+    tournament = play([named(culprit), "random"], tmp_path, cpu_limit=cpu_limit)
+    assert tournament.champion == "random"
+    assert tournament.matches[0].forfeits == [3, 0]
+    assert reason in tournament.matches[0].reasons[0]
+    assert all(reason in record.forfeit.reason for record in games_of(tmp_path, 1))
+
+
+def test_a_failed_batch_loses_only_the_games_at_fault(tmp_path):
+    play([named(players.Moody), "easy"], tmp_path, games=21)
+    records = games_of(tmp_path, 1)
+    is_even = [next(record.replay()).view(0).stream % 2 == 0 for record in records]
+    assert [record.forfeit is not None for record in records] == is_even
+    assert 0 < sum(is_even) < 21
+
+
+def test_it_continues_after_a_kill_without_replaying_or_losing_a_match(tmp_path):
+    agents, folder = ["easy", "medium", "random", named(players.Assassin)], tmp_path / "killed"
+    command = [sys.executable, "-m", "salvo_gym", "tournament", *agents, "--out", folder]
+    killed = subprocess.run(
+        [*command, "--rules", "mini", "--games", "3"],
+        env=os.environ | {"ASSASSIN": "1"},
+        cwd=Path(__file__).parents[2],
+    )
+    assert killed.returncode == -signal.SIGKILL
+    finished = {path: path.stat().st_ino for path in (folder / "games").iterdir()}
+    assert len(finished) == 2
+
+    continued = play(agents, folder, seed=None)
+    assert {path: path.stat().st_ino for path in finished} == finished
+    assert continued == play(agents, tmp_path / "whole", seed=continued.settings.seed)
+
+
+def test_the_sample_state_is_continued(tmp_path):
+    (tmp_path / "tournament.json").write_text(json.dumps(STATE))
+    matches = play(SAMPLE_AGENTS, tmp_path).to_json()["matches"]
+    assert matches[:3] == STATE["matches"]
+    assert min(path.name for path in (tmp_path / "games").iterdir()) == "0004.jsonl"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"games": 5}, "games 3"), ({"seed": 1}, "another seed"), ({"rules": "salvo"}, "rules")],
+)
+def test_another_tournament_is_not_overwritten(tmp_path, options, message):
+    (tmp_path / "tournament.json").write_text(json.dumps(STATE))
+    with pytest.raises(ValueError, match=f"holds a tournament with {message}"):
+        play(SAMPLE_AGENTS, tmp_path, **options)
+    assert json.loads((tmp_path / "tournament.json").read_text()) == STATE
+
+
+@settings(seeded, max_examples=100)
+@given(data=damaged(STATE))
+def test_a_damaged_state_is_refused_clearly_or_still_adds_up(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("state")
+    (folder / "tournament.json").write_bytes(data)
+    with refused_clearly(folder):
+        assert [each.games for each in play(SAMPLE_AGENTS, folder).standings] == [6, 6, 6]
+
+
+@pytest.mark.parametrize(
+    ("agents", "options", "message"),
+    [
+        (["hard"], {}, "Name 2 to 64 agents"),
+        (["hard", "hard"], {}, "named twice"),
+        (["hard", "esay"], {}, "Did you mean 'easy'"),
+        (["hard", "easy"], {"games": 0}, "games must be"),
+        (["hard", "easy"], {"cpu_limit": float("nan")}, "CPU limit"),
+        (["hard", "easy"], {"workers": 0}, "workers must be"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(tmp_path, agents, options, message):
+    with pytest.raises(ValueError, match=message):
+        play(agents, tmp_path, **options)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,76 @@
+import itertools
+import multiprocessing
+import os
+import socket
+import threading
+
+import pytest
+
+from salvo_gym.arena import evaluate, run_tournament
+from salvo_gym.arena.workers import run_tasks
+from tests.arena.players import Learner, Sweeper, named
+
+
+def square(number):
+    if number == "die":
+        os._exit(1)
+    if number == "hang":
+        threading.Event().wait()
+    return number**2
+
+
+def test_results_come_in_order_and_tasks_are_drawn_as_needed():
+    tasks = itertools.count()
+    results = run_tasks(square, tasks, workers=2)
+    assert list(itertools.islice(results, 20)) == [number**2 for number in range(20)]
+    results.close()
+    assert next(tasks) < 40
+
+
+def test_a_failed_task_is_raised_here_and_stops_the_other_workers():
+    with pytest.raises(TypeError, match="NoneType"):
+        list(run_tasks(square, ["hang", None], workers=2, in_order=False))
+    assert not multiprocessing.active_children()
+
+
+def test_a_dead_worker_is_reported():
+    with pytest.raises(ChildProcessError, match="A worker process died"):
+        list(run_tasks(square, ["die"], workers=2))
+
+
+def test_an_agent_that_cannot_travel_is_refused():
+    class Local(Sweeper):
+        pass
+
+    with pytest.raises(ValueError, match="Name an agent as module:attribute"):
+        evaluate(Local(), workers=2)
+
+
+def test_an_evaluation_does_not_depend_on_the_workers(tmp_path):
+    one, two = (
+        evaluate("medium", rules="mini", games=600, workers=n, record=tmp_path / str(n))
+        for n in (1, 2)
+    )
+    assert one == two
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_a_tournament_does_not_depend_on_the_workers(tmp_path):
+    agents = ["easy", named(Learner), "hard"]
+    one, two = (
+        run_tournament(agents, tmp_path / str(n), rules="mini", games=5, seed=1, workers=n)
+        for n in (1, 2)
+    )
+    assert one == two
+    for games in (tmp_path / "1/games").iterdir():
+        assert games.read_bytes() == (tmp_path / "2/games" / games.name).read_bytes()
+
+
+def test_an_address_without_a_cluster_is_refused():
+    pytest.importorskip("ray")
+    with pytest.raises(ValueError, match="HOST:PORT"):
+        evaluate("hard", ray="nonsense")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(ValueError, match="No Ray cluster answers"):
+            evaluate("hard", ray=f"127.0.0.1:{deaf.getsockname()[1]}")
