@@ -6,6 +6,7 @@ from itertools import dropwhile, takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
 from salvo_gym.engine.rules import Rules
@@ -31,33 +32,37 @@ def own_board(view: View, enemy: str, enemy_turn: list[Event] | None = None) -> 
         enemy_turn = last_turn(view.events, 1 - view.player)
     sunk = tuple(not is_afloat for is_afloat in view.afloat)
     ships = tuple(map(Ship, range(len(sunk)), rules.fleet, view.fleet, sunk))
-    return Board(
+    board = Board(
         title="Your fleet",
         marks=_marks(chart, ships),
         ships=ships,
         known_sunk=sunk,
         supplies=supplies(rules, chart.ships_left, view.pings_left, chart.has_moved),
         news=narrate(rules, enemy, enemy_turn),
-        outlines=_shot_outlines(rules, enemy_turn)
-        + _berth_outlines(rules, last_turn(view.events, view.player)),
     )
+    for event in last_turn(view.events, view.player):
+        if "to" in event:
+            board = with_move(
+                rules, board, Reposition(event["ship"], event["to"]), Accent.LAST_MOVE
+            )
+    return _with_attacks(rules, board, enemy_turn)
 
 
-def enemy_board(view: View, fleet: Fleet | None, *, solo: bool) -> Board:
+def enemy_board(view: View, fleet: Fleet | None, *, solo: bool, attacker: str = "You") -> Board:
     rules, chart = view.rules, view.enemy_waters
     turn = view.events[-1:] if solo else last_turn(view.events, view.player)
     ships = _wrecks(view) if fleet is None else _revealed(rules, chart, fleet)
     sunk = {ship.index for ship in ships if ship.is_sunk}
     left = supplies(rules, chart.ships_left, view.enemy_pings_left, chart.has_moved)
-    return Board(
+    board = Board(
         title="Enemy waters",
         marks=_marks(chart, ships),
         ships=ships,
         known_sunk=tuple(ship in sunk for ship in range(len(rules.fleet))),
         supplies=_solo_supplies(view) if solo else left,
-        news=narrate(rules, "You", turn),
-        outlines=_shot_outlines(rules, turn),
+        news=narrate(rules, attacker, turn),
     )
+    return _with_attacks(rules, board, turn)
 
 
 def with_heat(board: Board, heat_map: ArrayLike | None) -> Board:
@@ -69,21 +74,25 @@ def with_heat(board: Board, heat_map: ArrayLike | None) -> Board:
     return replace(board, heat=levels.round().astype(np.int64))
 
 
-def with_outline(board: Board, cells: list[Cell], accent: Accent) -> Board:
-    return replace(board, outlines=(*board.outlines, Outline(cells, accent)))
+def with_move(rules: Rules, board: Board, move: Move, accent: Accent) -> Board:
+    """`board` with the cells of a move outlined."""
+    match move:
+        case Fire(cell):
+            outline = Outline(cell, cell, cell, accent)
+        case Ping((row, col)):
+            first = (max(row - 1, 0), max(col - 1, 0))
+            last = (min(row + 1, rules.rows - 1), min(col + 1, rules.cols - 1))
+            outline = Outline(first, last, (row, col), accent)
+        case Reposition(ship, to):
+            cells = ship_cells(to, rules.fleet[ship])
+            outline = Outline(cells[0], cells[-1], cells[0], accent)
+    return replace(board, outlines=(*board.outlines, outline))
 
 
 def last_turn(events: list[Event], player: int) -> list[Event]:
     """The latest unbroken run of a player's events."""
     since_then = dropwhile(lambda event: event["player"] != player, reversed(events))
     return list(takewhile(lambda event: event["player"] == player, since_then))[::-1]
-
-
-def sonar_window(rules: Rules, centre: Cell) -> list[Cell]:
-    row, col = centre
-    rows = range(max(row - 1, 0), min(row + 2, rules.rows))
-    cols = range(max(col - 1, 0), min(col + 2, rules.cols))
-    return [(row, col) for row in rows for col in cols]
 
 
 def _headline(view: View, enemy: str, solo: bool) -> str:
@@ -93,14 +102,14 @@ def _headline(view: View, enemy: str, solo: bool) -> str:
         return f"{enemy} wins"
     if view.shots_left:
         return f"Your turn: {count(view.shots_left, 'shot')}" if view.rules.volley else "Your turn"
-    return "Game over" if solo else "Waiting"
+    return "Game over" if solo else f"{enemy} is aiming"
 
 
 def _solo_supplies(view: View) -> str:
     afloat = f"{count(view.enemy_waters.ships_left, 'ship')} afloat"
     if not view.rules.sonar or view.pings_left is None:
         return afloat
-    return f"{afloat}; you have {count(view.pings_left, 'ping')}"
+    return f"{afloat}, {count(view.pings_left, 'ping')} left to find them"
 
 
 def _marks(chart: Chart, ships: tuple[Ship, ...]) -> dict[Cell, Mark]:
@@ -140,20 +149,10 @@ def _revealed(rules: Rules, chart: Chart, fleet: Fleet) -> tuple[Ship, ...]:
     )
 
 
-def _shot_outlines(rules: Rules, turn: list[Event]) -> tuple[Outline, ...]:
-    outlines = []
+def _with_attacks(rules: Rules, board: Board, turn: list[Event]) -> Board:
     for event in turn:
         if "cell" in event:
             row, col = event["cell"]
-            is_ping = event["move"] == "sonar"
-            cells = sonar_window(rules, (row, col)) if is_ping else [(row, col)]
-            outlines.append(Outline(cells, Accent.LAST_MOVE))
-    return tuple(outlines)
-
-
-def _berth_outlines(rules: Rules, turn: list[Event]) -> tuple[Outline, ...]:
-    return tuple(
-        Outline(ship_cells(event["to"], rules.fleet[event["ship"]]), Accent.LAST_MOVE)
-        for event in turn
-        if "to" in event
-    )
+            move = Ping((row, col)) if event["move"] == "sonar" else Fire((row, col))
+            board = with_move(rules, board, move, Accent.LAST_MOVE)
+    return board

@@ -12,7 +12,7 @@ from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.rules import Rules
 from salvo_gym.render import sprites, theme
 from salvo_gym.render.layout import HEADER, MARGIN, Grid, Layout, lay_out, natural_size
-from salvo_gym.render.scene import Accent, Board, Button, Mark, Outline, Scene, Ship
+from salvo_gym.render.scene import Accent, Board, Button, Outline, Scene, Ship
 from salvo_gym.render.theme import Colour
 
 _KEY_CAPS = {"return": "Enter", "escape": "Esc"}
@@ -35,7 +35,7 @@ def paint(surface: Surface, scene: Scene) -> Layout:
         _labels(surface, scene.rules, grid)
         _waters(surface, scene.rules, board, grid)
         _captions(surface, scene.rules, board, grid.panel)
-    _legend(surface, scene.legend, layout.legend)
+    _legend(surface, scene, layout.legend)
     colour = theme.EMBER if scene.is_warning else theme.GOLD
     _write(surface, scene.notice, 22, colour, layout.notice.width, center=layout.notice.center)
     for button, box in zip(scene.buttons, layout.buttons, strict=True):
@@ -99,7 +99,7 @@ def _ship(surface: Surface, ship: Ship, grid: Grid, opacity: int) -> None:
 
 
 def _outline(surface: Surface, outline: Outline, grid: Grid) -> None:
-    box = grid.box(outline.cells[0], outline.cells[-1]).inflate(2, 2)
+    box = grid.box(outline.first, outline.last).inflate(2, 2)
     colour = theme.ACCENTS[outline.accent]
     draw.rect(surface, colour, box, 2, border_radius=4)
     if outline.accent is Accent.REFUSED:
@@ -130,15 +130,18 @@ def _roster(surface: Surface, rules: Rules, board: Board, box: Rect) -> None:
         left = surface.blit(sprite, sprite.get_rect(midleft=(left, box.centery))).right + 4
 
 
-def _legend(surface: Surface, marks: list[Mark], box: Rect) -> None:
-    icon, gap = 20, 14
-    names = [sprites.lettering(mark.value, 18, theme.MUTED) for mark in marks]
-    left = box.centerx - (sum(icon + 4 + name.width + gap for name in names) - gap) // 2
-    for mark, name in zip(marks, names, strict=True):
-        corner = (left, box.centery - icon // 2)
-        surface.blit(sprites.water(icon, mark), corner)
-        surface.blit(sprites.token(icon, mark), corner)
-        left = surface.blit(name, name.get_rect(midleft=(left + icon + 4, box.centery))).right + gap
+def _legend(surface: Surface, scene: Scene, box: Rect) -> None:
+    icons = {mark.value: sprites.swatch(20, mark) for mark in scene.legend}
+    if scene.has_heat:
+        icons["likelier"] = sprites.heat_scale(20)
+    gap = 12
+    entries = [(icon, sprites.lettering(name, 18, theme.MUTED)) for name, icon in icons.items()]
+    left = (
+        box.centerx - (sum(icon.width + 5 + name.width + gap for icon, name in entries) - gap) // 2
+    )
+    for icon, name in entries:
+        left = surface.blit(icon, icon.get_rect(midleft=(left, box.centery))).right + 5
+        left = surface.blit(name, name.get_rect(midleft=(left, box.centery))).right + gap
 
 
 def _button(surface: Surface, button: Button, box: Rect) -> None:

@@ -36,9 +36,11 @@ class Accent(Enum):
 
 @dataclass(frozen=True)
 class Outline:
-    """A frame around a rectangle of cells, which are listed in row-major order."""
+    """A frame around the cells from `first` to `last`. Text, having no frames, marks `centre`."""
 
-    cells: list[Cell]
+    first: Cell
+    last: Cell
+    centre: Cell
     accent: Accent
 
 
@@ -78,7 +80,7 @@ class Board:
     known_sunk: tuple[bool, ...]
     supplies: str
     news: str
-    outlines: tuple[Outline, ...]
+    outlines: tuple[Outline, ...] = ()
     heat: NDArray[np.int64] | None = None
     remark: str = ""
     held: Ship | None = None
@@ -106,6 +108,10 @@ class Scene:
     notice: str = ""
     is_warning: bool = False
     buttons: tuple[Button, ...] = ()
+
+    @property
+    def has_heat(self) -> bool:
+        return any(board.heat is not None for board in self.boards)
 
     @property
     def legend(self) -> list[Mark]:

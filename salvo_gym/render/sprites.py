@@ -1,5 +1,6 @@
 """The small pictures that a frame is made of. Each is drawn large, smoothed down, and kept."""
 
+import math
 from functools import lru_cache
 
 import pygame
@@ -11,6 +12,8 @@ from salvo_gym.render.theme import Colour
 
 _CELL = 120  # The side of a cell before smoothing.
 _CENTRE = (_CELL // 2, _CELL // 2)
+_TEXT_ZOOM = 3  # At small sizes the font spaces its letters unevenly.
+_TIGHTEST = 0.75
 _DIAMOND = [(60, 24), (96, 60), (60, 96), (24, 60)]
 
 
@@ -19,12 +22,12 @@ def lettering(text: str, size: int, colour: Colour, width: int | None = None) ->
     """A line of text. One that is wider than `width` shrinks a little, then loses its end."""
     # A kept font would die with anyone's `pygame.quit()`, whereas a kept surface doesn't.
     pygame.font.init()
-    font = pygame.Font(None, size)
-    if width is not None and font.size(text)[0] > width:
-        font = pygame.Font(None, max(size * width // font.size(text)[0] - 1, size * 3 // 4))
-        while font.size(text)[0] > width and len(text) > 3:
-            text = text[:-4] + "..."
-    return font.render(text, True, colour)
+    font = pygame.Font(None, size * _TEXT_ZOOM)
+    widest = math.inf if width is None else width * _TEXT_ZOOM
+    while font.size(text)[0] * _TIGHTEST > widest and len(text) > len("..."):
+        text = text[:-4] + "..."
+    line = font.render(text, True, colour)
+    return pygame.transform.smoothscale_by(line, min(widest / max(line.width, 1), 1) / _TEXT_ZOOM)
 
 
 @lru_cache(maxsize=128)
@@ -80,6 +83,22 @@ def hull(size: int, length: int, is_vertical: bool = False, is_sunk: bool = Fals
         draw.circle(canvas, theme.DECK, (length * _CELL - 74, _CELL // 2), 13)
     sprite = pygame.transform.smoothscale(canvas, (size * length - 1, size - 1))
     return pygame.transform.rotate(sprite, -90) if is_vertical else sprite
+
+
+@lru_cache(maxsize=16)
+def swatch(size: int, mark: Mark) -> Surface:
+    """A mark as the legend shows it."""
+    tile = water(size, mark).copy()
+    tile.blit(token(size, mark))
+    return tile
+
+
+@lru_cache(maxsize=1)
+def heat_scale(height: int) -> Surface:
+    scale = Surface((len(theme.HEAT), 1))
+    for heat, colour in enumerate(theme.HEAT):
+        scale.set_at((heat, 0), colour)
+    return pygame.transform.scale(scale, (2 * height, height - 1))
 
 
 def _canvas(cells: int, fringe: Colour) -> Surface:

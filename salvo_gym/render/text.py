@@ -6,6 +6,7 @@ from string import ascii_uppercase, digits
 
 from rich.color import Color
 from rich.console import Console, Group, RenderableType
+from rich.constrain import Constrain
 from rich.style import Style
 from rich.table import Table
 from rich.text import Text
@@ -31,6 +32,7 @@ _MARKS = {
 _BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
 _CELL_WIDTHS = (3, 2, 1)
 _GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
+_CAPTION_WIDTH = 36
 _ANSI_WIDTH = 120
 
 
@@ -86,7 +88,7 @@ def _arrangements(scene: Scene, focus: int) -> Iterator[RenderableType]:
         )
         title = Text.assemble(_title(board), ("  (type flip for the other board)", "dim"))
         footer = Text.assemble(_roster(rules, board), "  ", (board.supplies, "dim"))
-        yield Group(title, _side_by_side(*halves), footer)
+        yield Group(title, _side_by_side(*halves), Constrain(footer, 2 * _CAPTION_WIDTH))
 
 
 def _page(scene: Scene, grids: RenderableType, is_airy: bool) -> RenderableType:
@@ -108,7 +110,7 @@ def _side_by_side(*parts: RenderableType) -> Table:
 def _panel(rules: Rules, board: Board, width: int) -> RenderableType:
     grid = _grid(rules, board, width, range(rules.rows))
     column = Table.grid()
-    column.add_column(max_width=max(len(grid.split()[-1]), 36))
+    column.add_column(max_width=max(*map(len, grid.plain.splitlines()), _CAPTION_WIDTH))
     for part in (_title(board), grid, _roster(rules, board), Text(board.supplies, "dim")):
         column.add_row(part)
     return column
@@ -119,9 +121,9 @@ def _title(board: Board) -> Text:
 
 
 def _roster(rules: Rules, board: Board) -> Text:
-    symbol, wreck = _MARKS[Mark.SUNK]
+    wreck, _ = _MARKS[Mark.SUNK]
     return Text(" ").join(
-        Text(symbol * length, wreck) if is_sunk else Text(ship_symbol(rules, ship) * length, _HULL)
+        Text(wreck * length, "red") if is_sunk else Text(ship_symbol(rules, ship) * length, "bold")
         for ship, (length, is_sunk) in enumerate(zip(rules.fleet, board.known_sunk, strict=True))
     )
 
@@ -133,13 +135,19 @@ def _legend(scene: Scene) -> Text:
         symbol, style = _MARKS[mark]
         legend.append(symbol, _WATER + style)
         legend.append(" " if mark in stale else f" {mark.value}  ", "dim")
-    return legend.append("stale" if stale else "", "dim")
+    legend.append("stale  " if stale else "", "dim")
+    return legend.append(f"1-{HOTTEST} heat" if scene.has_heat else "", "dim")
 
 
 def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
-    hulls = {cell: ship_symbol(rules, ship.index) for ship in board.ships for cell in ship.cells}
-    accents = {outline.cells[len(outline.cells) // 2]: outline.accent for outline in board.outlines}
-    lines = _column_numbers(rules, width)
+    hulls = {
+        # Under heat a digit means heat, so ships lose their numbers.
+        cell: ship_symbol(rules, ship.index) if board.heat is None else "="
+        for ship in board.ships
+        for cell in ship.cells
+    }
+    accents = {outline.centre: outline.accent for outline in board.outlines}
+    lines = [_column_numbers(rules, width)]
     for row in rows:
         line = Text.assemble((cell_name((row, 0))[0] + " ", "dim"))
         for col in range(rules.cols):
@@ -149,43 +157,33 @@ def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
                 symbol = symbol.join(_BRACKETS[accent])
             elif accent in _BRACKETS:
                 style += Style(reverse=True)
-            line.append(_group_gap(col, width))
-            line.append(symbol.center(width), style)
+            if width == 1 and col and col % _GROUP == 0:
+                line.append(" ", _WATER)
+            line.append(f"{symbol:^{width}}", style)
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)
 
 
 def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
+    """A cell's one character. A stale "clear" says least, so it gives way to a ship or to heat."""
     mark = board.marks.get(cell)
-    if mark not in (None, Mark.STALE_CLEAR) or (mark and board.heat is None and not hull):
+    heat = 0 if board.heat is None else int(board.heat[cell])
+    if mark and not (mark is Mark.STALE_CLEAR and (hull or heat)):
         symbol, style = _MARKS[mark]
         return symbol, _WATER + style
-    if board.heat is not None:
-        heat = int(board.heat[cell])
-        ink = "color(16)" if heat > HOTTEST * 2 // 3 else "color(252)"
-        glow = Style(color=ink, bgcolor=Color.from_rgb(*theme.HEAT[heat])) if heat else _WATER
-        return str(heat or "."), _HULL if hull else glow
-    return (hull, _HULL) if hull else (".", _WATER)
+    if hull:
+        return hull, _HULL
+    if heat:
+        ink = "color(16)" if heat > HOTTEST // 2 else "color(255)"
+        return str(heat), Style(color=ink, bgcolor=Color.from_rgb(*theme.HEAT[heat]))
+    return ".", _WATER
 
 
-def _column_numbers(rules: Rules, width: int) -> list[Text]:
-    """One line, or where cells are too narrow for that, the tens above the units."""
-    numbers = [str(col + 1) for col in range(rules.cols)]
-    if width == 3 or rules.cols < 10:
-        lines = [numbers]
+def _column_numbers(rules: Rules, width: int) -> Text:
+    """Where cells are too narrow for a number each, every few columns have one."""
+    if width == 3 or (width == 2 and rules.cols < 10):
+        labels = (f"{col + 1:^{width}}" for col in range(rules.cols))
     else:
-        lines = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
-    return [
-        Text(
-            "  "
-            + "".join(
-                _group_gap(col, width) + label.center(width) for col, label in enumerate(line)
-            ),
-            "dim",
-        )
-        for line in lines
-    ]
-
-
-def _group_gap(col: int, width: int) -> str:
-    return " " if width == 1 and col and col % _GROUP == 0 else ""
+        step, span = (2, 2 * width) if width == 2 else (_GROUP, _GROUP + 1)
+        labels = (str(col + 1).ljust(span) for col in range(0, rules.cols, step))
+    return Text("  " + "".join(labels).rstrip(), "dim")

@@ -1,0 +1,58 @@
+"""`salvo play`, and the options that `watch` and `replay` share with it."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from salvo_gym.cli.options import AllowPickle, Overwrite, Preset
+
+Size = Annotated[
+    str | None,
+    typer.Option(metavar="N|RxC", help="The board, such as 12 or 8x14, up to 26x26."),
+]
+Text = Annotated[
+    bool, typer.Option("--text", help="Use the terminal, as happens anyway without a display.")
+]
+RecordFile = Annotated[
+    Path | None, typer.Option("--record", metavar="FILE", help="Keep the game, for salvo replay.")
+]
+
+
+def play(
+    opponent: Annotated[
+        str, typer.Option(metavar="NAME", help="easy, medium, hard, or any other agent.")
+    ] = "medium",
+    rules: Preset = "salvo",
+    size: Size = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="S", help="Fixes the fleets and who starts. The default is random."),
+    ] = None,
+    hint: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who gives hints. The default is ppo, or else hard."),
+    ] = None,
+    text: Text = False,
+    record: RecordFile = None,
+    overwrite: Overwrite = False,
+    allow_pickle: AllowPickle = False,
+) -> None:
+    """Play against an agent, in a window or in the terminal.
+
+    Example: salvo play --opponent hard --record game.jsonl
+    """
+    from salvo_gym.play.launch import play_session, sized_rules
+    from salvo_gym.play.session import Session
+
+    session = Session(
+        opponent,
+        sized_rules(rules, size),
+        secrets.randbits(32) if seed is None else seed,
+        hint=hint,
+        record=record,
+        overwrite=overwrite,
+        allow_pickle=allow_pickle,
+    )
+    play_session(session, text=text)

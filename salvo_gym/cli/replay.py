@@ -1,0 +1,33 @@
+"""`salvo replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from salvo_gym.cli.options import Overwrite
+from salvo_gym.cli.play import Text
+
+Gif = Annotated[
+    Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
+]
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Written by --record.")],
+    game: Annotated[int, typer.Option(metavar="N", help="Which of its games, from 1.")] = 1,
+    text: Text = False,
+    gif: Gif = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Step through a recorded game, after checking it against the rules.
+
+    Example: salvo replay games.jsonl --game 3
+    """
+    from salvo_gym.arena.records import read_record
+    from salvo_gym.play.launch import check_outputs, show_replay
+    from salvo_gym.play.replay import Replay, built_in_agents
+
+    check_outputs(gif, overwrite=overwrite)
+    record = read_record(file, game)
+    show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)

@@ -1,0 +1,35 @@
+"""`salvo watch`."""
+
+from typing import Annotated
+
+import typer
+
+from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, Seed
+from salvo_gym.cli.play import RecordFile, Size, Text
+from salvo_gym.cli.replay import Gif
+
+
+def watch(
+    first: Annotated[str, typer.Argument(metavar="A", help="The agent that starts.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
+    rules: Preset = "salvo",
+    size: Size = None,
+    seed: Seed = 0,
+    text: Text = False,
+    gif: Gif = None,
+    record: RecordFile = None,
+    overwrite: Overwrite = False,
+    allow_pickle: AllowPickle = False,
+) -> None:
+    """Watch two agents play a game, with their heat maps.
+
+    Example: salvo watch ppo-hard hard --seed 3 --gif duel.gif
+    """
+    from salvo_gym.arena.records import write_records
+    from salvo_gym.play.launch import check_outputs, show_replay, sized_rules, stage_duel
+
+    check_outputs(gif, record, overwrite=overwrite)
+    duel = stage_duel((first, second), sized_rules(rules, size), seed, allow_pickle)
+    if record is not None:
+        write_records(record, [duel.record], overwrite=overwrite)
+    show_replay(duel, text=text, gif=gif)

@@ -1,0 +1,106 @@
+"""What an agent makes of a position: for hints, and for the commentary on a replay."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.ai.agent import Agent, call_hook
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.engine.actions import (
+    Fire,
+    Move,
+    Ping,
+    Reposition,
+    cell_name,
+    decode_action,
+    encode_action,
+)
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import View
+from salvo_gym.render.words import display_name, ship_name
+
+
+@dataclass(frozen=True, eq=False)
+class Opinion:
+    """Each part is `None` if the agent has no method for it."""
+
+    heat: NDArray[np.float64] | None = None
+    win_chance: float | None = None
+
+    @classmethod
+    def of(cls, agent: Agent, view: View) -> "Opinion":
+        heat, chance = call_hook(agent, "heat_map", view), call_hook(agent, "win_chance", view)
+        if heat is not None:
+            heat = np.asarray(heat, np.float64)
+            if heat.shape != (shape := (view.rules.rows, view.rules.cols)):
+                raise ValueError(f"heat_map must return the shape {shape}, not {heat.shape}.")
+        return cls(heat, None if chance is None else float(chance))
+
+    @property
+    def remark(self) -> str:
+        return "" if self.win_chance is None else f"{self.win_chance:.0%} to win"
+
+
+@dataclass(frozen=True)
+class Hint:
+    move: Move
+    opinion: Opinion
+    words: str
+
+
+class Adviser:
+    """Gives hints from the player's view alone.
+
+    The default is the PPO agent that suits the opponent and the rules, or else `hard`. It loads
+    at the first hint, since importing torch takes seconds.
+    """
+
+    def __init__(self, name: str | None, rules: Rules, opponent: str, allow_pickle: bool) -> None:
+        self._rules, self._opponent = rules, opponent
+        self._name = name or "ppo"
+        self._agent: Agent | None = None
+        if name is not None:
+            self._load(allow_pickle)
+
+    def hint(self, view: View) -> Hint:
+        agent = self._agent or self._load_default()
+        move = decode_action(view.rules, encode_action(view.rules, agent.act(view)))
+        opinion = Opinion.of(agent, view)
+        words = f"{display_name(self._name)} suggests {_describe(view.rules, move)}"
+        if opinion.win_chance is None:
+            return Hint(move, opinion, f"{words}. It doesn't estimate who will win.")
+        return Hint(
+            move, opinion, f"{words}, and puts the chance of winning at {opinion.win_chance:.0%}."
+        )
+
+    def end_game(self, view: View) -> None:
+        call_hook(self._agent, "end_game", view)
+
+    def end_match(self) -> None:
+        call_hook(self._agent, "end_match")
+
+    def _load_default(self) -> Agent:
+        try:
+            return self._load()
+        except ValueError:
+            self._name = "hard"
+            return self._load()
+
+    def _load(self, allow_pickle: bool = False) -> Agent:
+        self._agent = make_agent(
+            self._name, self._rules, opponent=self._opponent, allow_pickle=allow_pickle
+        )
+        call_hook(self._agent, "start_match", self._rules)
+        return self._agent
+
+
+def _describe(rules: Rules, move: Move) -> str:
+    match move:
+        case Fire(cell):
+            return f"firing at {cell_name(cell)}"
+        case Ping(cell):
+            return f"a ping at {cell_name(cell)}"
+        case Reposition(ship, (row, col, orientation)):
+            way = "down" if orientation == "V" else "across"
+            return f"moving {ship_name(rules, ship)} to {cell_name((row, col))} {way}"

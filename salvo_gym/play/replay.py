@@ -1,0 +1,109 @@
+"""A recorded game as a spectator sees it, one event at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from salvo_gym.ai.agent import Agent
+from salvo_gym.ai.registry import AGENT_NAMES, make_agent
+from salvo_gym.arena.records import Record
+from salvo_gym.play.advice import Opinion
+from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
+from salvo_gym.render.scene import Board, Scene
+from salvo_gym.render.words import count, display_name, printable
+
+SECONDS_A_MOVE = 0.5
+
+
+class Replay:
+    """A place in a game: `step` events have happened. `agents` give the players' heat maps."""
+
+    def __init__(self, record: Record, agents: Sequence[Agent | None]) -> None:
+        self.record = record
+        self.step = 0
+        self.last_step = len(record.events)
+        self.shows_heat = True
+        self._agents = agents
+        self._games = list(record.replay())
+        self._opinions: dict[int, Opinion] = {}
+        self._names = [display_name(name) for name in record.players]
+        if self._names[0] == self._names[1]:
+            self._names = [f"{self._names[0]} {number}" for number in (1, 2)]
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.step == self.last_step
+
+    def go_to(self, step: int) -> None:
+        self.step = min(max(step, 0), self.last_step)
+
+    def scene(self) -> Scene:
+        players = (0,) if self.record.solo else (1, 0)
+        opinions = {player: self._opinion(player) for player in (0, 1)}
+        boards = []
+        for attacker in players:
+            board = with_heat(self._waters_attacked_by(attacker), opinions[attacker].heat)
+            boards.append(replace(board, remark=opinions[1 - attacker].remark))
+        return Scene(
+            self.record.rules,
+            tuple(boards),
+            self.result() if self.is_at_end else self._billing(),
+            counter=f"Move {self.step} of {self.last_step}",
+            notice=self._notice(),
+        )
+
+    def result(self) -> str:
+        record = self.record
+        if record.winner is None:
+            return "The game was left unfinished"
+        winner = self._names[record.winner]
+        if record.forfeit:
+            return f"{self._names[record.forfeit.player]} forfeits"
+        return f"{winner} wins in {count(self._games[-1].view(record.winner).turns, 'turn')}"
+
+    def _billing(self) -> str:
+        return f"{self._names[0]}, solo" if self.record.solo else " against ".join(self._names)
+
+    def _notice(self) -> str:
+        if self.is_at_end and self.record.forfeit:
+            return printable(self.record.forfeit.reason)[:150]
+        pairs = zip(self._names, self._agents, strict=False)
+        silent = [name for name, agent in pairs if not hasattr(agent, "heat_map")]
+        return f"There is no heat map for {' or '.join(silent)}." if silent else ""
+
+    def _waters_attacked_by(self, attacker: int) -> Board:
+        game, name = self._games[self.step], self._names[attacker]
+        if game.solo:
+            return enemy_board(game.view(0), game.fleets[1], solo=True, attacker=name)
+        board = own_board(game.view(1 - attacker), name, last_turn(game.events, attacker))
+        return replace(board, title=f"{self._names[1 - attacker]}'s fleet")
+
+    def _opinion(self, player: int) -> Opinion:
+        """The player's opinion at its latest decision: an agent can't be asked out of turn."""
+        turns = [step for step in range(self.step + 1) if self._games[step].player == player]
+        if not turns or self.is_at_end or not self.shows_heat:
+            return Opinion()
+        if turns[-1] not in self._opinions:
+            agent, view = self._agents[player], self._games[turns[-1]].view(player)
+            self._opinions[turns[-1]] = Opinion.of(agent, view) if agent else Opinion()
+        return self._opinions[turns[-1]]
+
+
+def built_in_agents(record: Record) -> list[Agent | None]:
+    """The record's players, if they come with Salvo.
+
+    A record may be anybody's, so a path, a module or a command that it names is never loaded.
+    """
+    players = record.players[: 1 if record.solo else 2]
+    return [
+        _built_in(name, record, opponent)
+        for name, opponent in zip(players, reversed(record.players), strict=False)
+    ]
+
+
+def _built_in(name: str, record: Record, opponent: str) -> Agent | None:
+    if name.lower() not in AGENT_NAMES:
+        return None
+    try:
+        return make_agent(name, record.rules, opponent=opponent)
+    except ValueError:
+        return None

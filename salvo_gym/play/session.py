@@ -1,0 +1,188 @@
+"""A person's games against one agent. The window and the terminal are two faces of it."""
+
+from contextlib import ExitStack
+from enum import Enum, auto
+from itertools import product
+from pathlib import Path
+from typing import Literal, Self
+
+from salvo_gym.ai.agent import call_hook, own_fleet, placing_seed
+from salvo_gym.ai.registry import make_agent
+from salvo_gym.arena.documents import check_writable
+from salvo_gym.arena.records import Record, write_records
+from salvo_gym.engine.actions import Move, Reposition
+from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import NEXT_GAME, check_seed, derive_seed
+from salvo_gym.engine.view import View
+from salvo_gym.play.advice import Adviser, Hint
+from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
+
+HUMAN, OPPONENT = 0, 1
+HUMAN_NAME = "human"
+
+
+class Phase(Enum):
+    PLACING = auto()
+    YOUR_TURN = auto()
+    THEIR_TURN = auto()
+    OVER = auto()
+
+
+_NOT_NOW = {
+    Phase.PLACING: "The game hasn't started yet.",
+    Phase.YOUR_TURN: "The game is under way.",
+    Phase.THEIR_TURN: "Wait for the enemy's move.",
+    Phase.OVER: "The game is over.",
+}
+
+
+class Session:
+    """One match, as a context manager. A slip raises `RefusedError`, and changes nothing.
+
+    The file `record` is rewritten after every move, so it survives any way of leaving.
+    """
+
+    game: Game
+    view: View  # The person's.
+    _hint: Hint | None
+    _shuffle_seed: int
+
+    def __init__(
+        self,
+        opponent: str,
+        rules: Rules,
+        seed: int,
+        *,
+        hint: str | None = None,
+        record: Path | None = None,
+        overwrite: bool = False,
+        allow_pickle: bool = False,
+    ) -> None:
+        self._first_seed = check_seed(seed)
+        if record is not None:
+            check_writable(record, overwrite=overwrite)
+        self.rules = rules
+        self.opponent_name = opponent
+        self.finished: list[Record] = []
+        self._record_path = record
+        self._opponent = make_agent(opponent, rules, allow_pickle=allow_pickle)
+        self._adviser = Adviser(hint, rules, opponent, allow_pickle)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as farewells:
+            farewells.callback(self._adviser.end_match)
+            farewells.callback(call_hook, self._opponent, "end_match")
+            call_hook(self._opponent, "start_match", self.rules)
+            self._deal(self._first_seed)
+            self._save()
+            self._farewells = farewells.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._farewells:
+            self._save()
+
+    @property
+    def phase(self) -> Phase:
+        if not self._has_started:
+            return Phase.PLACING
+        return {HUMAN: Phase.YOUR_TURN, OPPONENT: Phase.THEIR_TURN, None: Phase.OVER}[
+            self.game.player
+        ]
+
+    def require(self, *phases: Phase) -> None:
+        if self.phase not in phases:
+            raise RefusedError(_NOT_NOW[self.phase])
+
+    def shuffle(self) -> None:
+        self.require(Phase.PLACING)
+        self._shuffle_seed = derive_seed(self._shuffle_seed, NEXT_GAME)
+        self._arrange(random_fleet(self.rules, self._shuffle_seed))
+
+    def move_ship(self, ship: int, to: Placement) -> None:
+        """Before the start this is free. Afterwards it is the reposition."""
+        if self.phase is not Phase.PLACING:
+            self.play(Reposition(ship, to))
+        elif fleet := self._fleet_with(ship, to):
+            self._arrange(fleet)
+        else:
+            raise RefusedError(why_misplaced(self.view, ship, to))
+
+    def berths(self, ship: int, orientation: Literal["H", "V"]) -> set[Cell]:
+        """The top-left cells that `move_ship` would accept."""
+
+        def accepts(to: Placement) -> bool:
+            if self.phase is Phase.PLACING:
+                return self._fleet_with(ship, to) is not None
+            return is_legal(self.view, Reposition(ship, to))
+
+        cells = product(range(self.rules.rows), range(self.rules.cols))
+        return {(row, col) for row, col in cells if accepts((row, col, orientation))}
+
+    def start(self) -> None:
+        self.require(Phase.PLACING)
+        self._has_started = True
+
+    def play(self, move: Move) -> None:
+        self.require(Phase.YOUR_TURN)
+        if not is_legal(self.view, move):
+            raise RefusedError(why_illegal(self.view, move))
+        self._make(move)
+
+    def let_opponent_move(self) -> None:
+        self.require(Phase.THEIR_TURN)
+        self._make(self._opponent.act(self.game.view(OPPONENT)))
+
+    def hint(self) -> Hint:
+        self.require(Phase.YOUR_TURN)
+        self._hint = self._hint or self._adviser.hint(self.view)
+        return self._hint
+
+    def rematch(self) -> None:
+        self.require(Phase.OVER)
+        self._deal(derive_seed(self.game.seed, NEXT_GAME))
+
+    def _deal(self, seed: int) -> None:
+        enemy_fleet = own_fleet(self._opponent, self.rules, seed, OPPONENT)
+        self._has_started = False
+        self._shuffle_seed = placing_seed(seed, HUMAN)
+        self.game = Game(self.rules, seed, fleets=(None, enemy_fleet))
+        self._arrange(self.game.fleets[HUMAN])
+
+    def _arrange(self, fleet: Fleet) -> None:
+        self._opening = (fleet, self.game.fleets[OPPONENT])
+        self.game = Game(self.rules, self.game.seed, fleets=self._opening)
+        self._look_again()
+
+    def _fleet_with(self, ship: int, to: Placement) -> Fleet | None:
+        fleet = list(self._opening[HUMAN])
+        fleet[ship] = to
+        try:
+            return check_fleet(self.rules, fleet)
+        except ValueError:
+            return None
+
+    def _make(self, move: Move | int) -> None:
+        self.game.play(move)
+        self._look_again()
+        if self.phase is Phase.OVER:
+            self.finished.append(self._record())
+            call_hook(self._opponent, "end_game", self.game.view(OPPONENT))
+            self._adviser.end_game(self.view)
+        self._save()
+
+    def _look_again(self) -> None:
+        self.view = self.game.view(HUMAN)
+        self._hint = None
+
+    def _record(self) -> Record:
+        return Record.of(self.game, self._opening, (HUMAN_NAME, self.opponent_name))
+
+    def _save(self) -> None:
+        if self._record_path is None:
+            return
+        is_under_way = self.phase in (Phase.YOUR_TURN, Phase.THEIR_TURN)
+        current = [self._record()] if is_under_way or not self.finished else []
+        write_records(self._record_path, self.finished + current, overwrite=True)

@@ -1,0 +1,115 @@
+"""`salvo play` in the terminal."""
+
+from itertools import chain
+
+import pytest
+
+from salvo_gym import Fire, Game, Ping, Reposition, Rules
+from salvo_gym.arena.records import read_record
+from salvo_gym.engine.actions import cell_name
+from salvo_gym.engine.fleets import ship_cells
+from salvo_gym.play.commands import read_command
+from salvo_gym.play.refusals import RefusedError
+
+MINI = ("play", "--rules", "mini", "--opponent", "random", "--seed", 3)
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        *[(line, Fire((1, 6))) for line in ("B7", " b 7 ", "7b", "7 B", "fire b7", "b,7")],
+        ("s5", Fire((18, 4))),
+        *[(line, Ping((4, 4))) for line in ("sonar e5", "SONAR5E", "ping  e 5")],
+        *[
+            (line, Reposition(0, (0, 0, "V")))
+            for line in ("move carrier A1 v", "MOVECARRIERA1V", "move 1 1a v", "move c to a1 down")
+        ],
+        ("move patrol boat 7h h", Reposition(4, (7, 6, "H"))),
+        ("move patrol v22 v", Reposition(4, (21, 21, "V"))),
+        (" Hint ", "hint"),
+    ],
+)
+def test_spellings(line, command):
+    assert read_command(Rules(26, 26), line) == command
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("k1", "K1 is off the board, which runs from A1 to J10"),
+        ("a0", "off the board"),
+        ("a" + "9" * 5000, "not a command"),
+        ("b²", "not a command"),
+        ("snoar e5", "Did you mean sonar"),
+        ("sonar", "Say where"),
+        ("move carrier 7h", "Name a ship"),
+        ("move canoe a1 v", "Name a ship"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_mistakes_are_explained(line, reason):
+    with pytest.raises(RefusedError, match=reason):
+        read_command(Rules(), line)
+
+
+def test_a_whole_game_with_mistakes_that_cost_nothing(salvo, tmp_path):
+    targets = chain(*map(ship_cells, Game("mini", 3).fleets[1], (3, 2, 2)))
+    anywhere = [f"move 3 {letter}1 h" for letter in "abcdef"]
+    typed = ["start", "sonar c3", "sonar c3", "[/bold]", "help", *anywhere]
+    typed += [*map(cell_name, targets), "a1", "quit"]
+    status, output = salvo(*MINI, "--record", tmp_path / "game", typed=typed)
+
+    record = read_record(tmp_path / "game")
+    moves = [event["move"] for event in record.events if event["player"] == 0]
+    assert (status, record.winner, record.players) == (0, 0, ("human", "random"))
+    assert moves == ["sonar", "reposition", *["fire"] * 7]
+    for words in ("tell you nothing", "not a command", "3x3 window", "You win", "game is over"):
+        assert words in output
+
+
+def test_ships_move_freely_before_the_start(salvo, tmp_path):
+    typed = [f"move 1 {letter}1 h" for letter in "abcdef"]
+    salvo(*MINI, "--record", tmp_path / "game", typed=[*typed, "b2"])
+    record = read_record(tmp_path / "game")
+    assert record.fleets[0][0][1:] == (0, "H")
+    assert record.fleets[0] != Game("mini", 3).fleets[0]
+    assert [event["move"] for event in record.events if event["player"] == 0] == ["fire"]
+
+
+def test_ctrl_c_leaves_cleanly_and_keeps_the_game(salvo, monkeypatch, tmp_path):
+    lines = ["b2"]
+
+    def type_then_interrupt(_prompt):
+        if not lines:
+            raise KeyboardInterrupt
+        return lines.pop()
+
+    monkeypatch.setattr("builtins.input", type_then_interrupt)
+    status, _ = salvo(*MINI, "--record", tmp_path / "game")
+    record = read_record(tmp_path / "game")
+    assert (status, record.winner) == (0, None)
+    assert [1, 1] in [event["cell"] for event in record.events if event["player"] == 0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (("--opponent", "hrad"), "Did you mean 'hard'"),
+        (("--hint", "nobody"), "Unknown agent"),
+        (("--size", "big"), "A size is a number"),
+        (("--size", "8x27"), "cols must be"),
+        (("--seed", "-1"), "A seed must be"),
+    ],
+)
+def test_bad_options_are_refused_in_one_line(salvo, arguments, reason):
+    status, output = salvo("play", *arguments)
+    assert (status, output.count("\n")) == (2, 1)
+    assert reason in output
+
+
+def test_a_record_replaces_a_file_only_if_asked(salvo, tmp_path):
+    notes = tmp_path / "notes"
+    notes.write_text("mine")
+    assert (salvo(*MINI, "--record", notes)[0], notes.read_text()) == (2, "mine")
+    assert salvo(*MINI, "--record", notes, "--overwrite")[0] == 0
+    assert read_record(notes).seed == 3
