@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from salvo_gym.ai.heat import Heat, add_neighbour, add_weight, new_heat, peak
+from salvo_gym.ai.heat import (
+    MAX_COUNT,
+    Heat,
+    add_neighbour,
+    add_one,
+    add_tally,
+    new_heat,
+    new_tally,
+    peak,
+)
 from salvo_gym.ai.wrecks import likely_wrecks
 from salvo_gym.engine.geometry import hull, nothing, starts_touching, starts_within, stride
 from salvo_gym.engine.legality import unfired
@@ -44,35 +53,49 @@ def weigh_fleet(layout: Layout, chart: ChartState, wrecks: Cells, afloat: int, h
     stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
     # Any ship may be where it always was; after a reposition, any may be the one that moved.
     stayed = STAYED * (chart.ships_at_move - 1) if chart.ships_at_move else 1
-    for ship in range(layout.ships):
-        if afloat >> ship & 1:
-            if stayed:
-                old_water = water & ~stale_clear
-                weigh_ship(layout, ship, old_water, clues, stale_clues, stayed, heat)
-            if chart.ships_at_move:
-                new_water = water & ~chart.stale_hits
-                weigh_ship(layout, ship, new_water, clues, nothing(layout), 1, heat)
+    if stayed:
+        weigh_ships(layout, afloat, water & ~stale_clear, clues, stale_clues, stayed, heat)
+    if chart.ships_at_move:
+        moved = int(np.int64(1))  # A literal 1 would be compiled apart.
+        weigh_ships(layout, afloat, water & ~chart.stale_hits, clues, nothing(layout), moved, heat)
 
 
-@inline
-def weigh_ship(
-    layout: Layout, ship: int, water: Cells, clues: Cells, stale_clues: Cells, base: int, heat: Heat
+@jit
+def weigh_ships(
+    layout: Layout,
+    ships: int,
+    water: Cells,
+    clues: Cells,
+    stale_clues: Cells,
+    base: int,
+    heat: Heat,
 ) -> None:
-    """Add a ship's placements within `water`: all at once, then more for those on a clue."""
-    for orientation in range(2):
-        starts = starts_within(layout, ship, orientation, water)
-        covered = starts
-        for _ in range(layout.lengths[ship]):
-            add_weight(heat, covered, base)
-            covered <<= stride(layout, orientation)
+    """Add some ships' placements within `water`: all at once, then more for those on a clue."""
+    tally, most = new_tally(layout.board), 0
+    for index in range(2 * layout.ships):
+        ship, orientation = index >> 1, index & 1
+        if not ships >> ship & 1:
+            continue
+        length, step = layout.lengths[ship], stride(layout, orientation)
+        if most + length > MAX_COUNT:
+            add_tally(heat, layout.board, tally, base)
+            tally, most = new_tally(layout.board), 0
+        most += length
+        covered = starts = starts_within(layout, ship, orientation, water)
+        for _ in range(length):
+            add_one(tally, covered)
+            covered <<= step
         if not clues | stale_clues:
             continue
         starts &= starts_touching(layout, ship, orientation, clues | stale_clues)
         while starts:
-            cells = hull(layout, ship, 2 * first(starts) + orientation)
+            start = first(starts)
+            cells = hull(layout, ship, 2 * start + orientation)
             weight = boosted(base, count(cells & clues), count(cells & stale_clues))
-            add_weight(heat, cells, weight - base)
+            for offset in range(length):
+                heat[start + offset * step] += weight - base
             starts = without_first(starts)
+    add_tally(heat, layout.board, tally, base)
 
 
 @inline

@@ -7,13 +7,24 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from salvo_gym.engine.native.cells import WORD, WORD_BITS, CellsType, lanes_of, primitive
+from salvo_gym.engine.native.cells import (
+    WORD,
+    WORD_BITS,
+    CellsType,
+    lanes_of,
+    outlined,
+    primitive,
+    stack_room,
+)
 
 Heat: TypeAlias = Any  # Indexed by cell.
+
+MAX_COUNT = 255  # In a tally.
 
 _WEIGHT = ir.IntType(32)
 _WEIGHTS = ir.VectorType(_WEIGHT, WORD_BITS)
 _ZEROS = _WEIGHTS(None)
+_COUNTS = ir.VectorType(ir.IntType(8), WORD_BITS)
 
 
 def _blocks(builder: Any, heat: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
@@ -49,9 +60,7 @@ def new_heat(board: CellsType) -> Any:
 
     def emit(builder: Any, cells: Any) -> Any:
         # A margin on both sides lets `add_neighbour` read past the ends, and discard it.
-        with builder.goto_entry_block():
-            memory = builder.alloca(_WEIGHT, size=cells.type.width + 2 * WORD_BITS)
-            memory.align = 64
+        memory = stack_room(builder, _WEIGHT, cells.type.width + 2 * WORD_BITS)
         heat = builder.gep(memory, [WORD(WORD_BITS)])
         for address, _ in _blocks(builder, heat, cells):
             builder.store(_ZEROS, address, align=4)
@@ -66,7 +75,7 @@ def add_weight(heat: Any, cells: CellsType, weight: Any) -> Any:
         for address, chosen in _blocks(builder, heat, cells):
             _add(builder, address, builder.select(chosen, _repeat(builder, weight), _ZEROS))
 
-    return types.none, emit
+    return types.none, outlined("add_weight", emit)
 
 
 @primitive
@@ -78,7 +87,7 @@ def add_neighbour(heat: Any, cells: CellsType, source: Any, offset: Any) -> Any:
         for (address, _), block in zip(_blocks(builder, heat, cells), sources, strict=True):
             _add(builder, address, _weights(builder, *block))
 
-    return types.none, emit
+    return types.none, outlined("add_neighbour", emit)
 
 
 @primitive
@@ -92,7 +101,7 @@ def peak(heat: Any, cells: CellsType) -> Any:
             best = builder.select(builder.icmp_unsigned(">", weights, best), weights, best)
         return builder.zext(_reduce(builder, "umax", best), WORD)
 
-    return types.int64, emit
+    return types.int64, outlined("peak", emit, WORD)
 
 
 @primitive
@@ -105,7 +114,7 @@ def total(heat: Any, cells: CellsType) -> Any:
             sums = builder.add(sums, _weights(builder, *block))
         return builder.zext(_reduce(builder, "add", sums), WORD)
 
-    return types.int64, emit
+    return types.int64, outlined("total", emit, WORD)
 
 
 @primitive
@@ -121,4 +130,45 @@ def reaching(heat: Any, cells: CellsType, weight: Any) -> Any:
             found = builder.or_(found, builder.shl(word, cells.type(index * WORD_BITS)))
         return builder.and_(found, cells)
 
-    return cells, emit
+    return cells, outlined("reaching", emit, ir.IntType(cells.words * WORD_BITS))
+
+
+@primitive
+def new_tally(board: CellsType) -> Any:
+    """As `new_heat`, but a byte for each cell, which is four times less to add to."""
+
+    def emit(builder: Any, _cells: Any) -> Any:
+        tally = stack_room(builder, _COUNTS.element, board.words * WORD_BITS)
+        for address in _count_blocks(builder, tally, board):
+            builder.store(_COUNTS(None), address)
+        return tally
+
+    return types.CPointer(types.uint8), emit
+
+
+@primitive
+def add_one(tally: Any, cells: CellsType) -> Any:
+    def emit(builder: Any, tally: Any, bits: Any) -> None:
+        for index, address in enumerate(_count_blocks(builder, tally, cells)):
+            ones = builder.zext(lanes_of(builder, bits, index), _COUNTS)
+            builder.store(builder.add(builder.load(address), ones), address)
+
+    return types.none, emit
+
+
+@primitive
+def add_tally(heat: Any, board: CellsType, tally: Any, weight: Any) -> Any:
+    """Add `weight` for each count."""
+
+    def emit(builder: Any, heat: Any, cells: Any, tally: Any, weight: Any) -> None:
+        sources = _count_blocks(builder, tally, board)
+        for (address, _), source in zip(_blocks(builder, heat, cells), sources, strict=True):
+            counts = builder.zext(builder.load(source), _WEIGHTS)
+            _add(builder, address, builder.mul(counts, _repeat(builder, weight)))
+
+    return types.none, outlined("add_tally", emit)
+
+
+def _count_blocks(builder: Any, tally: Any, cells: CellsType) -> Iterator[Any]:
+    blocks = builder.bitcast(tally, _COUNTS.as_pointer())
+    return (builder.gep(blocks, [WORD(index)]) for index in range(cells.words))

@@ -85,7 +85,7 @@ class Batch:
     def events(self, game: int, viewer: int | None = None, since: int = 0) -> list[Event]:
         """A game's events, whole or as `viewer` saw them."""
         log = self.logs[game, since : self.states["event_count"][game]]
-        return decode_events(self.rules, log, viewer)
+        return decode_events(self.rules, log.tolist(), viewer)
 
     def fleet(self, game: int, player: int) -> Fleet:
         """Where a player's ships lie now."""

@@ -1,5 +1,6 @@
 """A game's log as plain JSON events, whole or as one player saw it."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,12 +32,13 @@ def erase_secrets(rules: Rules, logs: NDArray[np.void], viewer: int) -> None:
     logs["detail"][secret] = 0
 
 
-def decode_events(rules: Rules, log: NDArray[np.void], viewer: int | None = None) -> list[Event]:
+def decode_events(rules: Rules, log: Iterable[Any], viewer: int | None = None) -> list[Event]:
+    """`log` has each `EventState` as a tuple."""
     events = []
-    for kind, player, cell, ship, detail in log.tolist():
+    for kind, player, cell, ship, detail in log:
         event: Event
         if kind <= SUNK:
-            target = list(divmod(cell, rules.cols))
+            target = [cell // rules.cols, cell % rules.cols]
             event = {"player": player, "move": "fire", "cell": target, "result": _RESULTS[kind]}
         elif kind == PING:
             row, col = divmod(cell, rules.cols)

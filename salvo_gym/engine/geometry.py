@@ -1,8 +1,6 @@
 """Shapes on the board, as sets of cells."""
 
-from typing import Any
-
-from salvo_gym.engine.native.cells import WORD_BITS, Cells, count, first, without_first, write_bytes
+from salvo_gym.engine.native.cells import WORD_BITS, Cells, count, first, without_first
 from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.seeds import below
 from salvo_gym.engine.state import VERTICAL, Key, Layout
@@ -91,10 +89,3 @@ def nth(cells: Cells, index: int) -> int:
 def pick(cells: Cells, key: Key) -> int:
     """A random cell of a set that isn't empty."""
     return nth(cells, below(key, count(cells)))
-
-
-@inline
-def write_plane(layout: Layout, out: Any, plane: int, cells: Cells) -> int:
-    """Write a set as one plane of bytes, and return the number of the next plane."""
-    write_bytes(out, plane * layout.cells, cells, layout.cells)
-    return plane + 1

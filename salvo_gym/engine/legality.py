@@ -5,9 +5,10 @@ An action is `plane * cells + cell`. The planes are fire, sonar, and two for eac
 
 from typing import Any
 
-from salvo_gym.engine.geometry import around, hull, nothing, only, starts_within, write_plane
+from salvo_gym.engine.geometry import around, hull, nothing, only, starts_within
 from salvo_gym.engine.native.cells import Cells
 from salvo_gym.engine.native.jit import inline, jit
+from salvo_gym.engine.native.planes import new_planes, put, write_planes
 from salvo_gym.engine.state import HORIZONTAL, VERTICAL, ChartState, Layout, ViewState
 
 FIRE_PLANE, SONAR_PLANE = 0, 1
@@ -75,12 +76,13 @@ def is_legal(layout: Layout, view: ViewState, plane: int, cell: int) -> bool:
 
 @jit
 def write_mask(layout: Layout, view: ViewState, out: Any) -> None:
+    planes = new_planes(layout.board)
     # Samplers need one action, even if there is no move to make.
     shots = unfired(layout, view.chart) if view.shots_left else layout.origin
-    plane = write_plane(layout, out, FIRE_PLANE, shots)
+    plane = put(planes, FIRE_PLANE, shots)
     if layout.sonar_planes:
         pings = ping_centres(layout, view) if view.shots_left else nothing(layout)
-        plane = write_plane(layout, out, plane, pings)
+        plane = put(planes, plane, pings)
     if layout.reposition:
         may_move = may_reposition(layout, view)
         for ship in range(layout.ships):
@@ -88,5 +90,6 @@ def write_mask(layout: Layout, view: ViewState, out: Any) -> None:
             if may_move:
                 across = destinations(layout, view, ship, HORIZONTAL)
                 down = destinations(layout, view, ship, VERTICAL)
-            plane = write_plane(layout, out, plane, across)
-            plane = write_plane(layout, out, plane, down)
+            plane = put(planes, plane, across)
+            plane = put(planes, plane, down)
+    write_planes(out, planes, plane, layout.cells)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from salvo_gym.engine.geometry import hull, nothing, write_plane
+from salvo_gym.engine.geometry import hull, nothing
 from salvo_gym.engine.layout import ping_channels
-from salvo_gym.engine.native.jit import inline, jit
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.planes import Planes, new_planes, put, write_planes
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.state import ChartState, Layout, ViewState
 
@@ -39,64 +40,66 @@ def observation_shape(rules: Rules) -> tuple[int, int, int]:
 
 @jit
 def write_observation(layout: Layout, view: ViewState, out: Any) -> None:
-    plane = write_enemy_waters(layout, view.chart, out)
-    plane = write_own_waters(layout, view, out, plane)
+    planes = new_planes(layout.board)
+    plane = put_enemy_waters(layout, view.chart, planes)
+    plane = put_own_waters(layout, view, planes, plane)
     if layout.reposition:
-        plane = write_flag(layout, out, plane, view.reposition_left)
+        plane = put_flag(layout, planes, plane, view.reposition_left)
     if layout.volley:
-        plane = write_count(layout, out, plane, view.shots_left, layout.ships)
-    plane = write_count(layout, out, plane, view.pings_left, layout.ping_channels)
-    write_count(layout, out, plane, view.enemy_pings_left, layout.ping_channels)
+        plane = put_count(layout, planes, plane, view.shots_left, layout.ships)
+    plane = put_count(layout, planes, plane, view.pings_left, layout.ping_channels)
+    plane = put_count(layout, planes, plane, view.enemy_pings_left, layout.ping_channels)
+    write_planes(out, planes, plane, layout.cells)
 
 
 @jit
-def write_enemy_waters(layout: Layout, chart: ChartState, out: Any) -> int:
-    plane = write_plane(layout, out, 0, chart.misses)
-    plane = write_plane(layout, out, plane, chart.hits)
-    plane = write_plane(layout, out, plane, chart.sunk)
+def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
+    plane = put(planes, 0, chart.misses)
+    plane = put(planes, plane, chart.hits)
+    plane = put(planes, plane, chart.sunk)
     if layout.sonar_planes:
-        plane = write_plane(layout, out, plane, chart.scanned & ~(chart.contacts | chart.fired))
-        plane = write_plane(layout, out, plane, chart.contacts)
+        plane = put(planes, plane, chart.scanned & ~(chart.contacts | chart.fired))
+        plane = put(planes, plane, chart.contacts)
     if layout.reposition:
-        plane = write_plane(layout, out, plane, chart.stale_hits)
-        plane = write_flag(layout, out, plane, chart.ships_at_move > 0)
+        plane = put(planes, plane, chart.stale_hits)
+        plane = put_flag(layout, planes, plane, chart.ships_at_move > 0)
         if layout.sonar_planes:
             stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
-            plane = write_plane(layout, out, plane, stale_clear)
-            plane = write_plane(layout, out, plane, chart.stale_contacts)
+            plane = put(planes, plane, stale_clear)
+            plane = put(planes, plane, chart.stale_contacts)
     if not layout.names_sunk_ships:
-        return write_count(layout, out, plane, chart.ships_left, layout.ships)
+        return put_count(layout, planes, plane, chart.ships_left, layout.ships)
     for ship in range(layout.ships):
-        plane = write_flag(layout, out, plane, bool(chart.unnamed >> ship & 1))
+        plane = put_flag(layout, planes, plane, bool(chart.unnamed >> ship & 1))
     return plane
 
 
 @jit
-def write_own_waters(layout: Layout, view: ViewState, out: Any, plane: int) -> int:
+def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) -> int:
     incoming = view.incoming
     wrecks = view.occupied
     for ship in range(layout.ships):
         afloat = view.afloat >> ship & 1
         cells = hull(layout, ship, view.placements[ship]) if afloat else nothing(layout)
         wrecks &= ~cells
-        plane = write_plane(layout, out, plane, cells)
-    plane = write_plane(layout, out, plane, incoming.misses)
-    plane = write_plane(layout, out, plane, incoming.fired & ~(incoming.misses | wrecks))
-    plane = write_plane(layout, out, plane, wrecks)
+        plane = put(planes, plane, cells)
+    plane = put(planes, plane, incoming.misses)
+    plane = put(planes, plane, incoming.fired & ~(incoming.misses | wrecks))
+    plane = put(planes, plane, wrecks)
     if layout.sonar_planes:
-        plane = write_plane(layout, out, plane, incoming.scanned)
+        plane = put(planes, plane, incoming.scanned)
         if layout.reposition:
-            plane = write_plane(layout, out, plane, incoming.stale_scanned)
+            plane = put(planes, plane, incoming.stale_scanned)
     return plane
 
 
-@inline
-def write_flag(layout: Layout, out: Any, plane: int, flag: bool) -> int:
-    return write_plane(layout, out, plane, layout.board if flag else nothing(layout))
+@jit
+def put_flag(layout: Layout, planes: Planes, plane: int, flag: bool) -> int:
+    return put(planes, plane, layout.board if flag else nothing(layout))
 
 
 @jit
-def write_count(layout: Layout, out: Any, plane: int, count: int, length: int) -> int:
+def put_count(layout: Layout, planes: Planes, plane: int, count: int, length: int) -> int:
     for threshold in range(length):
-        plane = write_flag(layout, out, plane, count > threshold)
+        plane = put_flag(layout, planes, plane, count > threshold)
     return plane

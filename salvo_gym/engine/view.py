@@ -141,7 +141,8 @@ class View:
     @cached_property
     def events(self) -> list[Event]:
         """The game so far, as this player saw it."""
-        return decode_events(self.rules, self._batch._logs[0, : self._batch._event_counts[0]])
+        log = self._batch._logs[0, : self._batch._event_counts[0]]
+        return decode_events(self.rules, log.tolist())
 
     @cached_property
     def enemy_waters(self) -> Chart:

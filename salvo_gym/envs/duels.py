@@ -1,5 +1,7 @@
 """The games behind the single and the vector environment: an agent's seat, and the other one."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from salvo_gym.ai.style import ELSEWHERE, Style
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.layout import new_structs
+from salvo_gym.engine.native.jit import bound
 from salvo_gym.engine.seeds import next_seed
 from salvo_gym.engine.state import NOBODY
 from salvo_gym.engine.view import Views
@@ -64,6 +67,12 @@ class Duels:
             self._run_kernel(np.where(replied, CATCH_UP, SKIP), observations, masks)
             self._show_opponent_endings(commands)
 
+    def bind(self, *arrays: Any) -> Callable[[], None]:
+        """`advance` on fixed arrays. Where Python has no part in it, that is the bare kernel."""
+        if self._replies_in_python or self._places_in_python:
+            return partial(self.advance, *arrays)
+        return bound(advance, self.batch.layout, self._style, *self._batched(*arrays))
+
     def views(self) -> Views:
         return self.batch.views(np.arange(len(self.batch)), AGENT)
 
@@ -80,13 +89,15 @@ class Duels:
             self._is_closed = True
             call_hook(self.settings.opponent, "end_match")
 
-    def _run_kernel(self, commands: Any, observations: Any, masks: Any) -> None:
-        batch = self.batch
-        arrays = (batch.states, batch.logs, commands, self.outcomes, observations, masks)
+    def _run_kernel(self, *arrays: Any) -> None:
         if self._runner:
-            self._runner.run(advance, (batch.layout, self._style), *arrays)
+            self._runner.run(advance, (self.batch.layout, self._style), *self._batched(*arrays))
         else:
-            advance(batch.layout, self._style, *arrays)
+            advance(self.batch.layout, self._style, *self._batched(*arrays))
+
+    def _batched(self, commands: Any, observations: Any, masks: Any) -> tuple[Any, ...]:
+        """The kernel's arguments that have a row for each game."""
+        return self.batch.states, self.batch.logs, commands, self.outcomes, observations, masks
 
     def _start_in_python(self, commands: NDArray[np.int64], opening: Opening) -> NDArray[np.int64]:
         starting = (commands == START) | (commands == START_NEXT)

@@ -27,6 +27,22 @@ from salvo_gym.envs.stepping import AGENT, START, START_NEXT
 Step = tuple[NDArray[np.uint8], float, bool, bool, dict[str, Any]]
 
 
+class _Port:
+    """The arrays through which a game is stepped, bound to the kernel once, to save time."""
+
+    def __init__(self, duels: Duels) -> None:
+        rules = duels.settings.rules
+        self._duels = duels
+        self.command = np.zeros(1, np.int64)
+        self.observation = np.empty(observation_shape(rules), np.uint8)
+        self.mask = np.empty(rules.action_count, np.int8)
+        self.arrays = self.command, self.observation.reshape(1, -1), self.mask[None]
+        self.advance = duels.bind(*self.arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Port, (self._duels,)  # A copy's arrays wouldn't share memory as these do.
+
+
 class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
     """Battleship with sonar and a reposition, against an opponent that moves inside `step`.
 
@@ -67,9 +83,8 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
         self.render_mode = settings.render_mode
         self._duels = Duels(settings, 1, logged=True)
         self._display = Display(settings.render_mode, settings.reveal)
-        self._shape = observation_shape(self.rules)
         self._action_count = self.rules.action_count
-        self._command = np.zeros(1, np.int64)
+        self._port = _Port(self._duels)
         self._events_told = 0
         self._has_started = self._is_live = False
 
@@ -84,7 +99,7 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
             seed = int(self.np_random.integers(2**62))
         if seed is not None:
             self._duels.batch.states["seed"] = seed
-        self._command[0] = START_NEXT if seed is None else START
+        self._port.command[0] = START_NEXT if seed is None else START
         self._events_told = 0
         observation, _, _, _, info = self._advance(opening)
         self._has_started = True
@@ -95,9 +110,9 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
             raise ResetNeeded("No game is in progress: call reset() before step().")
         if type(action) is not int or not 0 <= action < self._action_count:
             action = check_action(action, self._action_count)
-        self._command[0] = action
+        self._port.command[0] = action
         if self._duels.settings.raises_on_illegal:
-            self._duels.refuse_illegal(self._command)
+            self._duels.refuse_illegal(self._port.command)
         return self._advance(None)
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -122,23 +137,24 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
         self._duels.close()
 
     def _advance(self, opening: Opening | None) -> Step:
-        duels = self._duels
-        observation = np.empty(self._shape, np.uint8)
-        mask = np.empty(self._action_count, np.int8)
+        duels, port = self._duels, self._port
         self._is_live = False  # If the opponent raises, the game can't go on.
-        duels.advance(self._command, observation.reshape(1, -1), mask[None], opening)
+        if opening:
+            duels.advance(*port.arrays, opening)
+        else:
+            port.advance()
         reward, terminated, truncated, illegal, event_count = duels.outcomes.item()
         self._is_live = not (terminated or truncated)
         events = decode_events(
-            self.rules, duels.batch.logs[0, self._events_told : event_count], AGENT
+            self.rules, map(duels.batch.logs.item, range(self._events_told, event_count)), AGENT
         )
         self._events_told = event_count
         if illegal:
             duels.reminder.warn()
         if self.render_mode == "human":
             self._display.render(game_in(duels.batch, 0))
-        info = {"action_mask": mask, "illegal_action": illegal, "events": events}
-        return observation, reward, terminated, truncated, info
+        info = {"action_mask": port.mask.copy(), "illegal_action": illegal, "events": events}
+        return port.observation.copy(), reward, terminated, truncated, info
 
     def _require_game(self) -> None:
         if not self._has_started:

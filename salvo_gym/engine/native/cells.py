@@ -65,6 +65,33 @@ def primitive(define: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
     return intrinsic(typer)
 
 
+def outlined(name: str, emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
+    """Emit a call to one shared copy of `emit`'s code. Long code compiles much faster this way."""
+
+    def call(builder: Any, *values: Any) -> Any:
+        kinds = [value.type for value in values]
+        signature = ir.FunctionType(result or ir.VoidType(), kinds)
+        unique = ".".join(["salvo", name, *map(str, kinds)])
+        function = cgutils.get_or_insert_function(builder.module, signature, unique)
+        if function.is_declaration:
+            function.linkage = "linkonce_odr"
+            function.attributes.add("noinline")
+            body = ir.IRBuilder(function.append_basic_block())
+            value = emit(body, *function.args)
+            body.ret(value) if result else body.ret_void()
+        return builder.call(function, values)
+
+    return call
+
+
+def stack_room(builder: Any, element: Any, length: int) -> Any:
+    """Memory that lives until the calling kernel returns."""
+    with builder.goto_entry_block():
+        memory = builder.alloca(element, size=length)
+        memory.align = 64
+    return memory
+
+
 def word_of(builder: Any, cells: Any, index: int) -> Any:
     return builder.trunc(builder.lshr(cells, cells.type(WORD_BITS * index)), WORD)
 
@@ -92,64 +119,6 @@ def first(cells: CellsType) -> Any:
 @primitive
 def without_first(cells: CellsType) -> Any:
     return cells, lambda builder, bits: builder.and_(bits, builder.sub(bits, bits.type(1)))
-
-
-@primitive
-def write_bytes(out: Any, start: Any, cells: CellsType, size: Any) -> Any:
-    """Write a set's lowest `size` cells as bytes of 0 or 1, from `out[start]` on."""
-
-    def emit(builder: Any, out: Any, start: Any, bits: Any, size: Any) -> None:
-        address = builder.gep(out, [start])
-        with builder.if_else(builder.icmp_signed(">=", size, WORD(WORD_BITS)), likely=True) as (
-            large,
-            small,
-        ):
-            with large:
-                _write_words(builder, address, bits, size)
-            with small:
-                builder.call(
-                    _small_board_writer(builder.module), [address, word_of(builder, bits, 0), size]
-                )
-
-    return types.none, emit
-
-
-def _write_words(builder: Any, address: Any, bits: Any, size: Any) -> None:
-    for index in range(bits.type.width // WORD_BITS - 1):
-        with builder.if_then(
-            builder.icmp_signed(">=", size, WORD(WORD_BITS * (index + 1))), likely=True
-        ):
-            _write_word(
-                builder,
-                builder.gep(address, [WORD(WORD_BITS * index)]),
-                word_of(builder, bits, index),
-            )
-    # The last word overlaps the one before it, so that nothing is written past the end.
-    last = builder.sub(size, WORD(WORD_BITS))
-    tail = builder.lshr(bits, builder.zext(last, bits.type))
-    _write_word(builder, builder.gep(address, [last]), builder.trunc(tail, WORD))
-
-
-def _write_word(builder: Any, address: Any, word: Any) -> None:
-    lanes = builder.bitcast(word, ir.VectorType(ir.IntType(1), WORD_BITS))
-    flags = builder.zext(lanes, ir.VectorType(ir.IntType(8), WORD_BITS))
-    builder.store(flags, builder.bitcast(address, flags.type.as_pointer()), align=1)
-
-
-def _small_board_writer(module: Any) -> Any:
-    """A function of its own, so that this rarer case doesn't swell every plane's code."""
-    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, WORD, WORD])
-    function = cgutils.get_or_insert_function(module, signature, "salvo_write_small_board")
-    if function.is_declaration:
-        function.linkage = "linkonce_odr"
-        function.attributes.add("noinline")
-        builder = ir.IRBuilder(function.append_basic_block())
-        address, word, size = function.args
-        whole = builder.alloca(ir.IntType(8), size=WORD_BITS)
-        _write_word(builder, whole, word)
-        cgutils.raw_memcpy(builder, address, whole, size, 1)
-        builder.ret_void()
-    return function
 
 
 def _define_operator(function: Any, operand: Any, emit: Callable[..., Any], *, test: bool) -> None:

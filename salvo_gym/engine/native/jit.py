@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -28,13 +28,19 @@ def inline(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a function for Python to call. It releases the GIL and is cached on disk."""
-    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """As `jit`, for Python to call. It releases the GIL and is cached on disk."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    kernel = numba.njit(_nrt=False, **options)(function)
     try:
         kernel._cache = _DiskCache(function)
     except RuntimeError:  # No folder is writable.
         kernel._cache = _NoCache()
     return cast(Function, kernel)
+
+
+def bound(kernel: Any, *arguments: Any) -> Callable[[], Any]:
+    """A call of an entry with fixed arguments, whose types numba then needn't look up each time."""
+    return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 class _DiskCache(caching.FunctionCache):

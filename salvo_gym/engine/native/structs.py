@@ -42,7 +42,8 @@ def dtype_of(hint: Any, words: int = 0) -> np.dtype[Any]:
         base, detail = get_args(hint)
         if get_origin(base) is list:
             return np.dtype((dtype_of(get_args(base)[0], words), (detail,)))
-        return np.dtype(detail)
+        scalar: np.dtype[Any] = np.dtype(detail)
+        return scalar
     if hint in (int, bool):
         return np.dtype(np.int32 if hint is int else np.bool_)
     fields = get_type_hints(hint, include_extras=True)
