@@ -2,7 +2,6 @@
 
 import pkgutil
 import sys
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -19,8 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _name in COMMANDS:
-    if find_spec(f"salvo_gym.cli.{_name}") is None:
-        continue
     app.command()(pkgutil.resolve_name(f"salvo_gym.cli.{_name}:{_name}"))
 
 

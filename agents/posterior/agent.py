@@ -1,0 +1,71 @@
+"""The agent that plays by the posterior."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.agents.posterior.attack import attack
+from salvo_gym.agents.posterior.belief import Belief, Effort, Prior, infer
+from salvo_gym.agents.posterior.dodge import escapes, rehearse
+from salvo_gym.agents.posterior.footprints import Reals
+from salvo_gym.agents.posterior.tools import as_heat_map
+from salvo_gym.ai.scripted import ScriptedAgent
+from salvo_gym.ai.style import NEVER, Style
+from salvo_gym.engine.actions import Move
+from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.view import View
+
+MAX_WORLDS = 100_000
+# Most players move a ship to save it.
+PLAIN_PRIOR = Prior(urgency=30.0)
+# It picks at random among the hideouts whose rehearsals last within about this many turns.
+HIDEOUT_SPREAD = 0.5
+# It plays if sampling finds no fleet that fits.
+_UNDERSTUDY = ScriptedAgent(Style(dodge=NEVER))
+
+
+class PosteriorAgent:
+    """Plays by the joint posterior over whole fleets, and looks ahead in the endgame.
+
+    Its budget is counted in worlds and not in time, so its games reproduce. Both numbers shrink in
+    proportion where there are more ships or cells than in the standard game.
+
+    Args:
+        samples: The worlds that it draws for a move while there are too many to list.
+        listed: About the most worlds that it lists in full, which is when it looks ahead.
+    """
+
+    def __init__(self, samples: int = 100, listed: int = 3000) -> None:
+        self._effort = Effort(
+            whole_number("samples", samples, 1, MAX_WORLDS),
+            whole_number("listed", listed, 0, MAX_WORLDS),
+        )
+
+    def act(self, view: View) -> Move | int:
+        if not view.shots_left:  # Out of turn the mask allows action 0 alone.
+            return 0
+        rng = np.random.default_rng(view.seed)
+        if len(repositions := escapes(view)):
+            turns = self._turns_gained(view, repositions, rng)
+            return int(repositions[rng.gumbel(turns, HIDEOUT_SPREAD).argmax()])
+        if view.enemy_waters.contacts.any():  # A sure hit takes no thought.
+            return _UNDERSTUDY.act(view)
+        belief = self._believe(view)
+        return _UNDERSTUDY.act(view) if belief is None else attack(view, belief, rng)
+
+    def heat_map(self, view: View) -> Reals:
+        """The chance that it gives to a ship in each unfired cell."""
+        belief = self._believe(view)
+        if belief is None:
+            return np.zeros((view.rules.rows, view.rules.cols))
+        return as_heat_map(view, belief)
+
+    def _believe(self, view: View) -> Belief | None:
+        return self._infer(view, PLAIN_PRIOR)
+
+    def _infer(self, view: View, prior: Prior) -> Belief | None:
+        return infer(view, prior, self._effort.scaled_to(view.rules), view.seed)
+
+    def _turns_gained(
+        self, view: View, repositions: NDArray[np.intp], rng: np.random.Generator
+    ) -> Reals:
+        return rehearse(view, repositions, rng)

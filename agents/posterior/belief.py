@@ -1,0 +1,165 @@
+"""The posterior over the enemy's fleet: every scenario solved, and weighed against the others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.agents.posterior.evidence import read_evidence
+from salvo_gym.agents.posterior.footprints import Reals, footprints_of
+from salvo_gym.agents.posterior.scenario import FREELY, Candidate, Scenario
+from salvo_gym.agents.posterior.solver import solve
+from salvo_gym.agents.posterior.world import World
+from salvo_gym.engine.layout import layout_of, new_structs
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.state import NOBODY
+from salvo_gym.engine.view import View
+
+# A sample can die out among tight clues. It is then drawn again, this many times as large.
+_RETRIES = (1, 8, 64)
+_MIN_SAMPLES, _STANDARD_SHIP_CELLS = 32, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is assumed of the enemy. By default every legal history is as likely as any other.
+
+    Attributes:
+        spacings: Pairs of a spacing and the odds of each fleet that keeps it. They add up.
+        berths: Odds for each ship's first placement.
+        hideouts: Odds for each ship's destination.
+        urgency: How much likelier a ship is to move at one hit from sinking than unharmed.
+    """
+
+    spacings: tuple[tuple[int, float], ...] = ((FREELY, 1.0),)
+    berths: Reals | None = None
+    hideouts: Reals | None = None
+    urgency: float = 1.0
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The work spent on each scenario.
+
+    Attributes:
+        samples: The worlds drawn when there are too many to list.
+        listed: About the most worlds that are listed in full.
+    """
+
+    samples: int
+    listed: int
+
+    def scaled_to(self, rules: Rules) -> "Effort":
+        """About the same work where there are more ships or cells than in the standard game."""
+        share = min(1.0, _STANDARD_SHIP_CELLS / (len(rules.fleet) * rules.cells))
+        return Effort(max(int(self.samples * share), _MIN_SAMPLES), int(self.listed * share))
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    mover: int
+    worlds: NDArray[Any]
+    chances: Reals  # By piece and placement.
+    log_mass: float
+    is_exact: bool
+
+
+class Belief:
+    """Where the enemy's ships may be. Arrays of chances are indexed by ship and placement.
+
+    Attributes:
+        is_exact: Whether `fleets` holds every world that fits.
+        log_mass: The log of the total prior odds of those worlds.
+        chances: Where the ships lie now.
+    """
+
+    def __init__(self, rules: Rules, solutions: list[_Solution]) -> None:
+        self.rules = rules
+        self.is_exact = all(solution.is_exact for solution in solutions)
+        self.log_mass = float(np.logaddexp.reduce([solution.log_mass for solution in solutions]))
+        self._parts = [(np.exp(part.log_mass - self.log_mass), part) for part in solutions]
+        self._ships = len(rules.fleet)
+        self.chances: Reals = np.add.reduce(
+            [share * part.chances[: self._ships] for share, part in self._parts]
+        )
+
+    @cached_property
+    def heat(self) -> Reals:
+        """The chance of a ship in each cell, fired at or not."""
+        return footprints_of(self.rules).sum_over(self.chances)
+
+    @cached_property
+    def fleets(self) -> NDArray[np.int16]:
+        """Each world's placements now. Worlds that differ only in their past repeat a fleet."""
+        return np.concatenate(
+            [part.worlds["placements"][:, : self._ships] for _, part in self._parts]
+        )
+
+    @cached_property
+    def weights(self) -> Reals:
+        """Each world's chance."""
+        return np.concatenate([share * part.worlds["weight"] for share, part in self._parts])
+
+    def history(self) -> tuple[Reals, Reals]:
+        """The chances of where each ship first lay, and that it moved to each placement."""
+        left, reached = np.zeros_like(self.chances), np.zeros_like(self.chances)
+        for share, part in self._parts:
+            if part.mover != NOBODY:
+                left[part.mover] += share * part.chances[self._ships]
+                reached[part.mover] += share * part.chances[part.mover]
+        return np.maximum(self.chances - reached, 0) + left, reached
+
+
+def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
+    """The posterior, or `None` if no world was found that fits both the view and the prior."""
+    scenario = new_structs(Scenario, view.rules, 1)
+    read_evidence(view, scenario["evidence"])
+    scenario["urgency"] = prior.urgency
+    movers = range(len(view.rules.fleet)) if view.enemy_waters.has_moved else [NOBODY]
+    for factor in _RETRIES:
+        enlarged = Effort(effort.samples * factor, effort.listed)
+        solutions = []
+        for mover in movers:
+            odds = _odds(view.rules, prior, mover)
+            for spacing, fleet_odds in prior.spacings:
+                scenario["mover"], scenario["spacing"] = mover, spacing
+                solution = _solve_within(view.rules, scenario, odds, enlarged, seed)
+                solutions.append(replace(solution, log_mass=solution.log_mass + np.log(fleet_odds)))
+        if any(len(solution.worlds) for solution in solutions):
+            return Belief(view.rules, solutions)
+        if all(solution.is_exact for solution in solutions):
+            break
+    return None
+
+
+def _odds(rules: Rules, prior: Prior, mover: int) -> Reals:
+    """The prior odds by piece and placement."""
+    odds = np.ones((len(rules.fleet) + 1, 2 * rules.cells))
+    if prior.berths is not None:
+        odds[:-1] = prior.berths
+    if mover != NOBODY:
+        odds[-1] = odds[mover]
+        odds[mover] = 1.0 if prior.hideouts is None else prior.hideouts[mover]
+    return odds
+
+
+def _solve_within(
+    rules: Rules, scenario: NDArray[Any], odds: Reals, effort: Effort, seed: int
+) -> _Solution:
+    """A sample, unless that shows the worlds to be few enough to list."""
+    solution = _solve(rules, scenario, odds, effort.samples, seed)
+    if solution.is_exact or not 0 < solution.worlds["stands_for"].sum() <= effort.listed:
+        return solution
+    # The count is an estimate, and some partial worlds are dead ends, so this leaves spare room.
+    return _solve(rules, scenario, odds, max(2 * effort.listed, effort.samples), seed)
+
+
+def _solve(rules: Rules, scenario: NDArray[Any], odds: Reals, room: int, seed: int) -> _Solution:
+    worlds, chances = new_structs(World, rules, 2, room + 1), np.zeros_like(odds)
+    candidates, steps = new_structs(Candidate, rules, odds.size), np.empty(odds.size, np.int32)
+    size, log_mass, is_exact = solve(
+        layout_of(rules), scenario, odds, candidates, steps, worlds, chances, np.uint64(seed)
+    )
+    return _Solution(int(scenario["mover"][0]), worlds[0, :size], chances, log_mass, is_exact)

@@ -1,0 +1,170 @@
+"""Look-ahead: judges a shot by playing on greedily to the end, in every world at once.
+
+Worlds that have given the same answers so far form a group and get the same next shot, so a whole
+line of play costs no further inference: it only splits lists.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.agents.posterior.belief import Belief
+from salvo_gym.agents.posterior.lattice import Lattice
+from salvo_gym.ai.heat import add_weight, new_heat, peak, reaching
+from salvo_gym.engine.geometry import hull, nothing, only
+from salvo_gym.engine.layout import layout_of, new_structs
+from salvo_gym.engine.native.cells import Cells, first
+from salvo_gym.engine.native.jit import entry, jit
+from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
+
+# Chances become whole numbers that sum to about this, which leaves room in 32 bits for a bonus.
+_CERTAIN = 1 << 24
+
+
+class Target:
+    """A world, as the look-ahead needs it."""
+
+    intact: Cells  # As the look-ahead begins.
+    quarry: Cells  # Its ships of the lattice's length that were not hit by then.
+    prized: Cells  # Their cells on the lattice.
+    weight: int
+    bonus: int  # The extra weight of a prized cell, until the quarry is hit.
+    answer: int  # To the latest shot.
+    placements: Annotated[list[Short], MAX_SHIPS]
+
+
+class Group:
+    """The targets `order[start:stop]`."""
+
+    fired: Cells
+    start: int
+    stop: int
+
+
+def expected_misses(
+    belief: Belief,
+    fired: NDArray[np.bool_],
+    shots: NDArray[np.intp],
+    lattice: Lattice,
+) -> NDArray[np.float64]:
+    """For each of `shots`, the misses to come if it is fired now and greedy play follows."""
+    rules, size = belief.rules, len(belief.weights)
+    targets, groups = new_structs(Target, rules, size), new_structs(Group, rules, size)
+    targets["placements"][:, : len(rules.fleet)] = belief.fleets
+    targets["weight"] = np.ceil(belief.weights * _CERTAIN)
+    targets["bonus"] = targets["weight"] * lattice.bonus
+    order, misses = np.arange(size, dtype=np.int32), np.empty(len(shots))
+    _play_out_each(
+        layout_of(rules),
+        targets,
+        groups,
+        order,
+        fired,
+        lattice.cells,
+        lattice.length,
+        shots,
+        misses,
+    )
+    return misses / _CERTAIN
+
+
+@entry
+def _play_out_each(
+    layouts: Any,
+    target_array: Any,
+    group_room: Any,
+    order: Any,
+    fired_flags: Any,
+    lattice_flags: Any,
+    length: int,
+    shots: Any,
+    misses: Any,
+) -> None:
+    layout, targets, groups = items(layouts, 0)[0], items(target_array, 0), items(group_room, 0)
+    fired, lattice = _to_cells(layout, fired_flags), _to_cells(layout, lattice_flags)
+    for index in range(len(order)):
+        _prepare(layout, targets[index], fired, lattice, length)
+    for index in range(len(shots)):
+        groups[0].fired, groups[0].start, groups[0].stop = fired, 0, len(order)
+        misses[index] = _play_out(layout, targets, order, groups, shots[index])
+
+
+@jit
+def _to_cells(layout: Layout, flags: Any) -> Cells:
+    cells = nothing(layout)
+    for cell in range(layout.cells):
+        if flags[cell]:
+            cells |= only(layout, cell)
+    return cells
+
+
+@jit
+def _prepare(layout: Layout, target: Target, fired: Cells, lattice: Cells, length: int) -> None:
+    for ship in range(layout.ships):
+        cells = hull(layout, ship, target.placements[ship])
+        target.intact |= cells & ~fired
+        if layout.lengths[ship] == length and not cells & fired:
+            target.quarry |= cells
+    target.prized = target.quarry & lattice
+
+
+@jit
+def _play_out(layout: Layout, targets: Any, order: Any, groups: Any, shot: int) -> int:
+    """The total weight of all misses. `groups` is a stack, and starts with all the targets."""
+    misses, depth = 0, 1
+    while depth:
+        depth -= 1
+        start, stop = groups[depth].start, groups[depth].stop
+        fired = groups[depth].fired | only(layout, shot)
+        for index in range(start, stop):
+            target = targets[order[index]]
+            target.answer = _answer(layout, target, shot, fired)
+            misses += target.weight * (target.answer == MISS)
+        while start < stop:
+            end = _gather_like_first(targets, order, start, stop)
+            if end - start > 1 and targets[order[start]].intact & ~fired:  # Else no miss is left.
+                groups[depth].fired, groups[depth].start, groups[depth].stop = fired, start, end
+                depth += 1
+            start = end
+        if depth:
+            shot = _greedy_shot(layout, targets, order, groups[depth - 1])
+    return misses
+
+
+@jit
+def _answer(layout: Layout, target: Target, shot: int, fired: Cells) -> int:
+    """A number that is the same for two targets only if the attacker can't tell them apart."""
+    if not target.intact & only(layout, shot):
+        return MISS
+    ship = 0
+    while not hull(layout, ship, target.placements[ship]) & only(layout, shot):
+        ship += 1
+    if hull(layout, ship, target.placements[ship]) & ~fired:
+        return HIT
+    wreck = layout.lengths[ship] * 2 * layout.cells + target.placements[ship]
+    return SUNK + wreck * layout.names_sunk_ships
+
+
+@jit
+def _gather_like_first(targets: Any, order: Any, start: int, stop: int) -> int:
+    """Move the targets that answered as the first one did to the front, and tell where they end."""
+    answer, end = targets[order[start]].answer, start + 1
+    for index in range(start + 1, stop):
+        if targets[order[index]].answer == answer:
+            order[index], order[end] = order[end], order[index]
+            end += 1
+    return end
+
+
+@jit
+def _greedy_shot(layout: Layout, targets: Any, order: Any, group: Group) -> int:
+    heat = new_heat(layout.board)
+    for index in range(group.start, group.stop):
+        target = targets[order[index]]
+        add_weight(heat, target.intact, target.weight)
+        if target.prized and not target.quarry & group.fired:
+            add_weight(heat, target.prized, target.bonus)
+    unfired = layout.board & ~group.fired
+    return int(first(reaching(heat, unfired, peak(heat, unfired))))

@@ -1,0 +1,67 @@
+"""Sums between cells and placements. Arrays over placements have the shape `(ships, 2 * cells)`."""
+
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from salvo_gym.engine.fleets import decode_placement, ship_cells
+from salvo_gym.engine.rules import Rules
+
+Reals: TypeAlias = NDArray[np.float64]
+
+
+class Footprints:
+    """The cells under every placement of every ship.
+
+    Attributes:
+        on_board: For each placement, whether the ship stays on the board.
+        cells: Shape `(ships, 2 * cells, longest)`; a shorter ship repeats its last cell.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self._shape = (len(rules.fleet), 2 * rules.cells)
+        self.on_board = np.zeros(self._shape, np.bool_)
+        self.cells = np.zeros((*self._shape, max(rules.fleet)), np.intp)
+        for ship, placement in np.ndindex(self._shape):
+            cells = ship_cells(decode_placement(rules, placement), rules.fleet[ship])
+            if cells[-1][0] < rules.rows and cells[-1][1] < rules.cols:
+                flat = [row * rules.cols + col for row, col in cells]
+                self.on_board[ship, placement] = True
+                self.cells[ship, placement] = flat + flat[-1:] * (max(rules.fleet) - len(flat))
+        placements = np.flatnonzero(self.on_board).repeat(max(rules.fleet))
+        pairs = (placements, self.cells[self.on_board].ravel())
+        covers = sparse.csr_array(
+            (np.ones(len(placements)), pairs), (self.on_board.size, rules.cells)
+        )
+        self._covers = covers.sign()
+        self._covered_by = self._covers.T.tocsr()
+        self._windows = sparse.kron(_band(rules.rows), _band(rules.cols), format="csr")
+        self._found_by = (self._windows @ self._covered_by).sign()
+
+    def sum_under(self, cell_values: NDArray[Any]) -> Reals:
+        """For each placement, the sum of the values of its cells."""
+        return np.asarray(self._covers @ cell_values.ravel()).reshape(self._shape)
+
+    def sum_over(self, placement_values: Reals) -> Reals:
+        """For each cell, the sum of the values of the placements that cover it."""
+        return np.asarray(self._covered_by @ placement_values.ravel())
+
+    def sum_found(self, placement_values: Reals) -> Reals:
+        """For each cell, the sum of the values of the placements that a ping there would find."""
+        return np.asarray(self._found_by @ placement_values.ravel())
+
+    def sum_around(self, cell_values: NDArray[Any]) -> Reals:
+        """For each cell, the sum of the values in its 3x3 window."""
+        return np.asarray(self._windows @ cell_values.ravel())
+
+
+@lru_cache(maxsize=16)
+def footprints_of(rules: Rules) -> Footprints:
+    return Footprints(rules)
+
+
+def _band(size: int) -> Any:
+    return sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(size, size))

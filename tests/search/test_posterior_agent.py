@@ -1,0 +1,124 @@
+"""How the posterior agent plays, and that the agents built here are legal under every option."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action, encode_action, make_agent
+from salvo_gym.agents.adaptive import AdaptiveAgent
+from salvo_gym.agents.brain import WEIGHT_COUNT, Brain
+from salvo_gym.agents.posterior import PosteriorAgent, heat_map
+from salvo_gym.agents.posterior.belief import Effort, Prior, infer
+from salvo_gym.agents.posterior.endgame import expected_misses
+from salvo_gym.agents.posterior.lattice import best_lattice
+from salvo_gym.arena import evaluate
+from tests.variants import BOARDS, every_option, wander
+
+
+def play(game, *agents):
+    while game.winner is None:
+        game.play(agents[game.player].act(game.view(game.player)))
+    return game.events
+
+
+def assert_legal_duels(rules, games):
+    brain = Brain(np.random.default_rng(rules.action_count).normal(size=WEIGHT_COUNT))
+    result = evaluate(AdaptiveAgent(40, 200), brain, rules=rules, games=games, among="validation")
+    assert result.illegal_actions == result.tally.opponent_illegal_actions == 0
+    assert not result.tally.forfeit_examples
+
+
+@pytest.mark.parametrize("board", ["tiny", "full", "tall", "mini"])
+def test_no_move_is_illegal_under_any_option(board):
+    for rules in every_option(board):
+        assert_legal_duels(rules, games=2)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(**BOARDS["two-words"], sonar=3, volley=True),
+        Rules(**BOARDS["wide"], sunk_report="flag"),
+        Rules(rows=26, cols=26, fleet=(26, 9, 3, 2)),
+    ],
+    ids=["two-words", "wide", "26x26"],
+)
+def test_no_move_is_illegal_on_a_large_board(rules):
+    assert_legal_duels(rules, games=1)
+
+
+def test_it_takes_over_a_tangled_game_with_the_largest_fleet():
+    rules = Rules(**BOARDS["largest"], sunk_report="flag")
+    game, rng = Game(rules, seed=0, first=1), np.random.default_rng(0)
+    while game.view(0).turns < 150 or game.player == 1:
+        game.play(wander(rules, game.view(game.player).action_mask, rng, illegal=0))
+    view = game.view(0)
+
+    assert view.action_mask[encode_action(rules, PosteriorAgent().act(view))]
+    assert heat_map(view)[view.enemy_waters.contacts] == pytest.approx(1)
+
+
+def test_a_game_reproduces():
+    games = [play(Game("mini", 3), PosteriorAgent(), make_agent("posterior")) for _ in range(2)]
+    assert games[0] == games[1]
+
+
+def test_it_beats_hard():
+    result = evaluate("posterior", "hard", games=60, among="validation")
+    assert result.win_rate_ci95[0] > 0.6
+
+
+def test_it_opens_with_a_ping_and_fires_when_it_has_none():
+    assert isinstance(PosteriorAgent().act(Game(first=0).view(0)), Ping)
+    assert isinstance(PosteriorAgent().act(Game("classic", first=0).view(0)), Fire)
+
+
+def test_it_dodges_when_one_shot_from_defeat_and_no_sooner():
+    rules = Rules(rows=6, cols=6, fleet=(2, 2), sonar=False)
+    game = Game(rules, fleets=([(0, 0, "H"), (3, 3, "V")], None), first=1)
+    dodges = []
+    for own, enemy in [((5, 0), (0, 0)), ((5, 1), (0, 1)), ((5, 2), (3, 3))]:
+        game.play(Fire(enemy))
+        action = encode_action(rules, PosteriorAgent().act(game.view(0)))
+        dodges.append(isinstance(decode_action(rules, action), Reposition))
+        game.play(Fire(own))
+    assert dodges == [False, False, True]
+
+
+@pytest.mark.parametrize("sunk_report", ["cells", "flag"])
+def test_the_look_ahead_counts_misses(sunk_report):
+    # A 3-ship in two rows of 3: a shot misses half the time, and then its place is known.
+    rules = Rules(rows=2, cols=3, fleet=(3,), sunk_report=sunk_report)
+    assert misses_after_each_shot(rules) == pytest.approx([0.5] * 6)
+    # A 2-ship on 2x2. After a miss one more is an even chance; after a hit, just one is.
+    rules = Rules(rows=2, cols=2, fleet=(2,), sunk_report=sunk_report)
+    assert misses_after_each_shot(rules) == pytest.approx([0.5 * 1.5 + 0.5 * 0.5] * 4)
+
+
+def misses_after_each_shot(rules):
+    belief = infer(Game(rules).view(0), Prior(), Effort(100, 100), 0)
+    lattice = best_lattice(rules, belief.chances)
+    return expected_misses(belief, np.zeros(rules.cells, bool), np.arange(rules.cells), lattice)
+
+
+def test_its_heat_map_works_out_of_turn_and_after_the_end():
+    game, agent = Game("mini", 1, first=1), PosteriorAgent()
+    assert agent.act(game.view(0)) == 0
+    assert agent.heat_map(game.view(0)).sum() == pytest.approx(7)
+    play(game, agent, agent)
+    assert not agent.heat_map(game.view(game.winner)).any()
+    assert 0 < agent.heat_map(game.view(1 - game.winner)).max() <= 1
+
+
+@pytest.mark.parametrize("budget", [{"samples": 0}, {"samples": 1.5}, {"listed": 10**9}])
+def test_a_bad_budget_is_refused(budget):
+    with pytest.raises(ValueError, match=next(iter(budget))):
+        PosteriorAgent(**budget)
+
+
+def test_nothing_here_loads_torch():
+    modules = "salvo_gym.agents.posterior, salvo_gym.agents.adaptive, salvo_gym.training.evolution"
+    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
