@@ -56,6 +56,19 @@ def check_format(document: Any, newest: int, source: str) -> None:
         raise ValueError(f"{source} has format {version}, and needs a newer release of Salvo.")
 
 
+def check_writable(path: Path, *, overwrite: bool) -> None:
+    """Refuse to replace anything but a file, or, unless asked, a file with something in it."""
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"Can't write {path}: {folder} is not a folder that can be written to.")
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise ValueError(f"Can't write {path}: it exists, and is not a file.")
+    if path.stat().st_size and not overwrite:
+        raise ValueError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block finishes."""

@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def validated(model: type[Model], document: Any, source: str) -> Model:
     """`document` as a `model`, or a `ValueError` that names `source` and the key at fault."""
     try:
-        return model.model_validate(document)
+        return model.model_validate(document, strict=True)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the spelling is the better clue.
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
@@ -26,9 +26,10 @@ def validated(model: type[Model], document: Any, source: str) -> Model:
     if problem["type"] == "extra_forbidden":
         nearest = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model), n=1)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-        raise ValueError(f"{source} has an unknown key {key!r}.{hint}")
+        raise ValueError(f"{source} has an unknown key {key!r:.80}.{hint}")
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    raise ValueError(f"{source} has a bad {key!r}: {reason}." if key else f"{source}: {reason}.")
+    fault = f" has a bad {key!r:.80}" if key else ""
+    raise ValueError(f"{source}{fault}: {reason}.")
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

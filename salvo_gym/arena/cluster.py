@@ -21,7 +21,7 @@ def ray_cluster(function: Callable[[Any], Any], address: str) -> Iterator[tuple[
     try:
         import ray
     except ImportError as error:
-        raise ValueError('A cluster needs Ray: pip install "salvo-gym[ray]".') from error
+        raise ValueError("A cluster needs the extra: pip install '.[ray]'.") from error
 
     is_ours = not ray.is_initialized()
     if is_ours:

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from salvo_gym.arena.documents import parse
 from salvo_gym.arena.match import Fixture, Match
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.files import MEGABYTE, check_format, read_json, replacing, write_json
+from salvo_gym.schema import validated
 
 FORMAT = 1
 SIZE_LIMIT = 16 * MEGABYTE
@@ -81,7 +81,7 @@ class Ledger:
         document = read_json(self._path, "the tournament", SIZE_LIMIT)
         check_format(document, FORMAT, str(self._path))
         try:
-            state = parse(_State, document)
+            state = validated(_State, document, "It")
             check_seed(state.settings.seed)
             _check_matches(state)
         except ValueError as error:

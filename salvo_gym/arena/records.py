@@ -10,13 +10,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from salvo_gym.arena.documents import check_writable, parse
 from salvo_gym.arena.replay import replay_event
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
-from salvo_gym.files import MEGABYTE, check_format, encoding_of, replacing
+from salvo_gym.files import MEGABYTE, check_format, check_writable, encoding_of, replacing
+from salvo_gym.schema import validated
 
 FORMAT = 1
 LINE_LIMIT = MEGABYTE  # The longest game that the rules allow takes less than half of this.
@@ -76,7 +76,7 @@ class Record:
     def from_json(cls, document: Any) -> "Record":
         """Read what `to_json` wrote, or raise a `ValueError` that says what is wrong with it."""
         check_format(document, FORMAT, "The record")
-        stored = parse(_Stored, document)
+        stored = validated(_Stored, document, "The record")
         rules = Rules.of(**stored.rules)
         game = Game(rules, stored.seed, fleets=stored.fleets, first=stored.first, solo=stored.solo)
         fleets = game.fleets

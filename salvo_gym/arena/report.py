@@ -6,8 +6,7 @@ from pathlib import Path
 import salvo_gym
 from salvo_gym.arena import benchmark_tables
 from salvo_gym.arena.benchmark import Benchmark
-from salvo_gym.arena.documents import check_writable
-from salvo_gym.files import replacing, write_json, write_text
+from salvo_gym.files import check_writable, replacing, write_json, write_text
 
 _JSON, _MARKDOWN = "report.json", "report.md"
 _PLOTS = ("levels.png", "turns.png", "habits.png")

@@ -5,12 +5,12 @@ import re
 import sys
 from pathlib import Path
 
-from salvo_gym.arena.documents import check_writable
 from salvo_gym.arena.entrants import Entrant
 from salvo_gym.arena.games import play_games
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
+from salvo_gym.files import check_writable
 from salvo_gym.play.game_terminal import GameTerminal
 from salvo_gym.play.replay import Replay
 from salvo_gym.play.replay_terminal import ReplayTerminal

@@ -8,7 +8,6 @@ from typing import Literal, Self
 
 from salvo_gym.ai.agent import call_hook, own_fleet, placing_seed
 from salvo_gym.ai.registry import make_agent
-from salvo_gym.arena.documents import check_writable
 from salvo_gym.arena.records import Record, write_records
 from salvo_gym.engine.actions import Move, Reposition
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
@@ -16,6 +15,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import NEXT_GAME, check_seed, derive_seed
 from salvo_gym.engine.view import View
+from salvo_gym.files import check_writable
 from salvo_gym.play.advice import Adviser, Hint
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
 

@@ -34,8 +34,8 @@ def lettering(text: str, size: int, colour: Colour, width: int | None = None) ->
 def water(size: int, mark: Mark | None = None, heat: int = 0) -> Surface:
     """A cell's ground, which lies under any ship: plain, heated, or scanned by sonar."""
     tile = Surface((_CELL, _CELL))
-    is_scanned = mark in (Mark.CLEAR, Mark.CONTACT)
-    tile.fill(theme.SCANNED if is_scanned and not heat else theme.HEAT[heat])
+    shows_scan = mark is Mark.CLEAR or (mark is Mark.CONTACT and not heat)
+    tile.fill(theme.SCANNED if shows_scan else theme.HEAT[heat])
     if mark is Mark.CLEAR:
         draw.rect(tile, theme.SONAR, (44, 56, 32, 8), border_radius=4)
     if mark in (Mark.STALE_CLEAR, Mark.STALE_CONTACT):

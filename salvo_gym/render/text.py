@@ -174,8 +174,7 @@ def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
     if hull:
         return hull, _HULL
     if heat:
-        ink = "color(16)" if heat > HOTTEST // 2 else "color(255)"
-        return str(heat), Style(color=ink, bgcolor=Color.from_rgb(*theme.HEAT[heat]))
+        return str(heat), Style(color="color(231)", bgcolor=Color.from_rgb(*theme.HEAT[heat]))
     return ".", _WATER
 
 

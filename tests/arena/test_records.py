@@ -66,7 +66,7 @@ def test_joined_files_and_extra_keys_are_read(path):
     ("change", "message"),
     [
         ({"format": 2}, "newer release"),
-        ({"seed": "7"}, "'seed' is wrong"),
+        ({"seed": "7"}, "bad 'seed'"),
         ({"rules": {"colls": 6}}, "Did you mean 'cols'"),
         ({"winner": 1 - DUEL["winner"]}, "The winner is given as"),
         ({"events": DUEL["events"][:-1]}, "the events make it null"),
