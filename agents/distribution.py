@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from salvo_gym.agents.network import Hideouts, SalvoNetwork
+from salvo_gym.agents.network import Assessment, Hideouts, SalvoNetwork
 
 
 class MoveDistribution:
@@ -13,7 +13,7 @@ class MoveDistribution:
         self._network, self._observations, self._masks = network, observations, masks
         self._attacks = network.attack_actions
         self._destinations = 2 * network.rules.cells
-        self.assessment = network(observations, masks)
+        self.assessment: Assessment = network(observations, masks)
 
     def choose(self, draws: Tensor | None) -> tuple[Tensor, Tensor]:
         """Actions and their log-probabilities.

@@ -23,15 +23,17 @@ IMPOSSIBLE = -1e9
 
 # How sharply a new policy follows its own belief. PPO adjusts both.
 _FIRE_SHARPNESS, _PING_SHARPNESS = 3.0, 6.0
+# A new policy pings unless a shot has about an even chance.
+_PING_HANDICAP = 2.0
 # Keeps a new policy from spending its one reposition on the first few turns.
 _RELUCTANCE_TO_MOVE = 5.0
-_HIDDEN = 128
+_EXPLORED = [f"enemy_{mark}" for mark in ("miss", "hit", "sunk", "stale_hit", "clear", "contact")]
 
 
 class NetworkShape(Section):
-    width: int = Field(32, ge=1, le=256)
-    depth: int = Field(4, ge=1, le=24)
-    hideout_depth: int = Field(6, ge=1, le=24)
+    width: int = Field(default=24, ge=1, le=256)
+    depth: int = Field(default=4, ge=1, le=24)
+    hideout_depth: int = Field(default=6, ge=1, le=24)
     body: Literal["convolutional", "mlp"] = "convolutional"
     encoding: Literal["planes", "compact"] = "planes"
 
@@ -79,9 +81,9 @@ class SalvoNetwork(nn.Module):
         self.attack = self._tower(len(self.enemy_encoding), 2 + bool(rules.sonar), shape.depth)
         self.log_sharpness = nn.Parameter(torch.tensor([_FIRE_SHARPNESS, _PING_SHARPNESS]).log())
         tallies = len(names) + len(self._ships) * (len(self._marks) + 4) + 1
-        self.critic = _perceptron(tallies + SUMMARY_SIZE, 2)
+        self.critic = _perceptron(tallies + SUMMARY_SIZE, 4 * shape.width, 2)
         if self.movable_ships:
-            self.timing = _perceptron(tallies, self.movable_ships)
+            self.timing = _perceptron(tallies, 4 * shape.width, self.movable_ships)
             inputs = len(self._marks) + self.movable_ships + 5
             self.hideout = self._tower(inputs, 4, shape.hideout_depth)
             self.register_buffer("hiding_sharpness", torch.tensor(1.0))
@@ -126,7 +128,7 @@ class SalvoNetwork(nn.Module):
 
     def destination_masks(self, masks: Tensor) -> Tensor:
         """Shape `(batch, ships, 2 * cells)`."""
-        return masks[:, self.attack_actions :].unflatten(1, (self.movable_ships, -1))
+        return torch.unflatten(masks[:, self.attack_actions :], 1, (self.movable_ships, -1))
 
     def use_bfloat16(self, is_on: bool) -> None:
         for module in self.modules():
@@ -137,7 +139,7 @@ class SalvoNetwork(nn.Module):
         """A learned preference on top of the belief, so that a better belief plays better."""
         belief = maps[:, 0].detach()
         fire_sharpness, ping_sharpness = self.log_sharpness.exp()
-        fire = maps[:, 1] + fire_sharpness * logsigmoid(belief)
+        fire: Tensor = maps[:, 1] + fire_sharpness * logsigmoid(belief)
         if not self.rules.sonar:
             return fire
         unexplored = 1 - planes[:, self._explored].sum(1, keepdim=True)
@@ -181,29 +183,18 @@ class SalvoNetwork(nn.Module):
         return weights[weights.any(1)]
 
 
-_EXPLORED = (
-    "enemy_miss",
-    "enemy_hit",
-    "enemy_sunk",
-    "enemy_stale_hit",
-    "enemy_clear",
-    "enemy_contact",
-)
-_PING_HANDICAP = 2.0
-
-
 def centred(values: Tensor, allowed: Tensor) -> Tensor:
     """Each row less its mean over the allowed entries."""
     return values - (values * allowed).sum(1, keepdim=True) / allowed.sum(1, keepdim=True).clamp(1)
 
 
-def _perceptron(inputs: int, outputs: int) -> nn.Module:
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(
-        nn.Linear(inputs, _HIDDEN),
+        nn.Linear(inputs, hidden),
         nn.ReLU(),
-        nn.Linear(_HIDDEN, _HIDDEN),
+        nn.Linear(hidden, hidden),
         nn.ReLU(),
-        nn.Linear(_HIDDEN, outputs),
+        nn.Linear(hidden, outputs),
     )
 
 

@@ -82,4 +82,4 @@ class DuelPPOAgent(PPOAgent):
 def _draws(seeds: NDArray[np.uint64]) -> NDArray[np.float32]:
     """Two uniform numbers from each seed, with as many bits as a float32 holds exactly."""
     halves = np.stack([seeds, seeds >> np.uint64(32)], axis=1)
-    return (halves % 2**_DRAW_BITS / 2**_DRAW_BITS).astype(np.float32)
+    return np.asarray(halves % 2**_DRAW_BITS / 2**_DRAW_BITS, np.float32)

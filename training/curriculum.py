@@ -83,5 +83,5 @@ def _check_gate(recipe: Recipe, trained: Trained) -> None:
     if not recipe.solo and trained.score < recipe.validation.gate:
         raise ValueError(
             f"{trained.checkpoint} won {trained.score:.1%} of {recipe.validation.games} validation "
-            f"games, short of its gate of {recipe.validation.gate:.1%}. Train that level for longer."
+            f"games, short of its gate of {recipe.validation.gate:.1%}. Train that level longer."
         )

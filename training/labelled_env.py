@@ -31,7 +31,7 @@ class LabelledEnv(VecEnvWrapper):
         self._envs = games.envs
         self._reward = reward
         self._labels: list[Labels] = []
-        self._margins = np.zeros(self.num_envs)
+        self._margins: NDArray[np.float32] = np.zeros(self.num_envs, np.float32)
 
     def reset(self) -> NDArray[np.uint8]:
         observations = np.asarray(self.venv.reset())

@@ -6,7 +6,7 @@ from pathlib import Path
 from salvo_gym.agents.checkpoint import load_agent, read_description, save_agent
 from salvo_gym.training.recipe import League, Recipe, load_recipe
 from salvo_gym.training.run_folder import RunFolder
-from salvo_gym.training.sparring import make_opponent
+from salvo_gym.training.sparring import SELF, make_partner
 from salvo_gym.training.trainer import (
     RunOptions,
     Trained,
@@ -22,7 +22,8 @@ def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -
     # Refuse a bad name before the folder is made.
     checked_device(options.device)
     starting_network(recipe)
-    make_opponent(recipe.opponents, recipe.game_rules)
+    for name in recipe.opponents.keys() - {SELF}:
+        make_partner(name, recipe.game_rules)
 
     options = replace(options, resume=True)
     rounds: list[Trained] = []

@@ -10,7 +10,8 @@ from stable_baselines3.common.logger import Logger
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from salvo_gym.agents.network import NetworkShape, centred
+from salvo_gym.agents.network import NetworkShape, SalvoNetwork, centred
+from salvo_gym.agents.ppo import PPOAgent
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.labelled_env import LabelledEnv, Labels
@@ -46,7 +47,8 @@ class Learner(MaskablePPO):
     def __init__(self, recipe: Recipe, shape: NetworkShape, device: torch.device) -> None:
         rules, bfloat16 = recipe.game_rules, has_fast_bfloat16(device)
         self.recipe = recipe
-        self._opponent = make_opponent(recipe.opponents, rules, bfloat16=bfloat16)
+        self._mirror = PPOAgent(SalvoNetwork(rules, shape), greedy=False)
+        self._opponent = make_opponent(recipe.opponents, self._mirror, bfloat16=bfloat16)
         self._teacher = (
             make_partner(recipe.imitation.teacher, rules) if recipe.imitation.steps else None
         )
@@ -92,6 +94,7 @@ class Learner(MaskablePPO):
             self.policy.network.hiding_sharpness.fill_(self.recipe.hiding.sharpness)
 
     def learn_one_rollout(self) -> None:
+        self._mirror.network.load_state_dict(self.policy.network.state_dict())
         self._labelled.teacher = self._teacher if self.is_imitating else None
         for group in self.policy.optimizer.param_groups:
             group["lr"] = self._scheduled_learning_rate()
@@ -228,4 +231,4 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Where the hardware has it, bfloat16 trains about twice as fast; elsewhere, far slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -10,7 +10,7 @@ from salvo_gym.training.recipe import Recipe, load_recipe
 from salvo_gym.training.run_folder import CONFIG, stored_recipe
 
 RUNS = Path("runs")
-QUICK_STEPS = 240_000
+QUICK_STEPS = 100_000
 
 
 @dataclass(frozen=True)

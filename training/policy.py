@@ -100,11 +100,9 @@ class BoardExtractor(BaseFeaturesExtractor):
 
 
 def _fitting_rules(observations: spaces.Box, actions: spaces.Discrete, rules: Any) -> Rules:
+    sizes = observations.shape, int(actions.n)
     for candidate in map(Rules.of, PRESETS if rules is None else [rules]):
-        if (observation_shape(candidate), candidate.action_count) == (
-            observations.shape,
-            actions.n,
-        ):
+        if sizes == (observation_shape(candidate), candidate.action_count):
             return candidate
     raise ValueError(
         "SalvoPolicy needs Salvo's own observation, and the environment's rules: "

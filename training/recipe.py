@@ -27,21 +27,21 @@ class Imitation(Section):
 
     teacher: str = "hard"
     steps: Steps = 0
-    learning_rate: float = Field(3e-3, gt=0, le=1)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
 
 
 class PPO(Section):
     """The learning rate falls linearly to zero over `steps`."""
 
-    steps: int = Field(1_000_000, ge=1, le=10**12)
-    learning_rate: float = Field(1e-3, gt=0, le=1)
-    envs: int = Field(256, ge=1, le=2**16)
-    rollout_steps: int = Field(16, ge=2, le=2**12)
-    batch_size: int = Field(256, ge=2)
-    epochs: int = Field(1, ge=1, le=100)
+    steps: int = Field(default=1_000_000, ge=1, le=10**12)
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
+    envs: int = Field(default=256, ge=1, le=2**16)
+    rollout_steps: int = Field(default=16, ge=2, le=2**12)
+    batch_size: int = Field(default=256, ge=2)
+    epochs: int = Field(default=1, ge=1, le=100)
     gamma: Fraction = 0.98
     gae_lambda: Fraction = 0.7
-    clip_range: float = Field(0.2, gt=0)
+    clip_range: float = Field(default=0.2, gt=0)
     entropy: Weight = 0.01
 
 
@@ -62,28 +62,28 @@ class Losses(Section):
 
 
 class Hiding(Section):
-    games: int = Field(1024, ge=8, le=2**16)  # Simulated for each rollout.
-    batch_size: int = Field(64, ge=1, le=2**16)  # Labels in each minibatch.
+    games: int = Field(default=1024, ge=8, le=2**16)  # Simulated for each rollout.
+    batch_size: int = Field(default=64, ge=1, le=2**16)  # Labels in each minibatch.
     sharpness: Weight = 2.0  # Logits for each turn that a destination is expected to gain.
 
 
 class Validation(Section):
-    every: int = Field(250_000, ge=1)  # Steps.
-    games: int = Field(1000, ge=2, le=10**6)
+    every: int = Field(default=250_000, ge=1)  # Steps.
+    games: int = Field(default=1000, ge=2, le=10**6)
     gate: Fraction = 0.0  # The win rate that promotes it in a curriculum.
 
 
 class League(Section):
     """After each round but the last, the agent and a best response to it join the pool."""
 
-    rounds: int = Field(3, ge=2, le=100)
-    response_steps: int = Field(300_000, ge=1, le=10**12)
-    share: float = Field(0.3, gt=0, lt=1)  # Of the games, for the copies and the responses.
+    rounds: int = Field(default=3, ge=2, le=100)
+    response_steps: int = Field(default=300_000, ge=1, le=10**12)
+    share: float = Field(default=0.3, gt=0, lt=1)  # Of the games, for the copies and the responses.
 
 
 class Recipe(Section):
     format: int = FORMAT
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     rules: str = "salvo"
     options: dict[str, Any] = Field(default_factory=dict)  # On top of the preset.
     opponents: dict[str, Annotated[float, Field(gt=0)]]  # Each with its share; none is solo play.

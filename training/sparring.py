@@ -13,6 +13,8 @@ from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
 
+SELF = "self"
+
 # A recipe may name these as its teacher, or among its opponents.
 PARTNERS = {
     "patient": Style(flagship_dodges=0),
@@ -32,10 +34,14 @@ def make_partner(name: str, rules: Rules) -> Agent:
 
 
 def make_opponent(
-    shares: dict[str, float], rules: Rules, *, bfloat16: bool = False
+    shares: dict[str, float], mirror: PPOAgent, *, bfloat16: bool = False
 ) -> Agent | None:
-    """One opponent, a mix that draws one for each game, or `None` for solo play."""
-    agents = [make_partner(name, rules) for name in shares]
+    """One opponent, a mix that draws one for each game, or `None` for solo play.
+
+    `mirror` plays for the name `"self"`.
+    """
+    rules = mirror.network.rules
+    agents = [mirror if name == SELF else make_partner(name, rules) for name in shares]
     for agent in agents:
         if isinstance(agent, PPOAgent):
             agent.network.use_bfloat16(bfloat16)

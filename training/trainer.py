@@ -157,7 +157,7 @@ class _Run:
         recipe = self._recipe
         result = evaluate(
             self._agent(),
-            make_opponent(recipe.opponents, recipe.game_rules) or "hard",
+            make_opponent(recipe.opponents, self._agent()) or "hard",
             solo=recipe.solo,
             rules=recipe.game_rules,
             games=recipe.validation.games,
@@ -220,7 +220,7 @@ def _tensorboard(out: Path, is_wanted: bool) -> Iterator[Callable[[Row], None]]:
             "TensorBoard logs need the extra: pip install '.[tensorboard]'."
         ) from error
 
-    with SummaryWriter(str(out / "tensorboard")) as writer:  # type: ignore[no-untyped-call]
+    with SummaryWriter(str(out / "tensorboard")) as writer:
 
         def log(row: Row) -> None:
             for name, value in row.items():

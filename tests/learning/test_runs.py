@@ -1,0 +1,160 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+
+from salvo_gym.agents.checkpoint import load_agent, read_description
+from salvo_gym.agents.tensor_files import load_tensors
+from salvo_gym.arena import evaluate
+from salvo_gym.training import train
+from salvo_gym.training.curriculum import run_curriculum
+from salvo_gym.training.run_folder import stored_recipe
+from salvo_gym.training.trainer import RunOptions, run_recipe
+from tests.learning.tiny import TINY
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "run-1"
+
+
+def log_of(run):
+    with (run / "progress.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def adam_steps(run):
+    return load_tensors(run / "state.safetensors", "state")["optimizer/critic.0.bias/step"].item()
+
+
+def same_weights(one, other):
+    weights = [load_agent(path).network.state_dict().values() for path in (one, other)]
+    return all(map(torch.equal, *weights))
+
+
+def test_ppo_alone_learns_to_sink_a_fleet(tiny, tmp_path):
+    recipe = tiny.changed(
+        opponents={},
+        rules="classic",
+        options={"rows": 4, "cols": 4, "fleet": [3]},
+        imitation={"steps": 0},
+        losses={"belief": 0},
+        reward={"game": 0.1},
+        ppo={"steps": 20_000, "learning_rate": 1e-2, "envs": 64},
+    )
+    trained = run_recipe(recipe, tmp_path, RunOptions())
+    result = evaluate(trained.checkpoint, solo=True, rules=recipe.game_rules, games=300)
+    assert result.mean_turns < 8  # Random fire needs 3 * 17 / 4 = 12.75.
+
+
+def test_a_run_leaves_its_recipe_logs_and_weights_and_repeats_exactly(tiny, tiny_file, tmp_path):
+    train(tiny_file, tmp_path / "a", tensorboard=True)
+    train(tiny_file, tmp_path / "b")
+    assert stored_recipe(tmp_path / "a") == tiny
+    assert "torch" in json.loads((tmp_path / "a" / "run.json").read_text())["versions"]
+    imitating, last = log_of(tmp_path / "a")
+    assert (bool(imitating["imitation_loss"]), imitating["policy_loss"]) == (True, "")
+    assert (last["steps"], last["imitation_loss"]) == ("768", "")
+    assert list((tmp_path / "a" / "tensorboard").glob("events.*"))
+    assert same_weights(tmp_path / "a" / "latest", tmp_path / "b" / "latest")
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    assert [column for column in last if f"`{column}`" not in manual] == []
+
+
+def test_a_killed_run_resumes_with_its_optimiser_and_schedule(tiny_file, tmp_path):
+    tiny_file.write_text(TINY.replace("steps = 512", "steps = 10240") + "every = 2048\n")
+    run = tmp_path / "run"
+    command = [sys.executable, "-m", "salvo_gym", "train", "--out", run]
+    with subprocess.Popen([*command, "--recipe", tiny_file]) as process:
+        while not (run / "progress.csv").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    before = log_of(run)
+    assert int(before[-1]["steps"]) < 10_496
+
+    subprocess.run([*command, "--resume"], check=True)
+    after = log_of(run)
+    assert all(old.items() <= new.items() for old, new in zip(before, after, strict=False))
+    assert after[-1]["steps"] == "10496"
+    assert adam_steps(run) == 10_496 / 128
+    rates = [float(row["learning_rate"]) for row in after[1:]]
+    assert rates == sorted(rates, reverse=True)
+
+
+def test_a_run_of_format_1_still_resumes(tmp_path):
+    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
+    recipe, before = stored_recipe(run), log_of(run)
+    assert int(before[-1]["steps"]) < recipe.total_steps
+    run_recipe(recipe, run, RunOptions(resume=True))
+    assert log_of(run)[0]["belief_loss"] == before[0]["belief_loss"]
+    assert adam_steps(run) == recipe.total_steps / recipe.ppo.batch_size
+
+
+def test_nothing_is_overwritten_unasked(tiny, tmp_path):
+    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
+    recipe, resume = stored_recipe(run), RunOptions(resume=True)
+    with pytest.raises(ValueError, match="not empty"):
+        run_recipe(recipe, run, RunOptions())
+    with pytest.raises(ValueError, match="another recipe"):
+        run_recipe(tiny.changed(seed=99), run, resume)
+    with pytest.raises(ValueError, match="no run to resume"):
+        run_recipe(recipe, run / "best", resume)
+    with FileLock(run / ".lock"), pytest.raises(ValueError, match="Another process"):
+        run_recipe(recipe, run, resume)
+    assert same_weights(run / "latest", SAMPLE / "latest")
+
+
+@pytest.mark.parametrize("name", ["run.json", "state.safetensors"])
+@pytest.mark.parametrize("kept", [0, 0.1, 0.9])
+def test_a_damaged_run_is_refused(tmp_path, name, kept):
+    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
+    whole = (run / name).read_bytes()
+    (run / name).write_bytes(whole[: int(kept * len(whole))])
+    with pytest.raises(ValueError, match=name):
+        run_recipe(stored_recipe(SAMPLE), run, RunOptions(resume=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "message"),
+    [
+        ({"opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
+        ({"start": "ppo-hard"}, {}, "other rules"),
+        ({"start": "hard"}, {}, "no weights"),
+        ({}, {"device": "abacus"}, "Can't use the device"),
+        ({"league": {}, "opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
+    ],
+)
+def test_a_run_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, options, message):
+    with pytest.raises(ValueError, match=message):
+        run_curriculum([(tiny.changed(**changes), tmp_path / "run")], RunOptions(**options))
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_level_starts_from_the_last_one_only_past_its_gate(tiny, tmp_path):
+    frozen = tiny.changed(seed=1, imitation={"steps": 0}, ppo={"learning_rate": 1e-12})
+    first, second = run_curriculum([(tiny, tmp_path / "a"), (frozen, tmp_path / "b")], RunOptions())
+    biases = [load_agent(run.checkpoint).network.critic[0].bias for run in (first, second)]
+    assert torch.allclose(*biases, atol=1e-8)
+
+    strict = tiny.changed(validation={"gate": 1})
+    with pytest.raises(ValueError, match="short of its gate"):
+        run_curriculum([(strict, tmp_path / "c"), (frozen, tmp_path / "d")], RunOptions())
+    assert not (tmp_path / "d").exists()
+
+
+def test_a_league_meets_its_frozen_copy_and_its_best_response(tiny, tmp_path):
+    recipe = tiny.changed(
+        opponents={"loose": 1, "self": 1},
+        fleet_styles=["edges", "uniform"],
+        plays="by sampling",
+        league={"rounds": 2, "response_steps": 256, "share": 0.5},
+    )
+    (trained,) = run_curriculum([(recipe, tmp_path)], RunOptions())
+    learned = {str(tmp_path / run / "best"): 1 for run in ("round-1", "response-1")}
+    assert stored_recipe(tmp_path / "round-2").opponents == {"loose": 1, "self": 1, **learned}
+    assert same_weights(trained.checkpoint, tmp_path / "round-2")
+    assert read_description(trained.checkpoint).plays == "by sampling"

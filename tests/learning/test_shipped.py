@@ -1,0 +1,61 @@
+import re
+from pathlib import Path
+
+import pytest
+from scipy.stats import binomtest
+
+from salvo_gym import Game, make_agent
+from salvo_gym.agents.checkpoint import WEIGHTS, read_description
+from salvo_gym.ai.registry import PPO_NAMES
+from salvo_gym.arena import evaluate
+from salvo_gym.training.recipe import load_recipe, recipe_from
+
+CHECKPOINTS = Path(__file__).parents[2] / "checkpoints"
+
+
+def card(name):
+    return (CHECKPOINTS / name / "README.md").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name in PPO_NAMES if name != "ppo-classic"])
+def test_it_still_wins_as_often_as_its_card_says(name):
+    opponent, games, wins = re.search(r"\| `(\w+)` \| (\d+) \| (\d+) \|", card(name)).groups()
+    result = evaluate(name, opponent, games=500)
+    interval = binomtest(result.wins, result.games).proportion_ci(0.999)
+    assert interval.low <= int(wins) / int(games) <= interval.high
+    assert result.illegal_actions == 0
+
+
+def test_ppo_classic_still_needs_the_shots_that_its_card_says():
+    published = float(re.search(r"([\d.]+) ± [\d.]+ shots", card("ppo-classic"))[1])
+    result = evaluate("ppo-classic", solo=True, games=750)
+    assert result.mean_turns == pytest.approx(published, abs=3.3 * result.mean_turns_se)
+
+
+@pytest.mark.parametrize("name", PPO_NAMES)
+def test_it_is_small_and_came_from_the_shipped_recipe(name):
+    assert (CHECKPOINTS / name / WEIGHTS).stat().st_size < 2_000_000
+    used = recipe_from(read_description(CHECKPOINTS / name).training["recipe"], name)
+    shipped = load_recipe(name)
+    assert used.changed(start=shipped.start) == shipped
+
+
+@pytest.mark.parametrize(
+    ("rules", "opponent", "expected"),
+    [
+        ("salvo", "easy", "ppo-easy"),
+        ("salvo", "random", "ppo-league"),
+        ("classic", "hard", "ppo-classic"),
+    ],
+)
+def test_ppo_stands_for_the_agent_that_suits(rules, opponent, expected):
+    assert expected in make_agent("ppo", rules, opponent=opponent).name
+
+
+def test_its_heat_map_points_beside_a_hit():
+    fleet = [(4, 2, "H"), (0, 0, "H"), (1, 0, "H"), (8, 0, "H"), (9, 0, "H")]
+    game = Game(fleets=(None, fleet), solo=True)
+    game.play(44)
+    heat = make_agent("ppo-hard").heat_map(game.view(0))
+    assert heat[4, 4] == 0
+    assert heat.argmax() in (34, 43, 45, 54)

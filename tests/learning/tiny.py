@@ -1,0 +1,27 @@
+"""A task small enough to learn in seconds."""
+
+TINY = """
+rules = "mini"
+opponents = { hard = 1 }
+
+[network]
+width = 8
+depth = 2
+hideout_depth = 2
+
+[imitation]
+steps = 256
+
+[ppo]
+steps = 512
+envs = 32
+rollout_steps = 8
+batch_size = 128
+
+[hiding]
+games = 16
+batch_size = 8
+
+[validation]
+games = 20
+"""
