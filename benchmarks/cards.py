@@ -1,0 +1,136 @@
+"""Measures shipped agents, and rewrites the measured half of their cards.
+
+python -m benchmarks.cards ppo-hard [NAME ...]
+"""
+
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from salvo_gym import Game, make_agent
+from salvo_gym.agents.checkpoint import WEIGHTS, load_agent, read_description
+from salvo_gym.agents.ppo import DuelPPOAgent
+from salvo_gym.arena import evaluate
+from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.files import write_text
+
+CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
+MARKER = "<!-- Written by benchmarks/cards.py from here on. -->"
+DUELS, SOLO_GAMES, WATCHED_GAMES = 4000, 20_000, 400
+
+# The first is the one that it is watched against.
+OPPONENTS = {
+    "ppo-easy": ["easy", "hard"],
+    "ppo-medium": ["medium", "hard"],
+    "ppo-hard": [
+        "hard",
+        "salvo_gym.training.sparring:coast_guard",
+        "salvo_gym.training.sparring:drifter",
+    ],
+    "ppo-league": [
+        "hard",
+        "salvo_gym.training.sparring:coast_guard",
+        "salvo_gym.training.sparring:drifter",
+    ],
+    "ppo-classic": ["hard"],
+}
+
+
+def results(name: str) -> list[str]:
+    rules = "classic" if name == "ppo-classic" else "salvo"
+    lines = [
+        f"`salvo evaluate {name} --rules {rules} --opponent OPPONENT --games {DUELS}`:\n",
+        "| Opponent | Games | Wins | Win rate | 95% interval | Illegal actions |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    for opponent in OPPONENTS[name]:
+        found = evaluate(name, opponent, rules=rules, games=DUELS)
+        low, high = found.win_rate_ci95
+        figures = f"{found.wins} | {found.win_rate:.1%} | {low:.1%} to {high:.1%}"
+        lines.append(f"| `{opponent}` | {DUELS} | {figures} | {found.illegal_actions} |")
+    if name == "ppo-classic":
+        found = evaluate(name, solo=True, games=SOLO_GAMES)
+        lines.append(
+            f"\n`salvo evaluate {name} --solo --games {SOLO_GAMES}`: "
+            f"{found.mean_turns:.2f} ± {found.mean_turns_se:.2f} shots (standard error)."
+        )
+    return lines
+
+
+def watch(name: str) -> list[str]:
+    """Game by game, as a person would meet it: its time for a move, and its forecasts."""
+    agent = load_agent(CHECKPOINTS / name)
+    rules = agent.network.rules
+    players = agent, make_agent(OPPONENTS[name][0], rules)
+    seconds, forecasts = [], []
+    for seed in game_seeds(1, WATCHED_GAMES).tolist():
+        game, chances = Game(rules, seed), []
+        while game.player is not None:
+            view, start = game.view(game.player), time.process_time()
+            action = players[game.player].act(view)
+            if game.player == 0:
+                seconds.append(time.process_time() - start)
+                if isinstance(agent, DuelPPOAgent) and view.turns % 4 == 0:
+                    chances.append(agent.win_chance(view))
+            game.play(action)
+        forecasts += [(chance, game.winner == 0) for chance in chances]
+    lines = [f"\nA move takes {1000 * median(seconds):.2f} ms on one core (the median)."]
+    return lines + (calibration(np.array(forecasts), OPPONENTS[name][0]) if forecasts else [])
+
+
+def calibration(forecasts: np.ndarray, opponent: str) -> list[str]:
+    lines = [
+        f"\nIts forecast of winning, at every fourth turn of {WATCHED_GAMES} games against "
+        f"`{opponent}`. Positions of one game are not independent.\n",
+        "| Positions | Mean forecast | Won |\n|--:|--:|--:|",
+    ]
+    bins = np.digitize(forecasts[:, 0], [0.2, 0.4, 0.6, 0.8, 0.95])
+    for group in (forecasts[bins == index] for index in np.unique(bins)):
+        forecast, won = group.mean(axis=0)
+        lines.append(f"| {len(group)} | {forecast:.0%} | {won:.0%} |")
+    return lines
+
+
+def training(name: str) -> list[str]:
+    folder = CHECKPOINTS / name
+    description = read_description(folder)
+    story = description.training
+    steps, scores = np.array(story["validation_curve"]).T
+    figure = Figure(figsize=(5, 2.6), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(steps / 1e6, np.abs(scores), marker="o")
+    axes.set(xlabel="Million steps", ylabel="Shots" if scores[0] < 0 else "Win rate", xlim=0)
+    axes.set_title(f"{story['recipe']['validation']['games']:,} validation games a point", size=10)
+    figure.savefig(folder / "curve.png")
+    return [
+        f"`salvo train --recipe {name}` runs [its recipe](../../training/recipes/{name}.toml): "
+        f"{story['steps']:,} steps in {story['cpu_seconds'] / 60:.0f} CPU minutes, on top of any "
+        f"agent that it starts from. It plays {description.plays}, and its weights take "
+        f"{(folder / WEIGHTS).stat().st_size / 1e6:.2f} MB.\n",
+        "![Its learning curve](curve.png)",
+    ]
+
+
+def rewrite_card(name: str) -> None:
+    card = CHECKPOINTS / name / "README.md"
+    prose = card.read_text().split(MARKER)[0] + MARKER
+    sections = [
+        prose,
+        "\n## Training\n",
+        *training(name),
+        "\n## Results\n",
+        *results(name),
+        *watch(name),
+    ]
+    write_text(card, "\n".join(sections) + "\n")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for name in sys.argv[1:] or OPPONENTS:
+        rewrite_card(name)

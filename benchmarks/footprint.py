@@ -1,0 +1,49 @@
+"""Start-up time and memory, each measured in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+_FIRST_STEP = """
+import gymnasium as gym, salvo_gym
+env = gym.make("Salvo-v0", opponent="hard")
+env.reset(seed=0)
+env.step(0)
+"""
+
+_MEMORY = """
+import resource, sys
+from benchmarks.workloads import vector
+unit = 1 if sys.platform == "darwin" else 1024
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+vector(1)
+before = peak()
+play = vector(16_384)
+early, steps = peak(), 0
+while steps < 10_000_000:
+    steps += play()
+print((early - before) / 16_384, peak() - early)
+"""
+
+
+def start_up_seconds() -> tuple[float, float]:
+    """From launching Python to a first step: with nothing compiled, and then again."""
+    with tempfile.TemporaryDirectory() as cache:
+        cold, *warm = (_time(_FIRST_STEP, cache) for _ in range(4))
+    return cold, sorted(warm)[1]
+
+
+def memory_bytes() -> tuple[float, float]:
+    """The peak for each game at batch 16,384, and its growth over ten million more steps."""
+    per_game, growth = subprocess.check_output([sys.executable, "-c", _MEMORY], text=True).split()
+    return float(per_game), float(growth)
+
+
+def _time(script: str, cache: str) -> float:
+    start = time.perf_counter()
+    environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start

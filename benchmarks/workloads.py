@@ -1,0 +1,69 @@
+"""Salvo's workloads. Each call does a moment's work, and returns how many units it did."""
+
+from collections.abc import Callable
+from itertools import cycle, islice
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+
+from salvo_gym import Game
+from salvo_gym.arena import evaluate
+
+Workload: TypeAlias = Callable[[], int]
+
+_STEPS_PER_CALL = 60_000
+
+
+def shuffled_cells(count: int, cells: int = 100) -> np.ndarray:
+    """Random legal shots, drawn ahead so that choosing them isn't timed."""
+    return np.random.default_rng(0).permuted(np.tile(np.arange(cells), (count, 1)), axis=1)
+
+
+def play_episodes(env: Any, orders: list[list[Any]]) -> int:
+    steps = 0
+    for order in orders:
+        env.reset()
+        for action in order:
+            _, _, terminated, truncated, _ = env.step(action)
+            steps += 1
+            if terminated or truncated:
+                break
+    return steps
+
+
+def single(opponent: str) -> Workload:
+    env = gym.make("Salvo-v0", opponent=opponent)
+    env.reset(seed=0)
+    orders = shuffled_cells(150).tolist()
+    return lambda: play_episodes(env, orders)
+
+
+def vector(batch: int, opponent: str = "hard", *, reuse: bool = False, **keywords: Any) -> Workload:
+    """The calls that only reset a game are timed, but not counted as steps."""
+    envs: Any = gym.make_vec("Salvo-v0", batch, opponent=opponent, **keywords)
+    observations, info = envs.reset(seed=0)
+    if reuse:
+        envs.write_into(observations, info["action_mask"])
+    # Any run of a cycle is free of repeats, so each game's shots are legal wherever it starts.
+    actions = cycle(np.ascontiguousarray(shuffled_cells(batch, envs.rules.cells).T))
+    calls = min(max(_STEPS_PER_CALL // batch, 4), 1000)
+
+    def play() -> int:
+        steps = calls * batch
+        for action in islice(actions, calls):
+            steps -= np.count_nonzero(envs.step(action)[2])
+        return int(steps)
+
+    for _ in range(-(-3 * envs.rules.cells // 2 // calls)):  # Until the games are out of step.
+        play()
+    return play
+
+
+def engine_copies() -> Workload:
+    game = Game()
+    return lambda: len([game.copy() for _ in range(2000)])
+
+
+def duels() -> Workload:
+    return lambda: evaluate("hard", "hard", games=1000).games
