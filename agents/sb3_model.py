@@ -17,7 +17,7 @@ from salvo_gym.engine.observation import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 
-__all__ = ["SB3Agent", "load_model"]
+__all__ = ["SB3Agent"]
 
 
 class SB3Agent:

@@ -14,7 +14,7 @@ from salvo_gym.training.trainer import RunOptions
 
 SEEDS = (0, 1, 2)
 GAMES = 2000
-IMITATION, PPO = 30_720, 92_160
+IMITATION, PPO = 18_432, 49_152
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(
     imitation={"teacher": "patient", "steps": IMITATION},

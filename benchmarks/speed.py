@@ -63,6 +63,8 @@ def print_other_figures() -> None:
     ]:
         workload = make()
         show(name, f"{median(rate(workload) for _ in range(ROUNDS)):,.0f} a second")
+    frames = workloads.frames()
+    show("An `rgb_array` frame", f"{1000 / median(rate(frames) for _ in range(ROUNDS)):.1f} ms")
     steps, share = training_speed()
     show("Training with the `ppo-hard` recipe", f"{steps:,.0f} steps a second")
     show("The environment's and its adapters' share of that time", f"{share:.1%}")

@@ -65,5 +65,14 @@ def engine_copies() -> Workload:
     return lambda: len([game.copy() for _ in range(2000)])
 
 
+def frames() -> Workload:
+    """Of a game's middle, with both boards marked."""
+    env = gym.make("Salvo-v0", opponent="hard", render_mode="rgb_array")
+    env.reset(seed=0)
+    for action in range(0, 100, 5):
+        env.step(action)
+    return lambda: sum(env.render() is not None for _ in range(20))
+
+
 def duels() -> Workload:
     return lambda: evaluate("hard", "hard", games=1000).games

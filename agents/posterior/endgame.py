@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior.belief import Belief
 from salvo_gym.agents.posterior.lattice import Lattice
-from salvo_gym.ai.heat import add_weight, new_heat, peak, reaching
+from salvo_gym.ai.heat import Heat, new_heat, peak, reaching
 from salvo_gym.engine.geometry import hull, nothing, only
 from salvo_gym.engine.layout import layout_of, new_structs
-from salvo_gym.engine.native.cells import Cells, first
+from salvo_gym.engine.native.cells import Cells, first, without_first
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items
 from salvo_gym.engine.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
@@ -160,11 +160,18 @@ def _gather_like_first(targets: Any, order: Any, start: int, stop: int) -> int:
 
 @jit
 def _greedy_shot(layout: Layout, targets: Any, order: Any, group: Group) -> int:
-    heat = new_heat(layout.board)
+    heat, unfired = new_heat(layout.board), layout.board & ~group.fired
     for index in range(group.start, group.stop):
         target = targets[order[index]]
-        add_weight(heat, target.intact, target.weight)
-        if target.prized and not target.quarry & group.fired:
-            add_weight(heat, target.prized, target.bonus)
-    unfired = layout.board & ~group.fired
+        _add_to_few(heat, target.intact & unfired, target.weight)
+        if not target.quarry & group.fired:
+            _add_to_few(heat, target.prized, target.bonus)
     return int(first(reaching(heat, unfired, peak(heat, unfired))))
+
+
+@jit
+def _add_to_few(heat: Heat, cells: Cells, weight: int) -> None:
+    """Cell by cell, which beats `add_weight` on the handful that an endgame has left."""
+    while cells:
+        heat[first(cells)] += weight
+        cells = without_first(cells)

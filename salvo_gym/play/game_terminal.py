@@ -13,6 +13,8 @@ from salvo_gym.play.session import Phase, Session
 from salvo_gym.play.terminal import Terminal
 from salvo_gym.render.scene import Scene
 
+_AFTER_THE_END = "Type rematch or quit."
+
 
 class GameTerminal:
     def __init__(self, session: Session) -> None:
@@ -41,7 +43,10 @@ class GameTerminal:
                 return True
             self._obey(command)
         except RefusedError as refusal:
-            self._terminal.show(replace(self._scene(), notice=str(refusal), is_warning=True))
+            way_on = f" {_AFTER_THE_END}" if self._session.phase is Phase.OVER else ""
+            self._terminal.show(
+                replace(self._scene(), notice=f"{refusal}{way_on}", is_warning=True)
+            )
         else:
             self._terminal.show(self._scene())
         return True
@@ -89,7 +94,7 @@ class GameTerminal:
         if self._session.phase is Phase.PLACING:
             notice = f"Type start. Until then, shuffle and {example_move(rules)} are free."
         elif self._session.phase is Phase.OVER:
-            notice = f"{scene.notice} Type rematch or quit."
+            notice = f"{scene.notice} {_AFTER_THE_END}"
         else:
             notice = scene.notice or f"Type {', '.join(_moves(rules))}, hint, help or quit."
         return replace(scene, notice=notice)

@@ -15,8 +15,6 @@ from salvo_gym.render.text import to_ansi
 if TYPE_CHECKING:
     from salvo_gym.render.screen import Monitor
 
-__all__ = ["Renderer"]
-
 
 class Renderer:
     """Draws views as `"ansi"` text, as an `"rgb_array"`, or for a `"human"` at `fps` a second."""

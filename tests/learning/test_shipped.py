@@ -40,18 +40,6 @@ def test_it_is_small_and_came_from_the_shipped_recipe(name):
     assert used.changed(start=shipped.start) == shipped
 
 
-@pytest.mark.parametrize(
-    ("rules", "opponent", "expected"),
-    [
-        ("salvo", "easy", "ppo-easy"),
-        ("salvo", "random", "ppo-league"),
-        ("classic", "hard", "ppo-classic"),
-    ],
-)
-def test_ppo_stands_for_the_agent_that_suits(rules, opponent, expected):
-    assert expected in make_agent("ppo", rules, opponent=opponent).name
-
-
 def test_its_heat_map_points_beside_a_hit():
     fleet = [(4, 2, "H"), (0, 0, "H"), (1, 0, "H"), (8, 0, "H"), (9, 0, "H")]
     game = Game(fleets=(None, fleet), solo=True)

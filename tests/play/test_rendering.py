@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
+from moviepy import VideoFileClip
 from rich.console import Console
 from rich.text import Text
 
@@ -162,7 +163,6 @@ def test_a_program_runs_on_after_its_window_is_closed(monkeypatch):
 
 
 def test_record_video(tmp_path):
-    editor = pytest.importorskip("moviepy.video.io.VideoFileClip")
     env = gym.make("SalvoMini-v0", render_mode="rgb_array")
     env = gym.wrappers.RecordVideo(env, str(tmp_path / "videos"))
     env.reset(seed=0)
@@ -171,7 +171,7 @@ def test_record_video(tmp_path):
     height, width, _ = env.render().shape
     env.close()
     (video,) = (tmp_path / "videos").glob("*.mp4")
-    with editor.VideoFileClip(str(video)) as clip:
+    with VideoFileClip(str(video)) as clip:
         assert (tuple(clip.size), clip.duration) == ((width, height), 1)
 
 

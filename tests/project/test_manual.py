@@ -85,3 +85,15 @@ def test_the_settings_of_salvo_ai():
 
 def test_the_citation_names_this_version():
     assert f"\nversion: {salvo_gym.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*/README.md")]
+    for page in pages:
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page} links to {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+                assert anchor in anchors, f"{page} links to {path}#{anchor}"
