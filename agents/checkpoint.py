@@ -78,4 +78,9 @@ def _checkpoint_folder(path: Path) -> Path:
         return path.parent
     if path.is_file():
         raise ValueError(f"{path} is not a checkpoint, a folder with {DESCRIPTION} and {WEIGHTS}.")
-    return path / "best" if (path / "best" / DESCRIPTION).exists() else path
+    if (path / "best" / DESCRIPTION).exists():
+        return path / "best"
+    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/best/{DESCRIPTION}"))]
+    if runs and not (path / DESCRIPTION).exists():
+        raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")
+    return path

@@ -4,8 +4,10 @@ from salvo_gym.ai.agent import Agent, BatchAgent
 from salvo_gym.ai.registry import make_agent
 from salvo_gym.ai.scripted import SalvoAI
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, decode_action, encode_action
-from salvo_gym.engine.fleets import random_fleet
+from salvo_gym.engine.events import Event
+from salvo_gym.engine.fleets import Cell, Fleet, Placement, random_fleet
 from salvo_gym.engine.game import Game
+from salvo_gym.engine.observation import channel_names
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Chart, View, Views
 from salvo_gym.envs.registration import register_environments
@@ -15,16 +17,21 @@ __version__ = "0.1.0"
 __all__ = [
     "Agent",
     "BatchAgent",
+    "Cell",
     "Chart",
+    "Event",
     "Fire",
+    "Fleet",
     "Game",
     "Move",
     "Ping",
+    "Placement",
     "Reposition",
     "Rules",
     "SalvoAI",
     "View",
     "Views",
+    "channel_names",
     "decode_action",
     "encode_action",
     "make_agent",

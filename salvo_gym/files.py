@@ -50,8 +50,10 @@ def read_json(path: Path, what: str, limit: int) -> Any:
 def check_format(document: Any, newest: int, source: str) -> None:
     """Refuse a stored document that has no version, or one from a later release."""
     version = document.get("format") if isinstance(document, dict) else None
-    if type(version) is not int or version < 1:
+    if version is None:
         raise ValueError(f'{source} has no "format" version, so it is not a file of this kind.')
+    if type(version) is not int or version < 1:
+        raise ValueError(f'{source} needs a whole number from 1 as "format", not {version!r:.40}.')
     if version > newest:
         raise ValueError(f"{source} has format {version}, and needs a newer release of Salvo.")
 
@@ -67,6 +69,14 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         raise ValueError(f"Can't write {path}: it exists, and is not a file.")
     if path.stat().st_size and not overwrite:
         raise ValueError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
+
+
+def check_distinct(*paths: Path | None) -> None:
+    """Refuse an output that would replace an input, or another output."""
+    given = [path.resolve() for path in paths if path is not None]
+    for path in given:
+        if given.count(path) > 1:
+            raise ValueError(f"{path.name} is named for two purposes. Choose another name for one.")
 
 
 @contextmanager

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from salvo_gym.training.curriculum import train
     from salvo_gym.training.policy import BoardExtractor, SalvoPolicy
+    from salvo_gym.training.trainer import Trained
     from salvo_gym.training.vec_env import SalvoVecEnv
 
-__all__ = ["BoardExtractor", "SalvoPolicy", "SalvoVecEnv", "train"]
+__all__ = ["BoardExtractor", "SalvoPolicy", "SalvoVecEnv", "Trained", "train"]
 
 # These load on first use, because evolution lives here too and needs no torch.
 _MODULES = {
     "BoardExtractor": "policy",
     "SalvoPolicy": "policy",
     "SalvoVecEnv": "vec_env",
+    "Trained": "trainer",
     "train": "curriculum",
 }
 

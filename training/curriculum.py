@@ -8,12 +8,11 @@ from pathlib import Path
 
 from salvo_gym.arena.workers import run_tasks
 from salvo_gym.engine.errors import whole_number
+from salvo_gym.envs.threads import MAX_THREADS
 from salvo_gym.training.league import run_league
 from salvo_gym.training.recipe import Recipe, load_recipe
 from salvo_gym.training.run_folder import refuse_to_overwrite
 from salvo_gym.training.trainer import RunOptions, Trained, run_recipe
-
-MAX_THREADS = 256
 
 # Recipes in the order of training, each with its folder.
 Curriculum = Sequence[tuple[Recipe, Path]]
@@ -45,33 +44,47 @@ def train(
 
 
 def run_curriculum(stages: Curriculum, options: RunOptions) -> list[Trained]:
-    """Each stage starts from the weights of the one before, once those have passed its gate."""
+    """Each stage starts from the weights of the one before, unless those miss its gate."""
     whole_number("threads", options.threads, 1, MAX_THREADS)
     _refuse_to_overwrite(stages, options)
     results: list[Trained] = []
-    for index, (recipe, out) in enumerate(stages):
+    for recipe, out in stages:
         if results:
-            _check_gate(stages[index - 1][0], results[-1])
             recipe = recipe.changed(start=str(results[-1].checkpoint))
         if recipe.league:
             results.append(run_league(recipe, recipe.league, out, options))
         else:
             results.append(run_recipe(recipe, out, options))
+        if _misses_gate(recipe, results[-1]):
+            break
     return results
 
 
 def run_curricula(
     curricula: Sequence[Curriculum], options: RunOptions, *, workers: int, ray: str | None
 ) -> Iterator[list[Trained]]:
-    """Independent curricula, such as one for each seed, side by side."""
+    """Independent curricula, such as one for each seed, side by side.
+
+    A missed gate ends its own curriculum, and is raised once the others have ended too.
+    """
     for stages in curricula:
         _refuse_to_overwrite(stages, options)
     if ray is not None:
         # Ray runs a task again when its worker dies, and that must pick up the run.
         options = replace(options, resume=True)
-    yield from run_tasks(
-        partial(run_curriculum, options=options), curricula, workers=workers, ray=ray
-    )
+    run = partial(run_curriculum, options=options)
+    shortfalls = []
+    for stages, results in zip(
+        curricula, run_tasks(run, curricula, workers=workers, ray=ray), strict=True
+    ):
+        yield results
+        recipe, last = stages[len(results) - 1][0], results[-1]
+        if len(stages) > 1 and _misses_gate(recipe, last):
+            gate = recipe.validation.gate
+            shortfalls.append(f"{last.checkpoint} is short of its gate of {gate:.1%}.")
+    if shortfalls:
+        advice = "To train a level on, use --level with --from those weights and another --out."
+        raise ValueError(" ".join([*shortfalls, advice]))
 
 
 def _refuse_to_overwrite(stages: Curriculum, options: RunOptions) -> None:
@@ -79,9 +92,5 @@ def _refuse_to_overwrite(stages: Curriculum, options: RunOptions) -> None:
         refuse_to_overwrite(out, resume=options.resume)
 
 
-def _check_gate(recipe: Recipe, trained: Trained) -> None:
-    if not recipe.solo and trained.score < recipe.validation.gate:
-        raise ValueError(
-            f"{trained.checkpoint} won {trained.score:.1%} of {recipe.validation.games} validation "
-            f"games, short of its gate of {recipe.validation.gate:.1%}. Train that level longer."
-        )
+def _misses_gate(recipe: Recipe, trained: Trained) -> bool:
+    return not recipe.solo and trained.score < recipe.validation.gate

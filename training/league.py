@@ -6,25 +6,13 @@ from pathlib import Path
 from salvo_gym.agents.checkpoint import load_agent, read_description, save_agent
 from salvo_gym.training.recipe import League, Recipe, load_recipe
 from salvo_gym.training.run_folder import RunFolder
-from salvo_gym.training.sparring import SELF, make_partner
-from salvo_gym.training.trainer import (
-    RunOptions,
-    Trained,
-    checked_device,
-    run_recipe,
-    starting_network,
-)
+from salvo_gym.training.trainer import RunOptions, Trained, check_runnable, run_recipe
 
 
 def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -> Trained:
     """Each round and each response is a run of its own, so a resume skips those that are done."""
     folder = RunFolder(out, recipe, resume=options.resume)
-    # Refuse a bad name before the folder is made.
-    checked_device(options.device)
-    starting_network(recipe)
-    for name in recipe.opponents.keys() - {SELF}:
-        make_partner(name, recipe.game_rules)
-
+    check_runnable(recipe, options)  # Before the folder is made.
     options = replace(options, resume=True)
     rounds: list[Trained] = []
     responses: list[Trained] = []

@@ -81,6 +81,8 @@ def _adjusted(recipe: Recipe, request: Request) -> Recipe:
     full = recipe.imitation.steps + recipe.ppo.steps
     imitation = recipe.imitation.steps * steps // full
     shorter = recipe.changed(imitation={"steps": imitation}, ppo={"steps": steps - imitation})
+    if steps < full:  # A gate is set for the whole recipe.
+        shorter = shorter.changed(validation={"gate": 0})
     if recipe.league:
         response_steps = max(recipe.league.response_steps * steps // full, 1)
         shorter = shorter.changed(league={"response_steps": response_steps})

@@ -1,5 +1,7 @@
 """Salvo's network, and a plain convolutional extractor, for Stable-Baselines3."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,8 +12,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
+from salvo_gym.agents.checkpoint import WEIGHTS, save_agent
 from salvo_gym.agents.distribution import MoveDistribution
 from salvo_gym.agents.network import NetworkShape, SalvoNetwork
+from salvo_gym.agents.ppo import PPOAgent
 from salvo_gym.agents.towers import SUMMARY_SIZE, ConvTower
 from salvo_gym.engine.observation import observation_shape
 from salvo_gym.engine.rules import PRESETS, Rules
@@ -47,6 +51,12 @@ class SalvoPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"rules": self._rules, "network": self._shape.model_dump()}
         return {**super()._get_constructor_parameters(), **own}
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write a checkpoint that plays greedily, and loads by its path without pickle."""
+        if Path(folder, WEIGHTS).exists():
+            raise ValueError(f"{folder} already holds a checkpoint. Choose another folder.")
+        save_agent(PPOAgent(self.network, greedy=True), folder)
 
     def moves(self, observations: PyTorchObs, masks: Any) -> MoveDistribution:
         assert isinstance(observations, Tensor)

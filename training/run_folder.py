@@ -20,6 +20,7 @@ from salvo_gym.training.recipe import Recipe, recipe_from
 
 FORMAT = 1
 CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"
+BEST = "best"
 
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3_contrib", "stable_baselines3", "torch")
 
@@ -37,9 +38,9 @@ class RunFolder:
 
     def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
         refuse_to_overwrite(path, resume=resume)
-        if (path / CONFIG).exists() and stored_recipe(path) != recipe:
-            raise ValueError(f"The run in {path} has another recipe; resume it with its own.")
-        self.path, self.best, self.latest = path, path / "best", path / "latest"
+        if (path / CONFIG).exists():
+            _check_same_recipe(path, recipe)
+        self.path, self.best, self.latest = path, path / BEST, path / "latest"
         self._recipe = recipe
         self._lock = FileLock(path / ".lock", timeout=0)
 
@@ -92,7 +93,7 @@ def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
     is_used = path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
     if is_used and not resume:
         raise ValueError(f"{path} is not empty. Pass --resume to continue there, or another --out.")
-    if is_used and not any(path.rglob(CONFIG)):
+    if is_used and not (path / CONFIG).exists():
         raise ValueError(f"{path} holds no run to resume.")
 
 
@@ -105,6 +106,26 @@ def stored_recipe(path: Path) -> Recipe:
 def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in _LIBRARIES}
     return {"salvo": __version__, "python": platform.python_version(), **libraries}
+
+
+def _check_same_recipe(path: Path, recipe: Recipe) -> None:
+    stored, given = (_portable(each) for each in (stored_recipe(path), recipe))
+    for key in stored:
+        if stored[key] != given[key]:
+            raise ValueError(
+                f"The run in {path} has another recipe: {key!r} differs. Resume it with its own, "
+                f"or go on from its weights with --from {path} and another --out."
+            )
+
+
+def _portable(recipe: Recipe) -> dict[str, Any]:
+    """Stages name each other's weights by path, which changes with the way `--out` is written."""
+
+    def short(name: str | None) -> Any:
+        return Path(name).parts[-2:] if name and Path(name).name == BEST else name
+
+    opponents = [(short(name), share) for name, share in recipe.opponents.items()]
+    return recipe.model_dump() | {"start": short(recipe.start), "opponents": opponents}
 
 
 def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from salvo_gym.agents.ppo import PPOAgent
-from salvo_gym.ai.agent import Agent
+from salvo_gym.ai.agent import Agent, learns
 from salvo_gym.ai.mix import OpponentMix
 from salvo_gym.ai.registry import make_agent
 from salvo_gym.ai.scripted import ScriptedAgent
@@ -42,7 +42,9 @@ def make_opponent(
     """
     rules = mirror.network.rules
     agents = [mirror if name == SELF else make_partner(name, rules) for name in shares]
-    for agent in agents:
+    for name, agent in zip(shares, agents, strict=True):
+        if learns(agent):
+            raise ValueError(f"{name!r} follows one game at a time, but training plays many.")
         if isinstance(agent, PPOAgent):
             agent.network.use_bfloat16(bfloat16)
     if len(agents) > 1:

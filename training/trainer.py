@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -64,12 +65,20 @@ class Trained:
 def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
     folder = RunFolder(out, recipe, resume=options.resume)
     torch.set_num_threads(options.threads)
-    learner = _new_learner(recipe, folder, checked_device(options.device))
+    learner = _new_learner(recipe, folder, _checked_device(options.device))
     with _tensorboard(out, options.tensorboard) as log, folder:
         return _Run(learner, folder, log).finish(options.progress)
 
 
-def checked_device(name: str) -> torch.device:
+def check_runnable(recipe: Recipe, options: RunOptions) -> None:
+    """Raise what `run_recipe` would raise before its first step."""
+    start = _starting_network(recipe)
+    Learner(recipe, start.shape if start else recipe.network, _checked_device(options.device))
+    if options.tensorboard:
+        _summary_writer()
+
+
+def _checked_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -79,7 +88,7 @@ def checked_device(name: str) -> torch.device:
         raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
 
 
-def starting_network(recipe: Recipe) -> SalvoNetwork | None:
+def _starting_network(recipe: Recipe) -> SalvoNetwork | None:
     if recipe.start is None:
         return None
     agent = make_agent(recipe.start, recipe.game_rules)
@@ -90,7 +99,7 @@ def starting_network(recipe: Recipe) -> SalvoNetwork | None:
 
 def _new_learner(recipe: Recipe, folder: RunFolder, device: torch.device) -> Learner:
     has_state = (folder.path / STATE).exists() and (folder.latest / DESCRIPTION).exists()
-    start = load_agent(folder.latest).network if has_state else starting_network(recipe)
+    start = load_agent(folder.latest).network if has_state else _starting_network(recipe)
     learner = Learner(recipe, start.shape if start else recipe.network, device)
     if start:
         learner.policy.network.load_state_dict(start.state_dict())
@@ -157,7 +166,7 @@ class _Run:
         recipe = self._recipe
         result = evaluate(
             self._agent(),
-            make_opponent(recipe.opponents, self._agent()) or "hard",
+            make_opponent(recipe.opponents, self._agent()),
             solo=recipe.solo,
             rules=recipe.game_rules,
             games=recipe.validation.games,
@@ -208,19 +217,20 @@ class _Run:
         return time.process_time() - self._cpu_origin
 
 
+def _summary_writer() -> Any:
+    try:
+        from torch.utils.tensorboard.writer import SummaryWriter
+    except ImportError as error:
+        raise ValueError("TensorBoard needs the extra: pip install '.[tensorboard]'.") from error
+    return SummaryWriter
+
+
 @contextmanager
 def _tensorboard(out: Path, is_wanted: bool) -> Iterator[Callable[[Row], None]]:
     if not is_wanted:
         yield lambda _row: None
         return
-    try:
-        from torch.utils.tensorboard.writer import SummaryWriter
-    except ImportError as error:
-        raise ValueError(
-            "TensorBoard logs need the extra: pip install '.[tensorboard]'."
-        ) from error
-
-    with SummaryWriter(str(out / "tensorboard")) as writer:
+    with _summary_writer()(str(out / "tensorboard")) as writer:
 
         def log(row: Row) -> None:
             for name, value in row.items():

@@ -21,7 +21,7 @@ class SalvoVecEnv(VecEnv):
     Args:
         env_id: One of Salvo's ids.
         num_envs: The number of games.
-        keywords: Those of `gym.make_vec`, such as `opponent` and `num_threads`.
+        keywords: Those of the environment, such as `opponent`, and `num_threads`.
     """
 
     def __init__(self, env_id: str = "Salvo-v0", num_envs: int = 64, **keywords: Any) -> None:
@@ -32,6 +32,8 @@ class SalvoVecEnv(VecEnv):
         ]
         if env_id.removeprefix("salvo_gym:") not in ids:
             raise unknown("environment", env_id, ids)
+        if fixed := keywords.keys() & {"autoreset_mode", "vectorization_mode"}:
+            raise ValueError(f"SalvoVecEnv takes no {min(fixed)!r}: SB3's interface fixes that.")
         envs = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
         assert isinstance(envs, SalvoVectorEnv)
         self.envs = envs

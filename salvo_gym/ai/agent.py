@@ -53,6 +53,11 @@ def call_hook(agent: object, name: str, *arguments: Any) -> Any:
     return None if hook is None else hook(*arguments)
 
 
+def learns(agent: object) -> bool:
+    """Whether an agent carries something from game to game, and so must play them in turn."""
+    return hasattr(agent, "end_game")
+
+
 def placing_seed(game_seed: int, player: int) -> int:
     """The seed that a player is given to place its fleet, which isn't the game's own."""
     return derive_seed(game_seed, PLACING + player)
@@ -61,7 +66,10 @@ def placing_seed(game_seed: int, player: int) -> int:
 def own_fleet(agent: object, rules: Rules, game_seed: int, player: int) -> Fleet | None:
     """The fleet that an agent places in a game, or `None` if it takes the seeded one."""
     fleet = call_hook(agent, "place_fleet", rules, placing_seed(game_seed, player))
-    return None if fleet is None else check_fleet(rules, fleet)
+    try:
+        return None if fleet is None else check_fleet(rules, fleet)
+    except ValueError as error:
+        raise ValueError(f"{type(agent).__name__} placed an illegal fleet. {error}") from error
 
 
 def _prefers_batches(agent: Agent) -> bool:

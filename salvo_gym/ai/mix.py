@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.ai.agent import Agent, call_hook, choose_actions
+from salvo_gym.ai.agent import Agent, call_hook, choose_actions, learns
 from salvo_gym.ai.registry import make_agent
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import key_for
@@ -68,7 +68,7 @@ class OpponentMix:
         if rules not in self._members:
             members = [make_agent(agent, rules) for agent in self.agents]
             for agent, member in zip(self.agents, members, strict=True):
-                if hasattr(member, "end_game"):
+                if learns(member):
                     raise ValueError(f"{agent!r} follows one game at a time, so it can't be mixed.")
             self._members[rules] = members
         return self._members[rules]

@@ -4,6 +4,7 @@ import os
 import pkgutil
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _LOAD_SB3_MODEL = "salvo_gym.agents.sb3_model:load_model"
 _START_BOT = "salvo_gym.agents.external:ExternalBot"
 
 _SHIPPED = Path(__file__).parents[1] / "checkpoints"
+_SIGNS_OF_WEIGHTS = ("agent.json", "best/agent.json")
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -47,8 +49,10 @@ def make_agent(
     """
     rules = Rules.of(rules)
     found: Any = agent
-    if isinstance(agent, str | os.PathLike):
-        found = _find(os.fspath(agent), rules, opponent, allow_pickle)
+    if isinstance(agent, os.PathLike):
+        found = _load(os.fspath(agent), allow_pickle)
+    elif isinstance(agent, str):
+        found = _find(agent, rules, opponent, allow_pickle)
     if isinstance(found, type) or not callable(getattr(found, "act", None)):
         raise ValueError(f"{agent!r} is not an agent: it needs to be an object with act(view).")
     call_hook(found, "check_rules", rules)
@@ -57,6 +61,8 @@ def make_agent(
 
 def _find(given: str, rules: Rules, opponent: str | None, allow_pickle: bool) -> Any:
     name = given.lower()
+    if name in AGENT_NAMES and any(Path(given, inside).exists() for inside in _SIGNS_OF_WEIGHTS):
+        warnings.warn(f"{given} is the shipped agent. For your folder, say ./{given}", stacklevel=3)
     if name == "ppo":
         name = _suitable_ppo(rules, opponent)
     if name in BASELINES:
@@ -69,12 +75,10 @@ def _find(given: str, rules: Rules, opponent: str | None, allow_pickle: bool) ->
         return pkgutil.resolve_name(_CLASSES[name])()
     if given.startswith("cmd:"):
         return pkgutil.resolve_name(_START_BOT)(given.removeprefix("cmd:"))
-    if os.path.exists(given):  # noqa: PTH110  (Path.exists raises on a name that is too long.)
-        return _load(Path(given), allow_pickle)
-    if _IMPORT_PATH.fullmatch(given):
+    if _IMPORT_PATH.fullmatch(given) and not _exists(given):
         return _import(given)
-    if Path(given).suffix or len(Path(given).parts) > 1:
-        raise ValueError(f"There is no file or folder {given!r} to load an agent from.")
+    if _exists(given) or Path(given).suffix or len(Path(given).parts) > 1:
+        return _load(given, allow_pickle)
     raise unknown("agent", given, AGENT_NAMES)
 
 
@@ -85,7 +89,14 @@ def _suitable_ppo(rules: Rules, opponent: str | None) -> str:
     return f"ppo-{level}" if level in LEVELS else "ppo-league"
 
 
-def _load(path: Path, allow_pickle: bool) -> Any:
+def _exists(path: str) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  (Path.exists raises on a name that is too long.)
+
+
+def _load(given: str, allow_pickle: bool) -> Any:
+    if not _exists(given):
+        raise ValueError(f"There is no file or folder {given!r} to load an agent from.")
+    path = Path(given)
     suffix = path.suffix.lower()
     if suffix == ".zip":
         if not allow_pickle:
@@ -104,7 +115,7 @@ def _import(target: str) -> Any:
         sys.path.append("")
     try:
         found = pkgutil.resolve_name(target)
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, SyntaxError) as error:
         raise ValueError(f"Can't import the agent {target!r}: {error}.") from error
     is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
     try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
 
-from salvo_gym.ai.agent import Agent
+from salvo_gym.ai.agent import Agent, learns
 from salvo_gym.ai.registry import make_agent
 from salvo_gym.ai.scripted import SalvoAI
 from salvo_gym.engine.rules import Rules
@@ -50,11 +50,6 @@ def check_names(names: Sequence[str], fewest: int) -> tuple[str, ...]:
         if names.count(name) > 1:
             raise ValueError(f"The agent {name!r} is named twice.")
     return tuple(names)
-
-
-def learns(agent: Agent) -> bool:
-    """Whether an agent carries something from game to game, and so must play them in turn."""
-    return hasattr(agent, "end_game")
 
 
 @lru_cache(maxsize=MAX_AGENTS)

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any, get_args
 
-from salvo_gym.arena.entrants import AgentSource, Entrant, learns
+from salvo_gym.ai.agent import learns
+from salvo_gym.arena.entrants import AgentSource, Entrant
 from salvo_gym.arena.fleet_files import read_fleets
 from salvo_gym.arena.games import chunks, play_games
 from salvo_gym.arena.pairing import Pairing
@@ -19,13 +21,14 @@ from salvo_gym.arena.workers import check_workers, run_tasks
 from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed
+from salvo_gym.files import check_distinct
 
 MAX_GAMES = 10**9
 
 
 def evaluate(
     agent: AgentSource,
-    opponent: AgentSource = "hard",
+    opponent: AgentSource | None = None,
     *,
     solo: bool = False,
     rules: str | Rules | None = None,
@@ -44,7 +47,7 @@ def evaluate(
 
     Args:
         agent: Anything that `make_agent` takes.
-        opponent: Likewise. Solo play has none.
+        opponent: Likewise; by default `"hard"`. Solo play has none.
         solo: Whether to count the turns that it takes to sink a fleet that doesn't fire back.
         rules: A preset or `Rules`; by default `"salvo"`, or `"classic"` in solo play.
         games: How many to play.
@@ -59,11 +62,15 @@ def evaluate(
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
     rules = Rules.of(("classic" if solo else "salvo") if rules is None else rules)
+    if solo and opponent is not None:
+        raise ValueError("Choose an opponent or solo play, not both.")
     if fleets is not None and not solo:
         raise ValueError("Enemy fleets can be given only in solo play: add --solo.")
     if among not in get_args(SeedSet):
         raise unknown("seed set", among, get_args(SeedSet))
-    sources = [agent] if solo else [agent, opponent]
+    if record is not None and isinstance(fleets, str | os.PathLike):
+        check_distinct(Path(fleets), Path(record))
+    sources = [agent] if solo else [agent, "hard" if opponent is None else opponent]
     pairing = Pairing(
         entrants=tuple(Entrant(source, allow_pickle) for source in sources),
         rules=rules,

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import Agent, BatchAgent, call_hook, choose_actions, own_fleet
-from salvo_gym.arena.entrants import learns
+from salvo_gym.ai.agent import Agent, BatchAgent, call_hook, choose_actions, learns, own_fleet
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.records import Forfeit, Record
 from salvo_gym.arena.referee import ANY_FAILURE, Clock, FoulError

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from salvo_gym.arena.match import Fixture, Match
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.files import MEGABYTE, check_format, read_json, replacing, write_json
+from salvo_gym.files import MEGABYTE, check_format, check_writable, read_json, replacing, write_json
 from salvo_gym.schema import validated
 
 FORMAT = 1
@@ -40,6 +40,7 @@ class Ledger:
     def __init__(self, folder: Path, seed: int | None, **settings: Any) -> None:
         self._folder = folder
         self._path = folder / STATE
+        check_writable(self._path, overwrite=True)
         stored = self._read() if self._path.exists() else None
         if seed is None:
             seed = stored.settings.seed if stored else secrets.randbits(64)

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from salvo_gym.ai.style import LEVELS
 from salvo_gym.arena.benchmark import Benchmark
 from salvo_gym.arena.benchmark_tables import YARDSTICK
-from salvo_gym.arena.tables import printable
 from salvo_gym.arena.tally import Tally
+from salvo_gym.text import printable
 
 _LABEL_LIMIT = 30
 

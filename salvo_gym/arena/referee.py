@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from salvo_gym.ai.agent import Agent, call_hook
-from salvo_gym.arena.tables import printable
+from salvo_gym.text import printable
 
 Result = TypeVar("Result")
 

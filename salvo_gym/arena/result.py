@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import salvo_gym
-from salvo_gym.arena.tables import printable, rate_text
+from salvo_gym.arena.tables import rate_text
 from salvo_gym.arena.tally import Tally
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.text import printable
 
 FORMAT = 1
 
@@ -22,7 +23,7 @@ class Evaluation:
     rules: Rules
     seed: int
     among: SeedSet
-    tally: Tally = field(repr=False)
+    tally: Tally = field(repr=False)  # For the package's own reports, and free to change.
 
     @property
     def games(self) -> int:

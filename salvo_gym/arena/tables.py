@@ -9,6 +9,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from salvo_gym.text import printable
+
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$]")
 _PIPED_WIDTH = 1000
 
@@ -51,11 +53,6 @@ def print_tables(tables: Iterable[Table]) -> None:
         if table.note:
             console.print(_text(table.note), style="dim")
         console.print(table.to_rich(), "")
-
-
-def printable(text: str) -> str:
-    """One line, without codes that would steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def escape_markdown(text: str) -> str:

@@ -46,12 +46,10 @@ def evaluate(
 
     Example: salvo evaluate ppo-hard --opponent hard --games 2000
     """
-    if solo and opponent is not None:
-        raise ValueError("Choose --opponent or --solo, not both.")
     with redirect_stdout(sys.stderr):  # What an agent prints is no part of the result.
         evaluation = arena.evaluate(
             agent,
-            "hard" if opponent is None else opponent,
+            opponent,
             solo=solo,
             rules=rules,
             games=games,

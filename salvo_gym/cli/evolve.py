@@ -35,7 +35,6 @@ def evolve(
     if out.suffix.lower() != ".json":
         raise ValueError(f"A brain's file name must end in .json, which {out} doesn't.")
     check_writable(out, overwrite=overwrite)
-    out.parent.mkdir(parents=True, exist_ok=True)  # A bad path fails now, not after the search.
 
     def report(generation: evolution.Generation) -> None:
         rates = f"best {generation.best:.1%}, mean {generation.mean:.1%} of {games:,} games"

@@ -7,6 +7,7 @@ import typer
 
 from salvo_gym.cli.options import Overwrite
 from salvo_gym.cli.play import Text
+from salvo_gym.files import check_distinct
 
 Gif = Annotated[
     Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
@@ -28,6 +29,7 @@ def replay(
     from salvo_gym.play.launch import check_outputs, show_replay
     from salvo_gym.play.replay import Replay, built_in_agents
 
+    check_distinct(file, gif)
     check_outputs(gif, overwrite=overwrite)
     record = read_record(file, game)
     show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)

@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.tables import print_tables, printable
+from salvo_gym.arena.tables import print_tables
 from salvo_gym.arena.tournament import run_tournament
 from salvo_gym.cli import options
+from salvo_gym.text import printable
 
 
 def tournament(

@@ -56,8 +56,11 @@ def train(
         level, all_levels, recipe, start, quick, steps, tuple(seeds or ()), out, resume
     )
     options = RunOptions(resume, device, threads, tensorboard, progress=workers == 1 and not ray)
+    curricula = plan(request)
+    if resume and not any(folder.exists() for stages in curricula for _, folder in stages):
+        typer.echo(f"There is no run in {curricula[0][0][1]} yet, so one starts.", err=True)
     try:
-        for results in run_curricula(plan(request), options, workers=workers, ray=ray):
+        for results in run_curricula(curricula, options, workers=workers, ray=ray):
             for trained in results:
                 print(trained)
     except KeyboardInterrupt:

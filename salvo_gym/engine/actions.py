@@ -33,8 +33,9 @@ class Reposition:
 Move: TypeAlias = Fire | Ping | Reposition
 
 
-def encode_action(rules: Rules, move: Move | int) -> int:
+def encode_action(rules: str | Rules, move: Move | int) -> int:
     """The number of a move. A number is checked against the action space, and passes through."""
+    rules = Rules.of(rules)
     match move:
         case Fire(cell):
             plane, (row, col) = 0, check_cell(rules, cell, "A shot")
@@ -53,8 +54,9 @@ def encode_action(rules: Rules, move: Move | int) -> int:
     return (plane * rules.rows + row) * rules.cols + col
 
 
-def decode_action(rules: Rules, action: int) -> Move:
+def decode_action(rules: str | Rules, action: int) -> Move:
     """The move that an action's number stands for."""
+    rules = Rules.of(rules)
     plane, cell = divmod(check_action(action, rules.action_count), rules.cells)
     row, col = divmod(cell, rules.cols)
     if plane == 0:

@@ -31,6 +31,11 @@ class Batch:
         self.states["player"] = self.states["winner"] = NOBODY
         self.logs = new_structs(EventState, rules, size, log_capacity(rules) if logged else 0)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickled arrays can be shared and read-only, as Ray's are, and kernels don't check."""
+        vars(self).update(state, layout=layout_of(state["rules"], state["solo"]))
+        self.states, self.logs = self.states.copy(), self.logs.copy()
+
     def __len__(self) -> int:
         return len(self.states)
 
@@ -111,7 +116,7 @@ def check_actions(actions: ArrayLike, count: int, action_count: int) -> NDArray[
         )
     checked = given.astype(np.int64)
     outside = checked.view(np.uint64) >= action_count  # Negative numbers wrap to large ones.
-    if outside.any():
+    if np.count_nonzero(outside):  # Several times faster than any().
         raise ValueError(
             f"An action must be a whole number from 0 to {action_count - 1}, "
             f"not {given[outside][0]}."

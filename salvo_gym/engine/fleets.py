@@ -15,9 +15,9 @@ Placement: TypeAlias = tuple[int, int, Literal["H", "V"]]
 Fleet: TypeAlias = tuple[Placement, ...]
 
 
-def random_fleet(rules: Rules, seed: int) -> Fleet:
+def random_fleet(rules: str | Rules, seed: int) -> Fleet:
     """A fleet drawn uniformly from all legal ones: player 0's in the game with that seed."""
-    key = derive_seed(check_seed(seed), FLEET)
+    rules, key = Rules.of(rules), derive_seed(check_seed(seed), FLEET)
     return decode_fleet(rules, sample_placements(rules, key, 1)[0].tolist())
 
 

@@ -10,8 +10,9 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.state import ChartState, Layout, ViewState
 
 
-def channel_names(rules: Rules) -> tuple[str, ...]:
+def channel_names(rules: str | Rules) -> tuple[str, ...]:
     """The observation's channels. An ability that is switched off has none."""
+    rules = Rules.of(rules)
     ships = range(len(rules.fleet))
     pings = range(ping_channels(rules))
     stale_sonar = rules.sonar and rules.reposition

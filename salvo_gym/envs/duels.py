@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import call_hook, choose_actions, own_fleet, placing_seed
+from salvo_gym.ai.agent import call_hook, choose_actions, learns, own_fleet, placing_seed
 from salvo_gym.ai.scripted import compiled_style
 from salvo_gym.ai.style import ELSEWHERE, Style
 from salvo_gym.engine.batch import Batch
@@ -29,27 +29,29 @@ from salvo_gym.envs.stepping import (
     Outcome,
     advance,
 )
-from salvo_gym.envs.threads import SliceRunner
+from salvo_gym.envs.threads import ALONE, Team
 
 
 class Duels:
     """A compiled opponent replies inside the kernel; any other is called between two passes."""
 
-    def __init__(self, settings: Settings, size: int, *, logged: bool, threads: int = 1) -> None:
+    def __init__(self, settings: Settings, size: int, *, threads: int = 1) -> None:
         rules, opponent = settings.rules, settings.opponent
         style = compiled_style(opponent)
         self.settings = settings
         self._style = Style(algorithm=ELSEWHERE).to_struct() if style is None else style
         self._replies_in_python = opponent is not None and style is None
         self._places_in_python = hasattr(opponent, "place_fleet") or any(settings.fleet_styles)
-        self._runner = SliceRunner(size, threads) if threads > 1 else None
+        self._team = Team(size, threads) if threads > 1 else None
         self._is_closed = False
         self.reminder = MaskReminder()
-        self.batch = Batch(
-            rules, size, solo=opponent is None, logged=logged or self._replies_in_python
-        )
+        self.batch = Batch(rules, size, solo=opponent is None)
         self.outcomes = new_structs(Outcome, rules, size)
         call_hook(opponent, "start_match", rules)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, outcomes=state["outcomes"].copy())  # As in `Batch`.
+        self._style = self._style.copy()
 
     def advance(
         self,
@@ -71,7 +73,7 @@ class Duels:
         """`advance` on fixed arrays. Where Python has no part in it, that is the bare kernel."""
         if self._replies_in_python or self._places_in_python:
             return partial(self.advance, *arrays)
-        return bound(advance, self.batch.layout, self._style, *self._batched(*arrays))
+        return bound(advance, *self._arguments(*arrays), ALONE)
 
     def views(self) -> Views:
         return self.batch.views(np.arange(len(self.batch)), AGENT)
@@ -83,21 +85,21 @@ class Duels:
             raise refusal(self.settings.rules, commands[games[legal.argmin()]])
 
     def close(self) -> None:
-        if self._runner:
-            self._runner.close()
+        if self._team:
+            self._team.close()
         if not self._is_closed:
             self._is_closed = True
             call_hook(self.settings.opponent, "end_match")
 
     def _run_kernel(self, *arrays: Any) -> None:
-        if self._runner:
-            self._runner.run(advance, (self.batch.layout, self._style), *self._batched(*arrays))
+        if self._team:
+            self._team.run(advance, *self._arguments(*arrays))
         else:
-            advance(self.batch.layout, self._style, *self._batched(*arrays))
+            advance(*self._arguments(*arrays), ALONE)
 
-    def _batched(self, commands: Any, observations: Any, masks: Any) -> tuple[Any, ...]:
-        """The kernel's arguments that have a row for each game."""
-        return self.batch.states, self.batch.logs, commands, self.outcomes, observations, masks
+    def _arguments(self, commands: Any, observations: Any, masks: Any) -> tuple[Any, ...]:
+        games = self.batch.layout, self._style, self.batch.states, self.batch.logs
+        return *games, commands, self.outcomes, observations, masks
 
     def _start_in_python(self, commands: NDArray[np.int64], opening: Opening) -> NDArray[np.int64]:
         starting = (commands == START) | (commands == START_NEXT)
@@ -130,7 +132,7 @@ class Duels:
         return replied
 
     def _show_opponent_endings(self, commands: NDArray[np.int64]) -> None:
-        if hasattr(self.settings.opponent, "end_game"):
+        if learns(self.settings.opponent):
             ended = np.flatnonzero((commands >= 0) & (self.batch.players == NOBODY))
             for view in self.batch.views(ended, OPPONENT):
                 call_hook(self.settings.opponent, "end_game", view)

@@ -1,5 +1,6 @@
 """The keyword arguments and reset options that all environments share, checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -70,6 +71,8 @@ def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:
 def read_opening(options: dict[str, Any] | None, settings: Settings) -> Opening | None:
     if not options:
         return None
+    if not isinstance(options, Mapping):
+        raise ValueError(f"The reset options must be a dict, not {options!r:.80}.")
     for name in options:
         if name not in ("fleet", "enemy_fleet", "first"):
             raise unknown("reset option", name, ("fleet", "enemy_fleet", "first"))

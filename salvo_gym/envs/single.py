@@ -81,7 +81,7 @@ class SalvoEnv(gym.Env[NDArray[np.uint8], Any]):
         self.observation_space = observation_space(self.rules)
         self.action_space = gym.spaces.Discrete(self.rules.action_count)
         self.render_mode = settings.render_mode
-        self._duels = Duels(settings, 1, logged=True)
+        self._duels = Duels(settings, 1)
         self._display = Display(settings.render_mode, settings.reveal)
         self._action_count = self.rules.action_count
         self._port = _Port(self._duels)

@@ -10,10 +10,11 @@ from salvo_gym.engine.deal import deal
 from salvo_gym.engine.legality import write_mask
 from salvo_gym.engine.moves import log_last_event, play
 from salvo_gym.engine.native.jit import entry, jit
-from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.native.structs import items, prefetch
 from salvo_gym.engine.observation import write_observation
 from salvo_gym.engine.seeds import next_seed
 from salvo_gym.engine.state import NOBODY, GameState, Layout
+from salvo_gym.envs.threads import claim
 
 AGENT, OPPONENT = 0, 1
 
@@ -42,26 +43,35 @@ def advance(
     outcomes: Any,
     observations: Any,
     masks: Any,
+    counters: Any,
 ) -> None:
     layout, style = items(layouts, 0)[0], items(styles, 0)[0]
-    for index in range(len(commands)):
-        command = commands[index]
-        if command == SKIP:
-            continue
-        game, outcome = items(states, 0)[index], items(outcomes, 0)[index]
-        if command != CATCH_UP:
-            outcome.illegal = False
-        if command >= 0:
-            outcome.illegal = not play(layout, game, command)
-            log_last_event(game, logs, index)
-        elif command != CATCH_UP:
-            deal(layout, game, game.seed if command == START else next_seed(game.seed))
-        while game.player == OPPONENT and style.algorithm != ELSEWHERE:
-            play(layout, game, choose(layout, style, game.views[OPPONENT]))
-            log_last_event(game, logs, index)
-        judge(layout, game, outcome)
-        write_observation(layout, game.views[AGENT], items(observations, index))
-        write_mask(layout, game.views[AGENT], items(masks, index))
+    start = stop = int(np.int64(0))  # A literal 0 would be compiled apart.
+    while True:
+        start, stop = claim(counters, len(commands), start, stop)
+        if start == stop:
+            return
+        for index in range(start, stop):
+            command = commands[index]
+            if command == SKIP:
+                continue
+            game, outcome = items(states, 0)[index], items(outcomes, 0)[index]
+            # A large batch's observations push the games out of the cache between steps.
+            prefetch(items(states, 0)[index + 1])
+            prefetch(items(logs, index)[game.event_count])
+            if command != CATCH_UP:
+                outcome.illegal = False
+            if command >= 0:
+                outcome.illegal = not play(layout, game, command)
+                log_last_event(game, logs, index)
+            elif command != CATCH_UP:
+                deal(layout, game, game.seed if command == START else next_seed(game.seed))
+            while game.player == OPPONENT and style.algorithm != ELSEWHERE:
+                play(layout, game, choose(layout, style, game.views[OPPONENT]))
+                log_last_event(game, logs, index)
+            judge(layout, game, outcome)
+            write_observation(layout, game.views[AGENT], items(observations, index))
+            write_mask(layout, game.views[AGENT], items(masks, index))
 
 
 @jit

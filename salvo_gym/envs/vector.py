@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from salvo_gym.ai.agent import learns
 from salvo_gym.engine.batch import Batch, check_actions
 from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.game import game_in
@@ -20,9 +21,9 @@ from salvo_gym.envs.display import RENDER_FPS, Display
 from salvo_gym.envs.duels import Duels
 from salvo_gym.envs.settings import observation_space, read_opening, read_settings
 from salvo_gym.envs.stepping import CATCH_UP, SKIP, START, START_NEXT
+from salvo_gym.envs.threads import MAX_THREADS
 
 MAX_ENVS = 2**20
-MAX_THREADS = 256
 
 Buffers = tuple[NDArray[np.uint8], NDArray[np.int8]]
 
@@ -61,10 +62,10 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         settings = read_settings(keywords, solo=self._solo)
         if settings.render_mode == "human":
             raise ValueError("A vector environment renders as 'ansi' or 'rgb_array' only.")
-        if hasattr(settings.opponent, "end_game") and self.num_envs > 1:
+        if learns(settings.opponent) and self.num_envs > 1:
             raise ValueError(
                 "This opponent follows one game at a time, so each environment needs its own: "
-                "give it by name, with vectorization_mode='sync'."
+                "give it by name to gym.make_vec with vectorization_mode='sync', or to gym.make."
             )
         self.rules = settings.rules
         self.render_mode = settings.render_mode
@@ -73,7 +74,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = gym.spaces.Discrete(self.rules.action_count)
         self.observation_space = _batched_observation_space(self.rules, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._duels = Duels(settings, self.num_envs, logged=bool(self.render_mode), threads=threads)
+        self._duels = Duels(settings, self.num_envs, threads=threads)
         self._display = Display(settings.render_mode, settings.reveal)
         self._shapes = (
             (self.num_envs, *observation_shape(self.rules)),
@@ -81,6 +82,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         )
         self._buffers: Buffers | None = None
         self._ended = np.zeros(self.num_envs, np.bool_)
+        self._every_game = np.ones(self.num_envs, np.bool_)
         self._has_started = self._has_seeds = False
 
     def reset(
@@ -101,8 +103,10 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         self._has_seeds = True
         observations, masks = self._outputs()
         self._advance(commands, observations, masks, opening)
-        self._ended &= ~chosen
-        return observations, _info(masks, self._duels.outcomes["illegal"] & chosen)
+        self._ended = self._ended & ~chosen
+        return observations, _info(
+            masks, self._duels.outcomes["illegal"] & chosen, self._every_game
+        )
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_games()
@@ -118,7 +122,7 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         outcomes = self._duels.outcomes
         rewards = outcomes["reward"].copy()
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
-        info = _info(masks, outcomes["illegal"].copy())
+        info = _info(masks, outcomes["illegal"].copy(), self._every_game)
         if np.count_nonzero(info["illegal_action"]):
             self._duels.reminder.warn()
         self._ended = terminated | truncated
@@ -224,9 +228,7 @@ def batch_of(envs: SalvoVectorEnv) -> Batch:
     return envs._duels.batch
 
 
-def _info(masks: Any, illegal: Any, present: Any = None) -> dict[str, Any]:
-    if present is None:
-        present = np.ones(len(illegal), np.bool_)
+def _info(masks: Any, illegal: Any, present: Any) -> dict[str, Any]:
     return {
         "action_mask": masks,
         "_action_mask": present.copy(),

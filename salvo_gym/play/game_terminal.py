@@ -43,10 +43,9 @@ class GameTerminal:
                 return True
             self._obey(command)
         except RefusedError as refusal:
-            way_on = f" {_AFTER_THE_END}" if self._session.phase is Phase.OVER else ""
-            self._terminal.show(
-                replace(self._scene(), notice=f"{refusal}{way_on}", is_warning=True)
-            )
+            is_over = self._session.phase is Phase.OVER
+            notice = f"{refusal} {_AFTER_THE_END}" if is_over else str(refusal)
+            self._terminal.show(replace(self._scene(), notice=notice, is_warning=True))
         else:
             self._terminal.show(self._scene())
         return True

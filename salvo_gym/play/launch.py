@@ -10,7 +10,7 @@ from salvo_gym.arena.games import play_games
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.files import check_writable
+from salvo_gym.files import check_distinct, check_writable
 from salvo_gym.play.game_terminal import GameTerminal
 from salvo_gym.play.replay import Replay
 from salvo_gym.play.replay_terminal import ReplayTerminal
@@ -78,8 +78,6 @@ def sized_rules(preset: str, size: str | None) -> Rules:
 
 def check_outputs(*paths: Path | None, overwrite: bool) -> None:
     """Refuse before the work what would be refused after it."""
-    given = [path for path in paths if path is not None]
-    if len({path.resolve() for path in given}) < len(given):
-        raise ValueError(f"Can't write both the record and the GIF to {given[0]}.")
-    for path in given:
+    check_distinct(*paths)
+    for path in filter(None, paths):
         check_writable(path, overwrite=overwrite)

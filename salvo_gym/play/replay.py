@@ -9,7 +9,8 @@ from salvo_gym.arena.records import Record
 from salvo_gym.play.advice import Opinion
 from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
 from salvo_gym.render.scene import Board, Scene
-from salvo_gym.render.words import count, display_name, printable
+from salvo_gym.render.words import count, display_name
+from salvo_gym.text import printable
 
 SECONDS_A_MOVE = 0.5
 

@@ -6,6 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
+
 from salvo_gym.ai.agent import call_hook, own_fleet, placing_seed
 from salvo_gym.ai.registry import make_agent
 from salvo_gym.arena.records import Record, write_records
@@ -13,7 +15,7 @@ from salvo_gym.engine.actions import Move, Reposition
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import NEXT_GAME, check_seed, derive_seed
+from salvo_gym.engine.seeds import NEXT_GAME, check_seed, derive_seed, next_seed
 from salvo_gym.engine.view import View
 from salvo_gym.files import check_writable
 from salvo_gym.play.advice import Adviser, Hint
@@ -142,7 +144,7 @@ class Session:
 
     def rematch(self) -> None:
         self.require(Phase.OVER)
-        self._deal(derive_seed(self.game.seed, NEXT_GAME))
+        self._deal(int(next_seed(np.array([self.game.seed], np.uint64))[0]))
 
     def _deal(self, seed: int) -> None:
         enemy_fleet = own_fleet(self._opponent, self.rules, seed, OPPONENT)

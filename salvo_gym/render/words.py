@@ -5,13 +5,9 @@ from collections import defaultdict
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.rules import Rules
+from salvo_gym.text import printable
 
 _LONGEST_NAME = 22
-
-
-def printable(text: str) -> str:
-    """Text from a file or a keyboard, without the control codes that a terminal would obey."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def display_name(name: str) -> str:

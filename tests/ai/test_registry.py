@@ -1,6 +1,8 @@
 """Agents by name, and how the package calls them."""
 
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,3 +112,12 @@ def test_a_batch_of_actions_is_checked():
 
     with pytest.raises(ValueError, match="Expected 1 whole numbers"):
         choose_actions(Short(), Game().view(0).as_batch())
+
+
+def test_a_folder_named_like_a_shipped_agent_is_not_taken_for_it(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "samples" / "run-1", tmp_path / "hard")
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(UserWarning, match=r"say \./hard"):
+        assert make_agent("hard", "mini").level == "hard"
+    for path in ("./hard", Path("hard")):
+        assert make_agent(path, "mini").network.shape.width == 4

@@ -164,3 +164,11 @@ def test_a_damaged_fleet_file_is_refused_clearly_or_is_still_legal(tmp_path, dat
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         evaluate("hard", **options)
+
+
+def test_a_record_never_replaces_the_fleets_that_it_reads(tmp_path):
+    path = tmp_path / "fleets.json"
+    path.write_text(text := '[[[0, 0, "H"], [2, 0, "V"], [5, 4, "H"]]]')
+    with pytest.raises(ValueError, match="two purposes"):
+        evaluate("hard", solo=True, rules="mini", fleets=path, record=path, overwrite=True)
+    assert path.read_text() == text

@@ -1,6 +1,7 @@
 """Ways of using an environment that go quietly wrong elsewhere."""
 
 import copy
+import pickle
 import warnings
 from functools import partial
 
@@ -129,3 +130,15 @@ def test_scalars_of_other_libraries_are_actions(action):
     env, twin = gym.make("Salvo-v0"), gym.make("Salvo-v0")
     env.reset(seed=np.uint64(0)), twin.reset(seed=0)
     assert data_equivalence(env.step(action), twin.step(7))
+
+
+def test_copies_from_one_read_only_buffer_are_independent():
+    """Ray hands objects to its workers this way."""
+    env, buffers = gym.make("Salvo-v0"), []
+    env.reset(seed=0)
+    data = pickle.dumps(env, 5, buffer_callback=buffers.append)
+    shared = [bytes(buffer.raw()) for buffer in buffers]
+    one, other = (pickle.loads(data, buffers=shared) for _ in range(2))
+    one.step(0)
+    assert other.unwrapped.game().events == env.unwrapped.game().events
+    assert (other.reset(seed=1)[0] == env.reset(seed=1)[0]).all()

@@ -175,3 +175,14 @@ def test_seeds_go_on_after_an_opponent_has_raised():
 def test_bad_arguments_are_refused(keywords, message):
     with pytest.raises(ValueError, match=message):
         gym.make_vec("Salvo-v0", **keywords)
+
+
+@pytest.mark.parametrize("env_id", ["Salvo-v0", "SalvoSolo-v0"])
+def test_its_views_hold_the_whole_history(env_id):
+    envs, env = gym.make_vec(env_id, 2), gym.make(env_id)
+    envs.reset(seed=4)
+    env.reset(seed=5)
+    for action in range(6):
+        envs.step([action, action])
+        env.step(action)
+    assert envs.views()[1].events == env.unwrapped.view().events != []

@@ -14,7 +14,7 @@ from salvo_gym.agents.checkpoint import load_agent, read_description
 from salvo_gym.agents.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
-from salvo_gym.training.curriculum import run_curriculum
+from salvo_gym.training.curriculum import run_curricula, run_curriculum
 from salvo_gym.training.run_folder import stored_recipe
 from salvo_gym.training.trainer import RunOptions, run_recipe
 from tests.learning.tiny import TINY
@@ -134,16 +134,43 @@ def test_a_run_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, optio
     assert not (tmp_path / "run").exists()
 
 
-def test_a_level_starts_from_the_last_one_only_past_its_gate(tiny, tmp_path):
+def test_a_level_starts_from_the_last_one(tiny, tmp_path):
     frozen = tiny.changed(seed=1, imitation={"steps": 0}, ppo={"learning_rate": 1e-12})
     first, second = run_curriculum([(tiny, tmp_path / "a"), (frozen, tmp_path / "b")], RunOptions())
     biases = [load_agent(run.checkpoint).network.critic[0].bias for run in (first, second)]
     assert torch.allclose(*biases, atol=1e-8)
 
+
+def test_a_missed_gate_ends_its_own_curriculum_alone(tiny, tmp_path):
     strict = tiny.changed(validation={"gate": 1})
-    with pytest.raises(ValueError, match="short of its gate"):
-        run_curriculum([(strict, tmp_path / "c"), (frozen, tmp_path / "d")], RunOptions())
-    assert not (tmp_path / "d").exists()
+    curricula = [
+        [(strict, tmp_path / "a"), (tiny, tmp_path / "b")],
+        [(tiny, tmp_path / "c"), (strict, tmp_path / "d")],
+    ]
+    with pytest.raises(ValueError, match=r"a.best is short of its gate.*d.best is short"):
+        list(run_curricula(curricula, RunOptions(), workers=1, ray=None))
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "c", "d"}
+
+
+def test_resuming_in_a_folder_above_a_run_replaces_nothing(tiny, tmp_path):
+    shutil.copytree(SAMPLE, tmp_path / "runs" / "one")
+    with pytest.raises(ValueError, match="no run to resume"):
+        run_recipe(tiny, tmp_path, RunOptions(resume=True))
+    with pytest.raises(ValueError, match="holds runs, and is not one"):
+        load_agent(tmp_path / "runs")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"imitation": {"teacher": "hardd"}}, "Did you mean"),
+        ({"opponents": {"adaptive": 1}}, "many"),
+    ],
+)
+def test_a_league_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, message):
+    with pytest.raises(ValueError, match=message):
+        run_curriculum([(tiny.changed(league={}, **changes), tmp_path / "run")], RunOptions())
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_league_meets_its_frozen_copy_and_its_best_response(tiny, tmp_path):
@@ -158,3 +185,7 @@ def test_a_league_meets_its_frozen_copy_and_its_best_response(tiny, tmp_path):
     assert stored_recipe(tmp_path / "round-2").opponents == {"loose": 1, "self": 1, **learned}
     assert same_weights(trained.checkpoint, tmp_path / "round-2")
     assert read_description(trained.checkpoint).plays == "by sampling"
+
+    moved = shutil.copytree(tmp_path, tmp_path.with_name("moved-league"))
+    (again,) = run_curriculum([(recipe, moved)], RunOptions(resume=True))
+    assert same_weights(again.checkpoint, trained.checkpoint)

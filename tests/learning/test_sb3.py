@@ -7,6 +7,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from salvo_gym import Game, make_agent
 from salvo_gym.training import SalvoPolicy, SalvoVecEnv
 
 SMALL = {"network": {"width": 8, "depth": 2, "hideout_depth": 2}}
@@ -66,3 +67,13 @@ def test_the_policy_asks_for_rules_that_it_cannot_recognise():
 def test_an_unknown_id_is_refused():
     with pytest.raises(ValueError, match="Did you mean 'Salvo-v0'"):
         SalvoVecEnv("salvo-v1")
+
+
+def test_an_exported_policy_plays_as_the_model_does(tmp_path):
+    model = MaskablePPO(SalvoPolicy, SalvoVecEnv("SalvoMini-v0", 2), n_steps=8, batch_size=16)
+    model.learn(16).policy.export(tmp_path)
+    view = Game("mini", first=0).view(0)
+    action, _ = model.predict(view.observation, action_masks=view.action_mask, deterministic=True)
+    assert make_agent(tmp_path, "mini").act(view) == action
+    with pytest.raises(ValueError, match="already holds"):
+        model.policy.export(tmp_path)

@@ -38,7 +38,7 @@ def test_only_known_formats_pass():
     check_format({"format": 1}, 2, "The file")
     check_format({"format": 2}, 2, "The file")
     for document in ([], {}, {"format": True}, {"format": "1"}, {"format": 0}):
-        with pytest.raises(ValueError, match='no "format" version'):
+        with pytest.raises(ValueError, match=r'no "format" version|whole number from 1'):
             check_format(document, 2, "The file")
     with pytest.raises(ValueError, match="newer release"):
         check_format({"format": 3}, 2, "The file")

@@ -24,9 +24,10 @@ from numba.extending import (
     type_callable,
 )
 
-from salvo_gym.engine.native.cells import WORD, Cells, CellsType, cells_dtype
+from salvo_gym.engine.native.cells import WORD, Cells, CellsType, cells_dtype, primitive
 
 _ADDRESS = ir.IntType(8).as_pointer()
+_CACHE_LINE = 64
 
 
 @cache
@@ -175,3 +176,18 @@ def _type_items(_context: Any, array: Any, row: Any) -> Any:
 
 items: Any = intrinsic(_type_items)
 """`items(array, row)`: a contiguous array's items from `array[row]` on, flat and unchecked."""
+
+
+@primitive
+def prefetch(struct: _Struct) -> Any:
+    """Start bringing a struct into the processor's cache. Any address is safe."""
+
+    def emit(builder: Any, address: Any) -> None:
+        flag = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [_ADDRESS, flag, flag, flag])
+        fetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        to_read, to_keep, as_data = flag(0), flag(3), flag(1)
+        for offset in range(0, struct.element.itemsize, _CACHE_LINE):
+            builder.call(fetch, [builder.gep(address, [WORD(offset)]), to_read, to_keep, as_data])
+
+    return types.none, emit
