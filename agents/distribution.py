@@ -60,7 +60,7 @@ class MoveDistribution:
         """The likeliest kind of move, then its likeliest cell: many good cells share one mass."""
         cells = self._network.rules.cells
         choices = self.assessment.choices
-        planes = choices[:, : self._attacks].unflatten(1, (-1, cells))
+        planes = torch.unflatten(choices[:, : self._attacks], 1, (-1, cells))
         ships = choices[:, self._attacks :]
         kinds = torch.cat([planes.logsumexp(2), ships], 1).argmax(1)
         first_cells = torch.arange(0, self._attacks, cells, device=choices.device)

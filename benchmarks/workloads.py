@@ -1,7 +1,10 @@
 """Salvo's workloads. Each call does a moment's work, and returns how many units it did."""
 
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from itertools import cycle, islice
+from multiprocessing import get_context
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -13,6 +16,7 @@ from salvo_gym.arena import evaluate
 Workload: TypeAlias = Callable[[], int]
 
 _STEPS_PER_CALL = 60_000
+_CALLS_SIDE_BY_SIDE = 2
 
 
 def shuffled_cells(count: int, cells: int = 100) -> np.ndarray:
@@ -58,6 +62,24 @@ def vector(batch: int, opponent: str = "hard", *, reuse: bool = False, **keyword
     for _ in range(-(-3 * envs.rules.cells // 2 // calls)):  # Until the games are out of step.
         play()
     return play
+
+
+def side_by_side(batch: int) -> Workload:
+    """Two processes that share nothing, which shows what a second core can give at all."""
+    own, pool = vector(batch), ProcessPoolExecutor(1, get_context("spawn"))
+
+    def play() -> int:
+        other = pool.submit(_play_in_worker, batch)
+        return sum(own() for _ in range(_CALLS_SIDE_BY_SIDE)) + other.result()
+
+    return play
+
+
+def _play_in_worker(batch: int) -> int:
+    return sum(_kept_vector(batch)() for _ in range(_CALLS_SIDE_BY_SIDE))
+
+
+_kept_vector = cache(vector)
 
 
 def engine_copies() -> Workload:

@@ -3,4 +3,5 @@
 
 def printable(text: str) -> str:
     """One line, without codes that would steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    spaced = (" " if character.isspace() else character for character in text)
+    return "".join(character if character.isprintable() else "?" for character in spaced)

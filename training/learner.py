@@ -230,5 +230,5 @@ class Learner(MaskablePPO):
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Where the hardware has it, bfloat16 trains about twice as fast; elsewhere, far slower."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

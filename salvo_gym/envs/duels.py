@@ -73,7 +73,7 @@ class Duels:
         """`advance` on fixed arrays. Where Python has no part in it, that is the bare kernel."""
         if self._replies_in_python or self._places_in_python:
             return partial(self.advance, *arrays)
-        return bound(advance, *self._arguments(*arrays), ALONE)
+        return bound(advance, *self._arguments(*arrays, ALONE))
 
     def views(self) -> Views:
         return self.batch.views(np.arange(len(self.batch)), AGENT)
@@ -95,11 +95,11 @@ class Duels:
         if self._team:
             self._team.run(advance, *self._arguments(*arrays))
         else:
-            advance(*self._arguments(*arrays), ALONE)
+            advance(*self._arguments(*arrays, ALONE))
 
-    def _arguments(self, commands: Any, observations: Any, masks: Any) -> tuple[Any, ...]:
+    def _arguments(self, commands: Any, *outputs: Any) -> tuple[Any, ...]:
         games = self.batch.layout, self._style, self.batch.states, self.batch.logs
-        return *games, commands, self.outcomes, observations, masks
+        return *games, commands, self.outcomes, *outputs
 
     def _start_in_python(self, commands: NDArray[np.int64], opening: Opening) -> NDArray[np.int64]:
         starting = (commands == START) | (commands == START_NEXT)

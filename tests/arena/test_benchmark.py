@@ -59,6 +59,6 @@ def test_a_report_has_json_markdown_and_plots(salvo, tmp_path):
 
 def test_names_stay_text(capsys):
     table = Table("Title", ["agent"], [["[red]a|b <i>*c*\n:smile:\x1b"]])
-    assert table.to_markdown().endswith(r"| \[red\]a\|b \<i\>\*c\* :smile:  |")
+    assert table.to_markdown().endswith(r"| \[red\]a\|b \<i\>\*c\* :smile:? |")
     print_tables([table])
     assert "[red]a|b <i>*c* :smile:" in capsys.readouterr().out

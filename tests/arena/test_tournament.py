@@ -63,7 +63,7 @@ def test_only_competition_has_a_cpu_limit_by_default(tmp_path):
 @pytest.mark.parametrize(
     ("culprit", "reason"),
     [
-        (players.Crasher, "RuntimeError: [bold]boom [0m"),
+        (players.Crasher, "RuntimeError: [bold]boom?[0m"),
         (players.Quitter, "SystemExit: 3"),
         (players.OffTheBoard, "An action must be a whole number"),
         (players.Overlapper, "Ships 0 and 1 overlap"),

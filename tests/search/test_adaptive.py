@@ -98,9 +98,9 @@ def test_it_learns_where_the_opponent_looks_after_a_dodge(tmp_path):
 
     def mean_row_of_hideouts(agent):
         path = tmp_path / f"{type(agent).__name__}.jsonl"
-        evaluate(agent, Stalker(), rules=DUEL, games=30, among="validation", record=path)
+        evaluate(agent, Stalker(), rules=DUEL, games=80, among="validation", record=path)
         events = [event for record in read_records(path) for event in record.events]
-        return np.mean([e["to"][0] for e in events if e["player"] == 0 and "to" in e])
+        return np.mean([e["to"][0] for e in events if e["player"] == 0 and "to" in e][-25:])
 
     learnt, plain = map(mean_row_of_hideouts, (AdaptiveAgent(50, 0), PosteriorAgent(50, 0)))
     assert learnt > plain + 1
