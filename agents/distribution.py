@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from salvo_gym.agents.network import Assessment, Hideouts, SalvoNetwork
+from salvo_gym.agents.network import Assessment, Hideouts, SalvoNetwork, Verdict
 
 
 class MoveDistribution:
@@ -14,6 +14,9 @@ class MoveDistribution:
         self._attacks = network.attack_actions
         self._destinations = 2 * network.rules.cells
         self.assessment: Assessment = network(observations, masks)
+
+    def verdict(self) -> Verdict:
+        return self._network.judge(self.assessment)
 
     def choose(self, draws: Tensor | None) -> tuple[Tensor, Tensor]:
         """Actions and their log-probabilities.
@@ -58,15 +61,13 @@ class MoveDistribution:
 
     def _likeliest_choices(self) -> Tensor:
         """The likeliest kind of move, then its likeliest cell: many good cells share one mass."""
-        cells = self._network.rules.cells
-        choices = self.assessment.choices
-        planes = torch.unflatten(choices[:, : self._attacks], 1, (-1, cells))
-        ships = choices[:, self._attacks :]
+        cells, choices = self._network.rules.cells, self.assessment.choices
+        attacks, ships = choices.tensor_split([self._attacks], 1)
+        planes = attacks.reshape(len(choices), -1, cells)
         kinds = torch.cat([planes.logsumexp(2), ships], 1).argmax(1)
-        first_cells = torch.arange(0, self._attacks, cells, device=choices.device)
-        ship_choices = torch.arange(self._attacks, choices.shape[1], device=choices.device)
-        best = torch.cat([planes.argmax(2) + first_cells, ship_choices.expand_as(ships)], 1)
-        return _pick(best, kinds)
+        count = self._attacks // cells
+        attack = kinds * cells + _pick(planes.argmax(2), kinds.clamp(max=count - 1))
+        return torch.where(kinds < count, attack, kinds + (self._attacks - count))
 
     def _hideouts(self, rows: Tensor, ships: Tensor) -> Hideouts:
         allowed = self._network.destination_masks(self._masks)[rows.nonzero()[:, 0], ships]

@@ -43,6 +43,11 @@ class Assessment(NamedTuple):
 
     choices: Tensor  # Log-probabilities of each shot, each ping, then each ship to move.
     belief: Tensor  # For each cell, the logit of a ship lying there.
+    tallies: Tensor  # These two are what the critic reads.
+    summary: Tensor
+
+
+class Verdict(NamedTuple):
     value: Tensor
     win_logit: Tensor
 
@@ -67,8 +72,9 @@ class SalvoNetwork(nn.Module):
 
         names = channel_names(rules)
 
-        def channels(wanted: Callable[[str], bool]) -> list[int]:
-            return [index for index, name in enumerate(names) if wanted(name)]
+        def channels(wanted: Callable[[str], bool]) -> Tensor:
+            indices = torch.tensor([index for index, name in enumerate(names) if wanted(name)])
+            return nn.Buffer(indices, persistent=False)
 
         self._ships = channels(lambda name: name.startswith("own_ship"))
         self._marks = channels(lambda name: name.startswith("own_") and "ship" not in name)
@@ -90,7 +96,7 @@ class SalvoNetwork(nn.Module):
 
     def forward(self, observations: Tensor, masks: Tensor) -> Assessment:
         planes = observations.float()
-        enemy = planes[:, self._enemy]
+        enemy = planes.index_select(1, self._enemy)
         if self.shape.encoding == "compact":
             enemy = torch.einsum("pc,bcij->bpij", self.enemy_encoding, enemy)
         maps, summary = self.attack(self._on_backdrop(enemy))
@@ -102,8 +108,12 @@ class SalvoNetwork(nn.Module):
             urges = self.timing(tallies) - _RELUCTANCE_TO_MOVE
             choices = torch.cat([choices, urges.masked_fill(~can_move, IMPOSSIBLE)], 1)
             choices = choices.log_softmax(1)
-        value, win_logit = self.critic(torch.cat([tallies, summary], 1)).unbind(1)
-        return Assessment(choices, maps[:, 0], value, win_logit)
+        return Assessment(choices, maps[:, 0], tallies, summary)
+
+    def judge(self, assessment: Assessment) -> Verdict:
+        """The critic runs apart, since a move doesn't need it."""
+        inputs = torch.cat([assessment.tallies, assessment.summary], 1)
+        return Verdict(*self.critic(inputs).unbind(1))
 
     def hideouts(self, observations: Tensor, ships: Tensor, allowed: Tensor) -> Hideouts:
         """`allowed` is each position's row of `destination_masks` for its ship."""
@@ -142,7 +152,7 @@ class SalvoNetwork(nn.Module):
         fire: Tensor = maps[:, 1] + fire_sharpness * logsigmoid(belief)
         if not self.rules.sonar:
             return fire
-        unexplored = 1 - planes[:, self._explored].sum(1, keepdim=True)
+        unexplored = 1 - planes.index_select(1, self._explored).sum(1, keepdim=True)
         expected = belief.sigmoid().view_as(unexplored) * unexplored
         finds = avg_pool2d(expected, 3, 1, 1, divisor_override=1).flatten(1)
         # Like the shots' term, this is at most 0, and that for the best window.
@@ -152,9 +162,10 @@ class SalvoNetwork(nn.Module):
     def _tallies(self, planes: Tensor) -> Tensor:
         """Counts that tell how the race stands, and how each own ship is faring."""
         cells = planes.flatten(2)
-        fleet = cells[:, self._ships]
+        fleet = cells.index_select(1, self._ships)
+        marks = cells.index_select(1, self._marks)
         rim = self.backdrop[2].flatten().expand(len(cells), 1, -1)
-        overlaps = fleet @ torch.cat([cells[:, self._marks], rim], 1).transpose(1, 2)
+        overlaps = fleet @ torch.cat([marks, rim], 1).transpose(1, 2)
         intact = (fleet * (1 - cells[:, self._own_hits, None])).sum(2)
         afloat = intact.clamp(max=1)
         tallies = [

@@ -41,7 +41,7 @@ class PPOAgent:
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = np.empty(len(views), np.int64)
         draws = None if self.greedy else self._tensor(_draws(views.seeds))
@@ -57,7 +57,7 @@ class PPOAgent:
         unfired = ~view.enemy_waters.fired
         return np.asarray(chances.reshape(unfired.shape) * unfired)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _assess(self, view: View) -> Assessment:
         return self._moves(view.as_batch(), slice(None)).assessment
 
@@ -74,9 +74,10 @@ class PPOAgent:
 class DuelPPOAgent(PPOAgent):
     """An agent trained in duels, where its network also learned to judge the outcome."""
 
+    @torch.inference_mode()
     def win_chance(self, view: View) -> float:
         """Its chance of winning, on its own move, against the opponents that it trained with."""
-        return float(self._assess(view).win_logit.sigmoid())
+        return float(self.network.judge(self._assess(view)).win_logit.sigmoid())
 
 
 def _draws(seeds: NDArray[np.uint64]) -> NDArray[np.float32]:

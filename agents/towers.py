@@ -1,5 +1,7 @@
 """The bodies of the network: each turns planes into maps over the cells, and a summary."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
@@ -19,7 +21,8 @@ class Tower(nn.Module):
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """Maps of shape `(batch, maps, cells)`, and a summary of `(batch, SUMMARY_SIZE)`."""
-        with torch.autocast(planes.device.type, torch.bfloat16, enabled=self.use_bfloat16):
+        halved = self.use_bfloat16
+        with torch.autocast(planes.device.type, torch.bfloat16) if halved else nullcontext():
             features, summary = self.features(planes)
         cells = planes.shape[2] * planes.shape[3]
         maps = self.head(features.float()).reshape(len(planes), cells, -1)

@@ -4,9 +4,7 @@ python -m benchmarks.cards ppo-hard [NAME ...]
 """
 
 import sys
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import torch
@@ -23,10 +21,10 @@ CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 MARKER = "<!-- Written by benchmarks/cards.py from here on. -->"
 DUELS, SOLO_GAMES, WATCHED_GAMES = 4000, 20_000, 400
 
-# The first is the one that it is watched against.
+# The first is the one that its forecasts are checked against.
 OPPONENTS = {
-    "ppo-easy": ["easy", "hard"],
-    "ppo-medium": ["medium", "hard"],
+    "ppo-easy": ["easy"],
+    "ppo-medium": ["medium"],
     "ppo-hard": [
         "hard",
         "salvo_gym.training.sparring:coast_guard",
@@ -62,25 +60,22 @@ def results(name: str) -> list[str]:
     return lines
 
 
-def watch(name: str) -> list[str]:
-    """Game by game, as a person would meet it: its time for a move, and its forecasts."""
+def forecasts(name: str) -> list[str]:
     agent = load_agent(CHECKPOINTS / name)
+    if not isinstance(agent, DuelPPOAgent):
+        return []
     rules = agent.network.rules
     players = agent, make_agent(OPPONENTS[name][0], rules)
-    seconds, forecasts = [], []
+    outcomes = []
     for seed in game_seeds(1, WATCHED_GAMES).tolist():
         game, chances = Game(rules, seed), []
         while game.player is not None:
-            view, start = game.view(game.player), time.process_time()
-            action = players[game.player].act(view)
-            if game.player == 0:
-                seconds.append(time.process_time() - start)
-                if isinstance(agent, DuelPPOAgent) and view.turns % 4 == 0:
-                    chances.append(agent.win_chance(view))
-            game.play(action)
-        forecasts += [(chance, game.winner == 0) for chance in chances]
-    lines = [f"\nA move takes {1000 * median(seconds):.2f} ms on one core (the median)."]
-    return lines + (calibration(np.array(forecasts), OPPONENTS[name][0]) if forecasts else [])
+            view = game.view(game.player)
+            if game.player == 0 and view.turns % 4 == 0:
+                chances.append(agent.win_chance(view))
+            game.play(players[game.player].act(view))
+        outcomes += [(chance, game.winner == 0) for chance in chances]
+    return calibration(np.array(outcomes), OPPONENTS[name][0])
 
 
 def calibration(forecasts: np.ndarray, opponent: str) -> list[str]:
@@ -125,7 +120,7 @@ def rewrite_card(name: str) -> None:
         *training(name),
         "\n## Results\n",
         *results(name),
-        *watch(name),
+        *forecasts(name),
     ]
     write_text(card, "\n".join(sections) + "\n")
 

@@ -4,12 +4,14 @@ import time
 from collections.abc import Callable
 from statistics import median
 
+import torch
+
 from benchmarks import peers, workloads
 from benchmarks.footprint import memory_bytes, start_up_seconds
 from benchmarks.training_speed import training_speed
 from benchmarks.workloads import Workload, single, vector
 
-ROUNDS = 21
+ROUNDS = 15
 
 
 def rate(workload: Workload, clock: Callable[[], float] = time.process_time) -> float:
@@ -65,8 +67,12 @@ def print_other_figures() -> None:
     ]:
         workload = make()
         show(name, f"{median(rate(workload) for _ in range(ROUNDS)):,.0f} a second")
-    frames = workloads.frames()
-    show("An `rgb_array` frame", f"{1000 / median(rate(frames) for _ in range(ROUNDS)):.1f} ms")
+    torch.set_num_threads(1)
+    for name, workload in [
+        ("An `rgb_array` frame", workloads.frames()),
+        ("A single move of `ppo-hard`", workloads.moves("ppo-hard")),
+    ]:
+        show(name, f"{1000 / median(rate(workload) for _ in range(ROUNDS)):.1f} ms")
     steps, share = training_speed()
     show("Training with the `ppo-hard` recipe", f"{steps:,.0f} steps a second")
     show("The environment's and its adapters' share of that time", f"{share:.1%}")

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from salvo_gym import Game
+from salvo_gym import Game, make_agent
 from salvo_gym.arena import evaluate
 
 Workload: TypeAlias = Callable[[], int]
@@ -94,6 +94,16 @@ def frames() -> Workload:
     for action in range(0, 100, 5):
         env.step(action)
     return lambda: sum(env.render() is not None for _ in range(20))
+
+
+def moves(name: str) -> Workload:
+    """One position at a time, over a game that has a reposition."""
+    agent, game = make_agent(name), Game()
+    positions = []
+    while game.player is not None:
+        positions += [game.copy()] * (game.player == 0)
+        game.play(agent.act(game.view(game.player)))
+    return lambda: len([agent.act(position.view(0)) for position in positions])
 
 
 def duels() -> Workload:

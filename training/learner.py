@@ -145,9 +145,9 @@ class Learner(MaskablePPO):
             terms = self._ppo_losses(batch, log_probs - batch.log_probs)
             terms["entropy"] = -self.recipe.ppo.entropy, entropy.mean()
 
-        judged = moves.assessment
+        belief, judged = moves.assessment.belief, moves.verdict()
         unfired = batch.masks[:, : batch.ships.shape[1]]
-        surprise = binary_cross_entropy_with_logits(judged.belief, batch.ships, reduction="none")
+        surprise = binary_cross_entropy_with_logits(belief, batch.ships, reduction="none")
         terms["belief_loss"] = weights.belief, (surprise * unfired).sum() / unfired.sum()
         terms["value_loss"] = weights.value, mse_loss(judged.value, batch.returns)
         if not self.recipe.solo:
@@ -203,7 +203,7 @@ class Learner(MaskablePPO):
     @torch.no_grad()
     def _win_targets(self, results: np.ndarray) -> np.ndarray:
         """Each game's result; where the rollout ends first, the network's estimate there."""
-        ending = self.policy.moves(self._tensor(np.asarray(self._last_obs)), None).assessment
+        ending = self.policy.moves(self._tensor(np.asarray(self._last_obs)), None).verdict()
         chances = ending.win_logit.sigmoid().cpu().numpy()
         targets = np.empty_like(results)
         for step in reversed(range(len(results))):

@@ -70,7 +70,7 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         moves = self.moves(obs, action_masks)
         draws = None if deterministic else torch.rand(len(obs), 2, device=self.device)
         actions, log_probs = moves.choose(draws)
-        return actions, moves.assessment.value[:, None], log_probs
+        return actions, moves.verdict().value[:, None], log_probs
 
     def _predict(  # type: ignore[override]
         self, observation: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -81,10 +81,10 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         moves = self.moves(obs, action_masks)
-        return moves.assessment.value[:, None], *moves.evaluate(actions)
+        return moves.verdict().value[:, None], *moves.evaluate(actions)
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        return self.moves(obs, None).assessment.value[:, None]
+        return self.moves(obs, None).verdict().value[:, None]
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
         return self.action_dist.proba_distribution(self.moves(obs, action_masks).flat_log_probs())
