@@ -5,7 +5,6 @@ python -m benchmarks.ablation runs/ablation [WORKERS]
 
 import sys
 from pathlib import Path
-from statistics import mean, stdev
 
 from salvo_gym.arena import evaluate
 from salvo_gym.training.curriculum import run_curricula
@@ -13,14 +12,15 @@ from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.trainer import RunOptions
 
 SEEDS = (0, 1, 2)
-GAMES = 2000
-IMITATION, PPO = 18_432, 49_152
+GAMES = 1000
+IMITATION, PPO = 18_432, 18_432
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(
-    imitation={"teacher": "patient", "steps": IMITATION},
-    ppo={"steps": PPO, "envs": 128},
+    network={"width": 16, "depth": 2, "hideout_depth": 2},
+    imitation={"teacher": "patient", "steps": IMITATION, "learning_rate": 1e-2},
+    ppo={"steps": PPO, "envs": 128, "rollout_steps": 8, "batch_size": 64, "learning_rate": 2e-3},
     reward={"hits": 0.05},
-    hiding={"games": 512},
+    hiding={"games": 64, "batch_size": 8},
     validation={"games": 2},  # Nothing is selected: the last weights are measured.
 )
 PPO_ONLY = FULL.changed(imitation={"steps": 0}, ppo={"steps": IMITATION + PPO})
@@ -41,7 +41,7 @@ VARIANTS = {
 
 
 def main(out: Path, workers: int) -> None:
-    print("| Variant | Win rate for each seed | Mean ± s.d. |\n|---|---|--:|")
+    print("| Variant | Wins against `hard`, by seed | Solo turns, by seed |\n|---|---|---|")
     for name, stages in VARIANTS.items():
         folder = out / name.lower().replace(" ", "-")
         curricula = [
@@ -53,11 +53,11 @@ def main(out: Path, workers: int) -> None:
         ]
         runs = run_curricula(curricula, RunOptions(resume=True), workers=workers, ray=None)
         weights = [results[-1].checkpoint.with_name("latest") for results in runs]
-        rates = [
-            100 * evaluate(path, "hard", rules="mini", games=GAMES).win_rate for path in weights
-        ]
-        each = ", ".join(f"{rate:.1f}%" for rate in rates)
-        print(f"| {name} | {each} | {mean(rates):.1f} ± {stdev(rates):.1f} |", flush=True)
+        duels = (evaluate(path, "hard", rules="mini", games=GAMES) for path in weights)
+        solos = (evaluate(path, solo=True, rules="mini", games=GAMES) for path in weights)
+        rates = ", ".join(f"{result.win_rate:.1%}" for result in duels)
+        turns = ", ".join(f"{result.mean_turns:.1f}" for result in solos)
+        print(f"| {name} | {rates} | {turns} |", flush=True)
 
 
 if __name__ == "__main__":
