@@ -14,11 +14,11 @@ env.step(0)
 """
 
 _MEMORY = """
-import resource, sys
+import re
+from pathlib import Path
 from benchmarks.workloads import vector
-unit = 1 if sys.platform == "darwin" else 1024
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+def peak():  # Linux only. getrusage won't do: its peak is inherited from the parent.
+    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 vector(1)
 before = peak()
 play = vector(16_384)

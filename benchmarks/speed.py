@@ -58,7 +58,7 @@ def print_other_figures() -> None:
         _, ratio = compare(vector(batch, num_threads=2), vector(batch), time.perf_counter)
         show(f"Two threads against one, batch {batch:,}, by the clock", f"{ratio:.2f} times")
     _, ratio = compare(workloads.side_by_side(1024), vector(1024), time.perf_counter)
-    show("The machine's limit for that: two independent environments", f"{ratio:.2f} times")
+    show("Two independent processes against one", f"{ratio:.2f} times")
     _, ratio = compare(vector(256), vector(256, rows=26, cols=26))
     show("A step on 26x26 against 10x10, which has 6.76 times fewer cells", f"{ratio:.2f} times")
     for name, make in [

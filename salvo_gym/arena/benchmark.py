@@ -56,7 +56,7 @@ def run_benchmark(
     agents: Sequence[str] | None = None,
     *,
     rules: str | Rules = "salvo",
-    games: int = 1000,
+    games: int = 500,
     seed: int = 0,
     full: bool = False,
     workers: int = 1,

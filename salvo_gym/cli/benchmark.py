@@ -21,7 +21,7 @@ def benchmark(
         typer.Argument(help="Any agents.", show_default="the PPO agents and the compiled players"),
     ] = None,
     rules: options.Preset = "salvo",
-    games: Annotated[int, typer.Option(metavar="N", help="Games for each figure.")] = 1000,
+    games: Annotated[int, typer.Option(metavar="N", help="Games for each figure.")] = 500,
     seed: options.Seed = 0,
     report: Annotated[
         Path | None,
