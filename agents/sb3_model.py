@@ -13,7 +13,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from salvo_gym.engine.observation import observation_shape
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 

@@ -11,8 +11,8 @@ import torch
 from matplotlib.figure import Figure
 
 from salvo_gym import Game, make_agent
-from salvo_gym.agents.checkpoint import WEIGHTS, load_agent, read_description
-from salvo_gym.agents.ppo import DuelPPOAgent
+from salvo_gym.agents.neural.agent import DuelPPOAgent
+from salvo_gym.agents.neural.checkpoint import WEIGHTS, load_agent, read_description
 from salvo_gym.arena import evaluate
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.files import write_text

@@ -1,16 +1,16 @@
 """Salvo: Battleship with sonar and a reposition. Importing it registers the environments."""
 
-from salvo_gym.ai.agent import Agent, BatchAgent
-from salvo_gym.ai.registry import make_agent
-from salvo_gym.ai.scripted import SalvoAI
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, decode_action, encode_action
+from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, random_fleet
 from salvo_gym.engine.game import Game
-from salvo_gym.engine.observation import channel_names
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Chart, View, Views
 from salvo_gym.envs.registration import register_environments
+from salvo_gym.players.agent import Agent, BatchAgent
+from salvo_gym.players.registry import make_agent
+from salvo_gym.players.scripted.agent import SalvoAI
 
 __version__ = "0.1.0"
 

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import Agent, choose_actions
 from salvo_gym.engine.batch import Batch
-from salvo_gym.engine.geometry import hull, starts_within
-from salvo_gym.engine.layout import new_structs
-from salvo_gym.engine.legality import destinations, volley_size
-from salvo_gym.engine.moves import begin_turn, log_last_event, reposition
-from salvo_gym.engine.native.cells import count, first, without_first
+from salvo_gym.engine.kernels.geometry import hull, starts_within
+from salvo_gym.engine.kernels.layout import new_structs
+from salvo_gym.engine.kernels.legality import destinations, volley_size
+from salvo_gym.engine.kernels.moves import begin_turn, log_last_event, reposition
+from salvo_gym.engine.kernels.state import NOBODY, GameState, Layout, ViewState
+from salvo_gym.engine.native.bitboards import count, first, without_first
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.state import NOBODY, GameState, Layout, ViewState
 from salvo_gym.engine.view import Views
+from salvo_gym.players.agent import Agent, choose_actions
 
 _DEFENDER, _ATTACKER = 0, 1
 

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from salvo_gym.ai.agent import Agent, choose_actions
-from salvo_gym.engine.layout import to_grid
+from salvo_gym.engine.kernels.layout import to_grid
 from salvo_gym.envs.shaping import hit_margin
 from salvo_gym.envs.stepping import OPPONENT
 from salvo_gym.envs.vector import batch_of
+from salvo_gym.players.agent import Agent, choose_actions
 from salvo_gym.training.recipe import Reward
 from salvo_gym.training.vec_env import SalvoVecEnv
 

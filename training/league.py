@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from salvo_gym.agents.checkpoint import load_agent, read_description, save_agent
+from salvo_gym.agents.neural.checkpoint import load_agent, read_description, save_agent
 from salvo_gym.training.recipe import League, Recipe, load_recipe
 from salvo_gym.training.run_folder import RunFolder
 from salvo_gym.training.trainer import RunOptions, Trained, check_runnable, run_recipe

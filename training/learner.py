@@ -10,8 +10,8 @@ from stable_baselines3.common.logger import Logger
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from salvo_gym.agents.network import NetworkShape, SalvoNetwork, centred
-from salvo_gym.agents.ppo import PPOAgent
+from salvo_gym.agents.neural.agent import PPOAgent
+from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork, centred
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.labelled_env import LabelledEnv, Labels

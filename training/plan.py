@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from salvo_gym.ai.style import LEVELS
 from salvo_gym.engine.errors import unknown
+from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.training.curriculum import Curriculum
 from salvo_gym.training.recipe import Recipe, load_recipe
 from salvo_gym.training.run_folder import CONFIG, stored_recipe

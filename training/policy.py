@@ -12,12 +12,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
-from salvo_gym.agents.checkpoint import WEIGHTS, save_agent
-from salvo_gym.agents.distribution import MoveDistribution
-from salvo_gym.agents.network import NetworkShape, SalvoNetwork
-from salvo_gym.agents.ppo import PPOAgent
-from salvo_gym.agents.towers import SUMMARY_SIZE, ConvTower
-from salvo_gym.engine.observation import observation_shape
+from salvo_gym.agents.neural.agent import PPOAgent
+from salvo_gym.agents.neural.checkpoint import WEIGHTS, save_agent
+from salvo_gym.agents.neural.distribution import MoveDistribution
+from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork
+from salvo_gym.agents.neural.towers import SUMMARY_SIZE, ConvTower
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.schema import validated
 

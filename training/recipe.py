@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from salvo_gym.agents.network import NetworkShape
+from salvo_gym.agents.neural.network import NetworkShape
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from salvo_gym import __version__
-from salvo_gym.agents.tensor_files import bytes_tensor, load_tensors, save_tensors
+from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.recipe import Recipe, recipe_from

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from salvo_gym.agents.ppo import PPOAgent
-from salvo_gym.ai.agent import Agent, learns
-from salvo_gym.ai.mix import OpponentMix
-from salvo_gym.ai.registry import make_agent
-from salvo_gym.ai.scripted import ScriptedAgent
-from salvo_gym.ai.style import ALONG_RIM, INTO_SCANNED, Style
+from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
+from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.mix import OpponentMix
+from salvo_gym.players.registry import make_agent
+from salvo_gym.players.scripted.agent import ScriptedAgent
+from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, Style
 
 SELF = "self"
 

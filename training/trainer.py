@@ -10,12 +10,12 @@ from typing import Any
 
 import torch
 
-from salvo_gym.agents.checkpoint import DESCRIPTION, load_agent, save_agent
-from salvo_gym.agents.network import SalvoNetwork
-from salvo_gym.agents.ppo import DuelPPOAgent, PPOAgent
-from salvo_gym.ai.registry import make_agent
+from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
+from salvo_gym.agents.neural.checkpoint import DESCRIPTION, load_agent, save_agent
+from salvo_gym.agents.neural.network import SalvoNetwork
 from salvo_gym.arena.evaluation import evaluate
 from salvo_gym.arena.progress import progress_bar
+from salvo_gym.players.registry import make_agent
 from salvo_gym.training.learner import Learner
 from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.run_folder import STATE, Progress, RunFolder, versions

@@ -8,11 +8,11 @@ from salvo_gym.agents.posterior.belief import Belief, Effort, Prior, infer
 from salvo_gym.agents.posterior.dodge import escapes, rehearse
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.agents.posterior.tools import as_heat_map
-from salvo_gym.ai.scripted import ScriptedAgent
-from salvo_gym.ai.style import NEVER, Style
 from salvo_gym.engine.actions import Move
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.view import View
+from salvo_gym.players.scripted.agent import ScriptedAgent
+from salvo_gym.players.scripted.style import NEVER, Style
 
 MAX_WORLDS = 100_000
 # Most players move a ship to save it.

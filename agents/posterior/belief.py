@@ -12,9 +12,9 @@ from salvo_gym.agents.posterior.footprints import Reals, footprints_of
 from salvo_gym.agents.posterior.scenario import FREELY, Candidate, Scenario
 from salvo_gym.agents.posterior.solver import solve
 from salvo_gym.agents.posterior.world import World
-from salvo_gym.engine.layout import layout_of, new_structs
+from salvo_gym.engine.kernels.layout import layout_of, new_structs
+from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.state import NOBODY
 from salvo_gym.engine.view import View
 
 # A sample can die out among tight clues. It is then drawn again, this many times as large.

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
-from salvo_gym.ai.scripted import ScriptedAgent
-from salvo_gym.ai.style import NEVER, Style
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.fleets import encode_fleet
-from salvo_gym.engine.state import NOBODY
+from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.view import View, states_of
+from salvo_gym.players.scripted.agent import ScriptedAgent
+from salvo_gym.players.scripted.style import NEVER, Style
 
 # The number of rehearsed games, shared among the destinations; each gets at least one.
 REHEARSALS = 600

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior.belief import Belief
 from salvo_gym.agents.posterior.lattice import Lattice
-from salvo_gym.ai.heat import Heat, new_heat, peak, reaching
-from salvo_gym.engine.geometry import hull, nothing, only
-from salvo_gym.engine.layout import layout_of, new_structs
-from salvo_gym.engine.native.cells import Cells, first, without_first
+from salvo_gym.engine.kernels.geometry import hull, nothing, only
+from salvo_gym.engine.kernels.layout import layout_of, new_structs
+from salvo_gym.engine.kernels.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
+from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
+from salvo_gym.engine.native.heat import Heat, new_heat, peak, reaching
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items
-from salvo_gym.engine.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
 
 # Chances become whole numbers that sum to about this, which leaves room in 32 bits for a bonus.
 _CERTAIN = 1 << 24
@@ -26,9 +26,9 @@ _CERTAIN = 1 << 24
 class Target:
     """A world, as the look-ahead needs it."""
 
-    intact: Cells  # As the look-ahead begins.
-    quarry: Cells  # Its ships of the lattice's length that were not hit by then.
-    prized: Cells  # Their cells on the lattice.
+    intact: Bitboard  # As the look-ahead begins.
+    quarry: Bitboard  # Its ships of the lattice's length that were not hit by then.
+    prized: Bitboard  # Their cells on the lattice.
     weight: int
     bonus: int  # The extra weight of a prized cell, until the quarry is hit.
     answer: int  # To the latest shot.
@@ -38,7 +38,7 @@ class Target:
 class Group:
     """The targets `order[start:stop]`."""
 
-    fired: Cells
+    fired: Bitboard
     start: int
     stop: int
 
@@ -92,7 +92,7 @@ def _play_out_each(
 
 
 @jit
-def _to_cells(layout: Layout, flags: Any) -> Cells:
+def _to_cells(layout: Layout, flags: Any) -> Bitboard:
     cells = nothing(layout)
     for cell in range(layout.cells):
         if flags[cell]:
@@ -101,7 +101,9 @@ def _to_cells(layout: Layout, flags: Any) -> Cells:
 
 
 @jit
-def _prepare(layout: Layout, target: Target, fired: Cells, lattice: Cells, length: int) -> None:
+def _prepare(
+    layout: Layout, target: Target, fired: Bitboard, lattice: Bitboard, length: int
+) -> None:
     for ship in range(layout.ships):
         cells = hull(layout, ship, target.placements[ship])
         target.intact |= cells & ~fired
@@ -134,7 +136,7 @@ def _play_out(layout: Layout, targets: Any, order: Any, groups: Any, shot: int) 
 
 
 @jit
-def _answer(layout: Layout, target: Target, shot: int, fired: Cells) -> int:
+def _answer(layout: Layout, target: Target, shot: int, fired: Bitboard) -> int:
     """A number that is the same for two targets only if the attacker can't tell them apart."""
     if not target.intact & only(layout, shot):
         return MISS
@@ -170,7 +172,7 @@ def _greedy_shot(layout: Layout, targets: Any, order: Any, group: Group) -> int:
 
 
 @jit
-def _add_to_few(heat: Heat, cells: Cells, weight: int) -> None:
+def _add_to_few(heat: Heat, cells: Bitboard, weight: int) -> None:
     """Cell by cell, which beats `add_weight` on the handful that an endgame has left."""
     while cells:
         heat[first(cells)] += weight

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.native.cells import Cells
+from salvo_gym.engine.kernels.state import MAX_SHIPS, NOBODY
+from salvo_gym.engine.native.bitboards import Bitboard
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.engine.state import MAX_SHIPS, NOBODY
 from salvo_gym.engine.view import View
 
 # The eras of a game, as bits. The enemy's reposition divides them; a ship that stays is in both.
@@ -20,22 +20,22 @@ THROUGHOUT = BEFORE | AFTER
 
 
 class Era:
-    clues: Cells  # Seen to hold a ship, by a shot or by sonar.
-    water: Cells  # Seen to hold none.
-    fired: Cells  # By the era's end, since the start of the game.
+    clues: Bitboard  # Seen to hold a ship, by a shot or by sonar.
+    water: Bitboard  # Seen to hold none.
+    fired: Bitboard  # By the era's end, since the start of the game.
     sinkings: int  # Likewise.
 
 
 class Sinking:
-    shot: Cells
-    within: Cells  # The ship's cells if they were named, or else all those fired at by then.
+    shot: Bitboard
+    within: Bitboard  # The ship's cells if they were named, or else all those fired at by then.
     ship: int  # NOBODY under flag reports.
 
 
 class Evidence:
     before: Era
     after: Era
-    sinking_shots: Cells
+    sinking_shots: Bitboard
     sinkings: Annotated[list[Sinking], MAX_SHIPS]
 
 
@@ -71,12 +71,12 @@ def read_evidence(view: View, evidence: NDArray[Any]) -> None:
 
 
 @jit
-def clues_in(evidence: Evidence, era: int) -> Cells:
+def clues_in(evidence: Evidence, era: int) -> Bitboard:
     return evidence.before.clues if era == BEFORE else evidence.after.clues
 
 
 @jit
-def allows(evidence: Evidence, ship: int, eras: int, cells: Cells) -> bool:
+def allows(evidence: Evidence, ship: int, eras: int, cells: Bitboard) -> bool:
     """Whether a ship can have lain on `cells` during `eras`, wherever the others are."""
     if eras & BEFORE and cells & evidence.before.water:
         return False

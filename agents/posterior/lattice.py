@@ -15,7 +15,7 @@ from salvo_gym.engine.rules import Rules
 
 # On the lattice, the chance of finding that ship counts this many times extra.
 PAIR_BONUS, LONGER_BONUS = 3.0, 0.5
-# Cells under this share of the likeliest one's chance don't count as left to search.
+# Bitboard under this share of the likeliest one's chance don't count as left to search.
 WORTH_SEARCHING = 0.02
 
 

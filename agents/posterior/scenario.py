@@ -15,10 +15,10 @@ from salvo_gym.agents.posterior.evidence import (
     allows,
     clues_in,
 )
-from salvo_gym.engine.geometry import hull
-from salvo_gym.engine.native.cells import Cells, count, first, without_first
+from salvo_gym.engine.kernels.geometry import hull
+from salvo_gym.engine.kernels.state import MAX_SHIPS, NOBODY, Layout
+from salvo_gym.engine.native.bitboards import Bitboard, count, first, without_first
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.engine.state import MAX_SHIPS, NOBODY, Layout
 
 Real: TypeAlias = Annotated[float, np.float64]
 
@@ -33,7 +33,7 @@ CLUE_APPEAL = 3.0
 class Candidate:
     """A placement of one piece that the evidence allows."""
 
-    cells: Cells
+    cells: Bitboard
     weight: Real  # A piece's weights sum to 1.
     piece: int
     placement: int
@@ -103,7 +103,7 @@ def _list_piece(layout: Layout, scenario: Scenario, index: int, odds: Any, candi
 
 
 @jit
-def _appeal(scenario: Scenario, piece: Piece, cells: Cells) -> float:
+def _appeal(scenario: Scenario, piece: Piece, cells: Bitboard) -> float:
     appeal = 1.0
     for era in (BEFORE, AFTER):
         if piece.eras & era:

@@ -10,11 +10,11 @@ import numpy as np
 
 from salvo_gym.agents.posterior.scenario import Scenario, list_candidates
 from salvo_gym.agents.posterior.world import World, add_fitting, clear, next_steps, place
-from salvo_gym.engine.geometry import nothing
+from salvo_gym.engine.kernels.geometry import nothing
+from salvo_gym.engine.kernels.keys import below, fork
+from salvo_gym.engine.kernels.state import Key, Layout
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items
-from salvo_gym.engine.seeds import below, fork
-from salvo_gym.engine.state import Key, Layout
 
 _RESOLUTION = 1 << 30
 

@@ -11,10 +11,10 @@ from salvo_gym.agents.posterior.scenario import (
     Real,
     Scenario,
 )
-from salvo_gym.engine.geometry import around, beside, hull, nothing, only
-from salvo_gym.engine.native.cells import Cells, first
+from salvo_gym.engine.kernels.geometry import around, beside, hull, nothing, only
+from salvo_gym.engine.kernels.state import Layout, Short
+from salvo_gym.engine.native.bitboards import Bitboard, first
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.engine.state import Layout, Short
 
 UNPLACED = -1
 
@@ -22,8 +22,8 @@ UNPLACED = -1
 class World:
     """A placement, or UNPLACED, for each piece."""
 
-    covered_before: Cells
-    covered_after: Cells
+    covered_before: Bitboard
+    covered_after: Bitboard
     unplaced: int  # A bit for each piece.
     weight: Real
     stands_for: Real  # How many worlds this one represents; 1 until some are thinned out.
@@ -74,7 +74,7 @@ def add_fitting(
     candidates: Any,
     world: World,
     index: int,
-    clue: Cells,
+    clue: Bitboard,
     out: Any,
     found: int,
 ) -> int:
@@ -95,7 +95,9 @@ def add_fitting(
 
 
 @jit
-def _demands(layout: Layout, scenario: Scenario, world: World, index: int) -> tuple[Cells, Cells]:
+def _demands(
+    layout: Layout, scenario: Scenario, world: World, index: int
+) -> tuple[Bitboard, Bitboard]:
     """The cells that a piece must cover because no other is left to, and those it must avoid."""
     piece, evidence = scenario.pieces[index], scenario.evidence
     own = needed = blocked = nothing(layout)
@@ -116,7 +118,7 @@ def _demands(layout: Layout, scenario: Scenario, world: World, index: int) -> tu
 
 
 @jit
-def _open_clue(layout: Layout, scenario: Scenario, world: World) -> tuple[Cells, int]:
+def _open_clue(layout: Layout, scenario: Scenario, world: World) -> tuple[Bitboard, int]:
     """A clue that no piece covers yet, and its era. Sinkings come first: few pieces fit them."""
     evidence = scenario.evidence
     before = evidence.before.clues & ~world.covered_before
@@ -131,7 +133,7 @@ def _open_clue(layout: Layout, scenario: Scenario, world: World) -> tuple[Cells,
 
 
 @jit
-def _with_margin(layout: Layout, spacing: int, cells: Cells) -> Cells:
+def _with_margin(layout: Layout, spacing: int, cells: Bitboard) -> Bitboard:
     if spacing == FREELY:
         return cells
     return beside(layout, cells) if spacing == SIDES_APART else around(layout, cells)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
 
-from salvo_gym.ai.agent import Agent, learns
-from salvo_gym.ai.registry import make_agent
-from salvo_gym.ai.scripted import SalvoAI
 from salvo_gym.engine.rules import Rules
+from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.registry import make_agent
+from salvo_gym.players.scripted.agent import SalvoAI
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
-from salvo_gym.ai.agent import learns
 from salvo_gym.arena.entrants import AgentSource, Entrant
 from salvo_gym.arena.fleet_files import read_fleets
 from salvo_gym.arena.games import chunks, play_games
@@ -22,6 +21,7 @@ from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed
 from salvo_gym.files import check_distinct
+from salvo_gym.players.agent import learns
 
 MAX_GAMES = 10**9
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import Agent, BatchAgent, call_hook, choose_actions, learns, own_fleet
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.records import Forfeit, Record
 from salvo_gym.arena.referee import ANY_FAILURE, Clock, FoulError
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.game import game_in
 from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.players.agent import Agent, BatchAgent, call_hook, choose_actions, learns, own_fleet
 
 # A network's arithmetic can depend on what shares its batch, so the workers never change this.
 CHUNK = 250

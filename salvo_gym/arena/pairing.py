@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from salvo_gym.ai.agent import Agent, placing_seed
 from salvo_gym.arena.entrants import Entrant
 from salvo_gym.arena.referee import Referee
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.players.agent import Agent, placing_seed
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from salvo_gym.ai.agent import Agent, call_hook
+from salvo_gym.players.agent import Agent, call_hook
 from salvo_gym.text import printable
 
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from salvo_gym.arena.games import Games
 from salvo_gym.arena.records import Forfeit
-from salvo_gym.engine.state import PASS, PING, REPOSITION
+from salvo_gym.engine.kernels.state import PASS, PING, REPOSITION
 
 _FORFEIT_EXAMPLES = 3
 

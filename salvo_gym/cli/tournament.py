@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from salvo_gym.arena.tables import print_tables
-from salvo_gym.arena.tournament import run_tournament
+from salvo_gym.arena.tournament.schedule import run_tournament
 from salvo_gym.cli import options
 from salvo_gym.text import printable
 

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.deal import deal
 from salvo_gym.engine.events import Event, decode_events, erase_secrets, log_capacity
 from salvo_gym.engine.fleets import Fleet, check_fleet, decode_fleet, encode_fleet
-from salvo_gym.engine.geometry import hull, nothing
-from salvo_gym.engine.layout import layout_of, new_structs
-from salvo_gym.engine.moves import begin_turn, log_last_event, play
+from salvo_gym.engine.kernels.deal import deal
+from salvo_gym.engine.kernels.geometry import hull, nothing
+from salvo_gym.engine.kernels.layout import layout_of, new_structs
+from salvo_gym.engine.kernels.moves import begin_turn, log_last_event, play
+from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState
 from salvo_gym.engine.native.jit import entry
 from salvo_gym.engine.native.structs import items
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.state import NOBODY, EventState, GameState
 from salvo_gym.engine.view import Views, take
 
 

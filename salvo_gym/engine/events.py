@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.engine.fleets import decode_placement, ship_cells
+from salvo_gym.engine.kernels.state import NOBODY, PASS, PING, REPOSITION, SUNK
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.state import NOBODY, PASS, PING, REPOSITION, SUNK
 
 Event: TypeAlias = dict[str, Any]
 

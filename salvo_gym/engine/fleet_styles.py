@@ -8,15 +8,16 @@ import numpy as np
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.fleets import Fleet, decode_fleet, random_fleet
-from salvo_gym.engine.geometry import around, beside, hull, nothing
-from salvo_gym.engine.layout import layout_of
-from salvo_gym.engine.native.cells import count
+from salvo_gym.engine.kernels.geometry import around, beside, hull, nothing
+from salvo_gym.engine.kernels.keys import FLEET
+from salvo_gym.engine.kernels.layout import layout_of
+from salvo_gym.engine.kernels.sampling import sample_placements
+from salvo_gym.engine.kernels.state import Layout
+from salvo_gym.engine.native.bitboards import count
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.sampling import sample_placements
-from salvo_gym.engine.seeds import FLEET, check_seed, derive_seed
-from salvo_gym.engine.state import Layout
+from salvo_gym.engine.seeds import check_seed, derive_seed
 
 FleetStyle: TypeAlias = Callable[[Rules, int], Fleet]
 

@@ -6,9 +6,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.kernels.keys import FLEET
+from salvo_gym.engine.kernels.sampling import sample_placements
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.sampling import sample_placements
-from salvo_gym.engine.seeds import FLEET, check_seed, derive_seed
+from salvo_gym.engine.seeds import check_seed, derive_seed
 
 Cell: TypeAlias = tuple[int, int]
 Placement: TypeAlias = tuple[int, int, Literal["H", "V"]]

@@ -8,9 +8,9 @@ from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.engine.state import NOBODY
 from salvo_gym.engine.view import View
 
 

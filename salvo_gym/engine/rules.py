@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from salvo_gym.engine.errors import unknown, whole_number
-from salvo_gym.engine.sampling import can_sample
-from salvo_gym.engine.state import MAX_SHIPS
+from salvo_gym.engine.kernels.sampling import can_sample
+from salvo_gym.engine.kernels.state import MAX_SHIPS
 
 MAX_SIDE = 26
 MAX_PINGS = 1_000_000

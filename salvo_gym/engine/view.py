@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import Fleet, decode_fleet
-from salvo_gym.engine.layout import layout_of, to_grid
-from salvo_gym.engine.legality import write_mask
+from salvo_gym.engine.kernels.keys import decision_key
+from salvo_gym.engine.kernels.layout import layout_of, to_grid
+from salvo_gym.engine.kernels.legality import write_mask
+from salvo_gym.engine.kernels.observation import write_observation
+from salvo_gym.engine.kernels.state import UNLIMITED
 from salvo_gym.engine.native.jit import entry
 from salvo_gym.engine.native.structs import items
-from salvo_gym.engine.observation import observation_shape, write_observation
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import decision_key
-from salvo_gym.engine.state import UNLIMITED
 
 _GRIDS = (
     *("fired", "misses", "hits", "sunk", "scanned", "contacts"),

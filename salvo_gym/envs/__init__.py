@@ -3,7 +3,6 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from salvo_gym.ai.mix import OpponentMix
 from salvo_gym.envs.compact import compact_weights
 from salvo_gym.envs.shaping import hit_margin
 from salvo_gym.envs.single import SalvoEnv, SalvoSoloEnv
@@ -16,6 +15,7 @@ from salvo_gym.envs.wrappers import (
     MaskInObservation,
     ShapedReward,
 )
+from salvo_gym.players.mix import OpponentMix
 
 __all__ = [
     "ChannelsLast",

@@ -10,11 +10,11 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from salvo_gym.engine.actions import Move, encode_action
+from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.game import Game, last_event
-from salvo_gym.engine.observation import channel_names
+from salvo_gym.engine.kernels.keys import next_seed
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import next_seed
 from salvo_gym.engine.view import View
 from salvo_gym.envs.display import RENDER_FPS, Display
 from salvo_gym.envs.illegal import MaskReminder, refusal, should_raise

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import call_hook, choose_actions, learns, own_fleet, placing_seed
-from salvo_gym.ai.scripted import compiled_style
-from salvo_gym.ai.style import ELSEWHERE, Style
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.fleets import Fleet
-from salvo_gym.engine.layout import new_structs
+from salvo_gym.engine.kernels.keys import next_seed
+from salvo_gym.engine.kernels.layout import new_structs
+from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.native.jit import bound
-from salvo_gym.engine.seeds import next_seed
-from salvo_gym.engine.state import NOBODY
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.illegal import MaskReminder, refusal
 from salvo_gym.envs.settings import Opening, Settings
@@ -30,6 +27,9 @@ from salvo_gym.envs.stepping import (
     advance,
 )
 from salvo_gym.envs.threads import ALONE, Team
+from salvo_gym.players.agent import call_hook, choose_actions, learns, own_fleet, placing_seed
+from salvo_gym.players.scripted.agent import compiled_style
+from salvo_gym.players.scripted.style import ELSEWHERE, Style
 
 
 class Duels:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from salvo_gym.ai.agent import Agent
-from salvo_gym.ai.registry import make_agent
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
 from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.observation import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.envs.illegal import should_raise
 from salvo_gym.envs.stepping import AGENT, OPPONENT
+from salvo_gym.players.agent import Agent
+from salvo_gym.players.registry import make_agent
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 

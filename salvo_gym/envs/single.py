@@ -8,9 +8,9 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from salvo_gym.engine.actions import check_action
+from salvo_gym.engine.channels import channel_names, observation_shape
 from salvo_gym.engine.events import decode_events
 from salvo_gym.engine.game import Game, game_in
-from salvo_gym.engine.observation import channel_names, observation_shape
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import View
 from salvo_gym.envs.display import RENDER_FPS, Display

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from salvo_gym.ai.scripted import choose
-from salvo_gym.ai.style import ELSEWHERE
-from salvo_gym.engine.deal import deal
-from salvo_gym.engine.legality import write_mask
-from salvo_gym.engine.moves import log_last_event, play
+from salvo_gym.engine.kernels.deal import deal
+from salvo_gym.engine.kernels.keys import next_seed
+from salvo_gym.engine.kernels.legality import write_mask
+from salvo_gym.engine.kernels.moves import log_last_event, play
+from salvo_gym.engine.kernels.observation import write_observation
+from salvo_gym.engine.kernels.state import NOBODY, GameState, Layout
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import items, prefetch
-from salvo_gym.engine.observation import write_observation
-from salvo_gym.engine.seeds import next_seed
-from salvo_gym.engine.state import NOBODY, GameState, Layout
 from salvo_gym.envs.threads import claim
+from salvo_gym.players.scripted.agent import choose
+from salvo_gym.players.scripted.style import ELSEWHERE
 
 AGENT, OPPONENT = 0, 1
 

@@ -10,11 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import learns
 from salvo_gym.engine.batch import Batch, check_actions
+from salvo_gym.engine.channels import channel_names, observation_shape
 from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.game import game_in
-from salvo_gym.engine.observation import channel_names, observation_shape
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.display import RENDER_FPS, Display
@@ -22,6 +21,7 @@ from salvo_gym.envs.duels import Duels
 from salvo_gym.envs.settings import observation_space, read_opening, read_settings
 from salvo_gym.envs.stepping import CATCH_UP, SKIP, START, START_NEXT
 from salvo_gym.envs.threads import MAX_THREADS
+from salvo_gym.players.agent import learns
 
 MAX_ENVS = 2**20
 

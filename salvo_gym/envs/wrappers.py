@@ -8,11 +8,11 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
 
-from salvo_gym.ai.scripted import density_maps
 from salvo_gym.envs.compact import compact_weights
 from salvo_gym.envs.settings import with_mask
 from salvo_gym.envs.shaping import hit_margin
 from salvo_gym.envs.single import SalvoEnv
+from salvo_gym.players.scripted.agent import density_maps
 
 Env: TypeAlias = gym.Env[Any, Any]
 Info: TypeAlias = dict[str, Any]

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.ai.agent import Agent, call_hook
-from salvo_gym.ai.registry import make_agent
 from salvo_gym.engine.actions import (
     Fire,
     Move,
@@ -18,6 +16,8 @@ from salvo_gym.engine.actions import (
 )
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
+from salvo_gym.players.agent import Agent, call_hook
+from salvo_gym.players.registry import make_agent
 from salvo_gym.render.words import display_name, ship_name
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from salvo_gym.ai.agent import Agent
-from salvo_gym.ai.registry import AGENT_NAMES, make_agent
 from salvo_gym.arena.records import Record
 from salvo_gym.play.advice import Opinion
+from salvo_gym.players.agent import Agent
+from salvo_gym.players.registry import AGENT_NAMES, make_agent
 from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
 from salvo_gym.render.scene import Board, Scene
 from salvo_gym.render.words import count, display_name

@@ -8,18 +8,19 @@ from typing import Literal, Self
 
 import numpy as np
 
-from salvo_gym.ai.agent import call_hook, own_fleet, placing_seed
-from salvo_gym.ai.registry import make_agent
 from salvo_gym.arena.records import Record, write_records
 from salvo_gym.engine.actions import Move, Reposition
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
 from salvo_gym.engine.game import Game
+from salvo_gym.engine.kernels.keys import NEXT_GAME, next_seed
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import NEXT_GAME, check_seed, derive_seed, next_seed
+from salvo_gym.engine.seeds import check_seed, derive_seed
 from salvo_gym.engine.view import View
 from salvo_gym.files import check_writable
 from salvo_gym.play.advice import Adviser, Hint
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
+from salvo_gym.players.agent import call_hook, own_fleet, placing_seed
+from salvo_gym.players.registry import make_agent
 
 HUMAN, OPPONENT = 0, 1
 HUMAN_NAME = "human"

@@ -31,7 +31,7 @@ _MARKS = {
 }
 _BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
 _CELL_WIDTHS = (3, 2, 1)
-_GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
+_GROUP = 5  # Bitboard of one character are set in groups, so that columns can be counted.
 _CAPTION_WIDTH = 36
 _ANSI_WIDTH = 120
 

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from salvo_gym.arena.bracket import bracket_size, double_elimination
 from salvo_gym.arena.ratings import bradley_terry
+from salvo_gym.arena.tournament.bracket import bracket_size, double_elimination
 
 
 def test_two_players_ratings_have_a_closed_form():

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from salvo_gym.arena import match, read_records, run_tournament
+from salvo_gym.arena import read_records, run_tournament
+from salvo_gym.arena.tournament import match
 from tests.arena import players
 from tests.arena.damage import SAMPLES, damaged, refused_clearly, seeded
 from tests.arena.players import named

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from salvo_gym import Game, Rules
-from salvo_gym.engine.observation import channel_names
+from salvo_gym.engine.channels import channel_names
 from tests.oracle import Oracle
 from tests.variants import BOARDS, every_option, wander
 

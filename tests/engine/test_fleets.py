@@ -11,7 +11,7 @@ from salvo_gym import Game, Rules, random_fleet
 from salvo_gym.engine.batch import Batch
 from salvo_gym.engine.fleet_styles import FLEET_STYLES
 from salvo_gym.engine.fleets import check_fleet
-from salvo_gym.engine.layout import to_grid
+from salvo_gym.engine.kernels.layout import to_grid
 from tests.oracle import cells_of
 
 # From the exact count of all 30,093,975,536 standard fleets by Canon-Regularis/mayflower.

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from salvo_gym import Game
-from salvo_gym.engine.seeds import first_player, fork, game_seeds, next_seed
+from salvo_gym.engine.kernels.keys import first_player, fork, next_seed
+from salvo_gym.engine.seeds import game_seeds
 
 
 def test_a_stream_is_splitmix64():

@@ -9,7 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from salvo_gym import Fire, Game, Ping, Reposition, SalvoAI, encode_action
-from salvo_gym.engine.observation import channel_names
+from salvo_gym.engine.channels import channel_names
 from salvo_gym.envs import (
     ChannelsLast,
     CompactObservation,

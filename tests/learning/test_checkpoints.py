@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from salvo_gym import Game, Rules, make_agent
-from salvo_gym.agents.checkpoint import load_agent, save_agent
+from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
 from salvo_gym.arena import evaluate
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-1" / "best"

@@ -4,9 +4,9 @@ import torch
 from scipy.stats import chisquare
 
 from salvo_gym import Game, Rules, SalvoAI
-from salvo_gym.agents.distribution import MoveDistribution
-from salvo_gym.agents.network import NetworkShape, SalvoNetwork
-from salvo_gym.agents.ppo import PPOAgent
+from salvo_gym.agents.neural.agent import PPOAgent
+from salvo_gym.agents.neural.distribution import MoveDistribution
+from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork
 from salvo_gym.arena import evaluate
 
 

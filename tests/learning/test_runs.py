@@ -10,8 +10,8 @@ import pytest
 import torch
 from filelock import FileLock
 
-from salvo_gym.agents.checkpoint import load_agent, read_description
-from salvo_gym.agents.tensor_files import load_tensors
+from salvo_gym.agents.neural.checkpoint import load_agent, read_description
+from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
 from salvo_gym.training.curriculum import run_curricula, run_curriculum

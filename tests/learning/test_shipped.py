@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binomtest
 
 from salvo_gym import Game, make_agent
-from salvo_gym.agents.checkpoint import WEIGHTS, read_description
-from salvo_gym.ai.registry import PPO_NAMES
+from salvo_gym.agents.neural.checkpoint import WEIGHTS, read_description
 from salvo_gym.arena import evaluate
+from salvo_gym.players.registry import PPO_NAMES
 from salvo_gym.training.recipe import load_recipe, recipe_from
 
 CHECKPOINTS = Path(__file__).parents[2] / "checkpoints"

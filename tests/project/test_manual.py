@@ -7,9 +7,9 @@ import gymnasium as gym
 
 import salvo_gym
 from salvo_gym import Fire, Ping, Reposition, Rules, decode_action
-from salvo_gym.ai import style
-from salvo_gym.ai.registry import AGENT_NAMES
-from salvo_gym.engine.observation import channel_names
+from salvo_gym.engine.channels import channel_names
+from salvo_gym.players.registry import AGENT_NAMES
+from salvo_gym.players.scripted import style
 from tests.variants import every_option
 
 ROOT = Path(__file__).parents[2]

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from salvo_gym import Game, Rules, make_agent
-from salvo_gym.agents.brain import SENSES, WEIGHT_COUNT, Brain, load_brain
-from salvo_gym.agents.brain_senses import sense_enemy_waters, sense_hideouts, sense_own_ships
+from salvo_gym.agents.brain.agent import SENSES, WEIGHT_COUNT, Brain, load_brain
+from salvo_gym.agents.brain.senses import sense_enemy_waters, sense_hideouts, sense_own_ships
 from salvo_gym.arena import evaluate, read_records
 from salvo_gym.cli.main import app
 from salvo_gym.engine.batch import Batch

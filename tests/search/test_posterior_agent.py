@@ -8,7 +8,7 @@ import pytest
 
 from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action, encode_action, make_agent
 from salvo_gym.agents.adaptive import AdaptiveAgent
-from salvo_gym.agents.brain import WEIGHT_COUNT, Brain
+from salvo_gym.agents.brain.agent import WEIGHT_COUNT, Brain
 from salvo_gym.agents.posterior import PosteriorAgent, heat_map
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
 from salvo_gym.agents.posterior.endgame import expected_misses

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from salvo_gym.engine.native.cells import WORD, primitive
+from salvo_gym.engine.native.bitboards import WORD, primitive
 
 
 @primitive

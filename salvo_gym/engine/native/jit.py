@@ -11,19 +11,22 @@ import numba
 from numba.core import caching
 from numba.extending import register_jitable
 
+from salvo_gym.engine.native.linking import HelperCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[2]
+_HELPER = {"_nrt": False, "error_model": "numpy", "pipeline_class": HelperCompiler}
 
 
 def jit(function: Function) -> Function:
     """Compile a function for other kernels to call. It can't allocate, so it counts no refs."""
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return cast(Function, register_jitable(**_HELPER)(function))
 
 
 def inline(function: Function) -> Function:
     """As `jit`, for small hot functions: always inlined, at some cost in compile time."""
-    compiler = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+    compiler = register_jitable(**_HELPER, forceinline=True)
     return cast(Function, compiler(function))
 
 
@@ -75,7 +78,7 @@ def _digest_of_kernels(folder: Path) -> str:
     """Hash the sources that a kernel in `folder` can call: its own and the layers below."""
     folders = {folder, _PACKAGE / "engine"}
     if folder.name != "engine":
-        folders.add(_PACKAGE / "ai")
+        folders.add(_PACKAGE / "players")
     sources = sorted(path.read_bytes() for top in folders for path in top.rglob("*.py"))
     kernels = [source for source in sources if b"engine.native" in source or b"numba" in source]
     return hashlib.sha256(b"".join(kernels)).hexdigest()

@@ -6,11 +6,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from salvo_gym.engine.native.cells import (
+from salvo_gym.engine.native.bitboards import (
     WORD,
     WORD_BITS,
-    Cells,
-    CellsType,
+    Bitboard,
+    BitboardType,
     outlined,
     primitive,
     stack_room,
@@ -26,12 +26,12 @@ _LANES = ir.VectorType(ir.IntType(1), WORD_BITS)
 
 
 @primitive
-def new_planes(board: CellsType) -> Any:
+def new_planes(board: BitboardType) -> Any:
     return types.CPointer(board), lambda builder, cells: stack_room(builder, cells.type, MAX_PLANES)
 
 
 @jit
-def put(planes: Planes, index: int, cells: Cells) -> int:
+def put(planes: Planes, index: int, cells: Bitboard) -> int:
     """Set a plane, and return the index of the next."""
     planes[index] = cells
     return index + 1

@@ -24,7 +24,13 @@ from numba.extending import (
     type_callable,
 )
 
-from salvo_gym.engine.native.cells import WORD, Cells, CellsType, cells_dtype, primitive
+from salvo_gym.engine.native.bitboards import (
+    WORD,
+    Bitboard,
+    BitboardType,
+    bitboard_dtype,
+    primitive,
+)
 
 _ADDRESS = ir.IntType(8).as_pointer()
 _CACHE_LINE = 64
@@ -34,11 +40,11 @@ _CACHE_LINE = 64
 def dtype_of(hint: Any, words: int = 0) -> np.dtype[Any]:
     """The dtype of a struct class or of one of its fields, with sets of `words` words.
 
-    A field is `int`, `bool`, `Cells`, another struct, `Annotated[int, dtype]` or
+    A field is `int`, `bool`, `Bitboard`, another struct, `Annotated[int, dtype]` or
     `Annotated[list[field], length]`.
     """
-    if hint == Cells:
-        return cells_dtype(words)
+    if hint == Bitboard:
+        return bitboard_dtype(words)
     if get_origin(hint) is Annotated:
         base, detail = get_args(hint)
         if get_origin(base) is list:
@@ -77,7 +83,7 @@ def _kernel_type(dtype: np.dtype[Any]) -> Any:
     if dtype.subdtype:
         return _Items(dtype.base)
     if dtype.names == ("words",):
-        return CellsType(dtype["words"].shape[0])
+        return BitboardType(dtype["words"].shape[0])
     if dtype.names:
         return _Struct(dtype)
     # Narrow integers load as int64, so that each kernel is compiled for one type only.

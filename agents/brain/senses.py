@@ -1,0 +1,107 @@
+"""What a brain perceives, for a batch of views. Under any rules, every sense is from 0 to 1."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from salvo_gym.agents.posterior.footprints import footprints_of
+from salvo_gym.engine.kernels.keys import fork
+from salvo_gym.engine.kernels.layout import to_grid
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import Views, states_of
+from salvo_gym.players.scripted.agent import density_maps
+
+Senses: TypeAlias = dict[str, Any]
+
+PING_SENSES = ("bias", "focus", "unexplored", "enemy_afloat", "own_afloat", "enemy_moved")
+DODGE_SENSES = (
+    *("bias", "length", "damage", "found", "in_danger"),
+    *("last_ship", "last_chance", "own_afloat", "enemy_afloat", "enemy_explored"),
+)
+HIDEOUT_SENSES = (
+    *("rim", "off_centre", "scanned", "old_contact", "beside_shot", "shots_nearby"),
+    *("beside_ship", "ships_nearby", "vertical", "noise"),
+)
+
+_SIDES = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]]) / 4
+_NEARBY = np.ones((1, 5, 5)) / 25
+
+
+def sense_enemy_waters(views: Views) -> Senses:
+    """Arrays by view."""
+    states, ships = states_of(views), len(views.rules.fleet)
+    unexplored = ~_explored(views.rules, states["chart"])
+    density = (density_maps(views) * unexplored).sum(axis=(1, 2))
+    return {
+        "bias": 1.0,
+        "focus": 1 / np.maximum(density, 1),
+        "unexplored": unexplored.mean(axis=(1, 2)),
+        "enemy_afloat": states["chart"]["ships_left"] / ships,
+        "own_afloat": states["incoming"]["ships_left"] / ships,
+        "enemy_moved": states["chart"]["ships_at_move"] > 0,
+    }
+
+
+def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
+    """Arrays by view and ship, and which ships are afloat."""
+    rules, states = views.rules, states_of(views)
+    lengths, incoming = np.array(rules.fleet), states["incoming"]
+    ships = np.arange(len(lengths))
+    hulls = footprints_of(rules).cells[ships, states["placements"][:, ships]]
+    hits = _sum_under(rules, to_grid(rules, incoming["fired"]), hulls, ships)
+    explored = _explored(rules, incoming)
+    enemy_afloat, own_afloat = (
+        chart["ships_left"][:, None] for chart in (states["chart"], incoming)
+    )
+    in_danger = lengths - hits <= (enemy_afloat if rules.volley else 1)
+    senses = {
+        "bias": 1.0,
+        "length": lengths / lengths.max(),
+        "damage": hits / lengths,
+        "found": _sum_under(rules, explored, hulls, ships) > 0,
+        "in_danger": in_danger,
+        "last_ship": own_afloat == 1,
+        "last_chance": in_danger & (own_afloat == 1),
+        "own_afloat": own_afloat / len(ships),
+        "enemy_afloat": enemy_afloat / len(ships),
+        "enemy_explored": explored.mean(axis=(1, 2))[:, None],
+    }
+    return senses, hits < lengths
+
+
+def sense_hideouts(views: Views, ships: NDArray[np.intp]) -> Senses:
+    """Arrays by view and placement, for one ship in each view."""
+    rules, states = views.rules, states_of(views)
+    fired = to_grid(rules, states["incoming"]["fired"]).astype(np.float64)
+    occupied = to_grid(rules, states["occupied"]).astype(np.float64)
+    row, col = (abs(np.linspace(-1, 1, side)) for side in (rules.rows, rules.cols))
+    grids = {
+        "rim": np.broadcast_to(np.maximum.outer(row, col) == 1, fired.shape),
+        "off_centre": np.broadcast_to(np.add.outer(row, col) / 2, fired.shape),
+        "scanned": to_grid(rules, states["incoming"]["scanned"]),
+        "old_contact": to_grid(rules, states["incoming"]["contacts"]),
+        "beside_shot": ndimage.correlate(fired, _SIDES, mode="constant"),
+        "shots_nearby": ndimage.correlate(fired, _NEARBY, mode="constant"),
+        "beside_ship": ndimage.correlate(occupied, _SIDES, mode="constant"),
+        "ships_nearby": ndimage.correlate(occupied, _NEARBY, mode="constant"),
+    }
+    hulls, ships = footprints_of(rules).cells[ships], ships[:, None]
+    lengths, placements = np.array(rules.fleet)[ships], np.arange(2 * rules.cells)
+    return {
+        **{name: _sum_under(rules, grid, hulls, ships) / lengths for name, grid in grids.items()},
+        "vertical": placements % 2,
+        "noise": fork(views.seeds[:, None], placements) / 2**64,
+    }
+
+
+def _explored(rules: Rules, charts: NDArray[Any]) -> NDArray[np.bool_]:
+    return to_grid(rules, charts["fired"]) | to_grid(rules, charts["scanned"])
+
+
+def _sum_under(rules: Rules, grids: NDArray[Any], hulls: Any, ships: Any) -> NDArray[Any]:
+    """Sum each view's grid over its `hulls`, shape `(views, n, longest)`, which are of `ships`."""
+    values = np.take_along_axis(grids.reshape(len(grids), 1, -1), hulls, axis=2)
+    is_real = np.arange(max(rules.fleet)) < np.array(rules.fleet)[ships, None]
+    return np.asarray((values * is_real).sum(axis=2))

@@ -1,0 +1,136 @@
+"""A bot in any language, as an agent. docs/bots.md has the protocol. This is not a sandbox."""
+
+import hashlib
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from salvo_gym.agents.external.process import BotProcess
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, encode_action
+from salvo_gym.engine.events import Event
+from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import View
+
+PROTOCOL = 1
+MAX_HANGS = 3  # In a row. Then it isn't waited for again in this match.
+
+
+class ExternalBot:
+    """Runs a program for each match. Any failure stops it, and raises `ChildProcessError`.
+
+    Args:
+        command: The program and its arguments, quoted as for a shell, though none is run.
+        timeout: The seconds that it may take over any one reply.
+    """
+
+    def __init__(self, command: str, timeout: float = 10.0) -> None:
+        self._arguments = _split(command)
+        self._timeout = timeout
+        self._process: BotProcess | None = None
+        self._start_up_seconds = 0.0
+        self._hangs = 0
+        self._stream: int | None = None  # Of the game that the bot is following.
+        self._told: list[Event] = []
+
+    def start_match(self, rules: Rules) -> None:
+        self.end_match()
+
+    def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        self._stream = None  # A new game begins, even if it has the last one's seed.
+        with self._talking(rules):
+            fleet = self._ask("place", seed=_disguise(seed)).get("fleet")
+            return None if fleet is None else check_fleet(rules, fleet)
+
+    def act(self, view: View) -> int:
+        with self._talking(view.rules):
+            reply = self._ask(
+                "turn",
+                events=self._news(view),
+                shots_left=view.shots_left,
+                pings_left=view.pings_left,
+                reposition_left=view.reposition_left,
+            )
+            return encode_action(view.rules, _move(reply))
+
+    def end_game(self, view: View) -> None:
+        if self._process:  # Otherwise it failed in this game.
+            with self._talking(view.rules):
+                self._ask("end", events=self._news(view))
+            self._stream, self._hangs = None, 0
+
+    def end_match(self) -> None:
+        if self._process:
+            self._process.close()
+        self._process, self._hangs = None, 0
+
+    def cpu_seconds(self) -> float:
+        """What the running program has used since it was ready, for a tournament's clock."""
+        return self._process.cpu_seconds() - self._start_up_seconds if self._process else 0.0
+
+    @contextmanager
+    def _talking(self, rules: Rules) -> Iterator[None]:
+        """Have the program running for the block, and stop it if anything goes wrong."""
+        if self._hangs >= MAX_HANGS:
+            raise ChildProcessError(f"The bot failed. It hung in {MAX_HANGS} games in a row.")
+        try:
+            if not self._process:
+                self._process, self._stream = BotProcess(self._arguments), None
+                self._ask("match", protocol=PROTOCOL, rules=rules.to_json())
+                self._start_up_seconds = self._process.cpu_seconds()
+            yield
+        except BaseException as error:
+            if self._process:
+                self._process.kill()
+            self._process = None
+            self._hangs += isinstance(error, TimeoutError)
+            if isinstance(error, ValueError | OSError):
+                raise ChildProcessError(f"The bot failed. {error}") from error
+            raise
+
+    def _ask(self, kind: str, **fields: Any) -> dict[str, Any]:
+        assert self._process
+        return self._process.ask({"type": kind, **fields}, self._timeout)
+
+    def _news(self, view: View) -> list[Event]:
+        """The events that the bot hasn't heard. A game that it isn't following is begun first."""
+        if view.stream != self._stream or view.events[: len(self._told)] != self._told:
+            self._ask("game", player=view.player, fleet=view.fleet, seed=_disguise(view.stream))
+            self._stream, self._told = view.stream, []
+        news = view.events[len(self._told) :]
+        self._told = view.events
+        return news
+
+
+def _split(command: str) -> list[str]:
+    if os.name != "posix":
+        raise ValueError("External bots need Linux or macOS.")
+    try:
+        arguments = shlex.split(command)
+    except ValueError as error:
+        raise ValueError(f"Can't read the bot's command {command!r}: {error}.") from error
+    if not arguments:
+        raise ValueError("A bot needs a command, as in 'cmd:python bot.py'.")
+    if not shutil.which(arguments[0]):
+        raise ValueError(f"The bot's program {arguments[0]!r} wasn't found, or isn't executable.")
+    return arguments
+
+
+def _disguise(seed: int) -> int:
+    """A 31-bit seed. The engine's own hash can be run backwards to the game's seed; this can't."""
+    return int.from_bytes(hashlib.sha256(seed.to_bytes(8)).digest()[:4]) >> 1
+
+
+def _move(reply: dict[str, Any]) -> Move:
+    match str(reply.get("move")).lower(), reply:
+        case "fire", {"cell": cell}:
+            return Fire(cell)
+        case "sonar", {"cell": cell}:
+            return Ping(cell)
+        case "reposition", {"ship": ship, "to": to}:
+            return Reposition(ship, to)
+    raise ValueError(f"Its reply {json.dumps(reply):.80} is not a shot, a ping or a reposition.")

@@ -1,0 +1,1 @@
+"""The networks behind the PPO agents, and their checkpoints."""

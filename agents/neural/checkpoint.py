@@ -1,0 +1,86 @@
+"""The checkpoint format: a folder with `weights.safetensors` and `agent.json`."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
+from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork
+from salvo_gym.agents.neural.tensor_files import load_tensors, save_tensors
+from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.rules import Rules
+from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
+from salvo_gym.schema import Section, validated
+
+FORMAT = 1
+WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
+
+
+class Description(Section):
+    format: int
+    rules: dict[str, Any]
+    channel_names: list[str]
+    network: NetworkShape
+    plays: Literal["greedily", "by sampling"]
+    estimates_wins: bool
+    training: dict[str, Any]
+
+
+def save_agent(
+    agent: PPOAgent, folder: str | os.PathLike[str], training: dict[str, Any] | None = None
+) -> None:
+    """Write a checkpoint, with any JSON values in `training` as the story of its training."""
+    network = agent.network
+    description = Description(
+        format=FORMAT,
+        rules=network.rules.to_json(),
+        channel_names=list(channel_names(network.rules)),
+        network=network.shape,
+        plays="greedily" if agent.greedy else "by sampling",
+        estimates_wins=isinstance(agent, DuelPPOAgent),
+        training=training or {},
+    )
+    save_tensors(Path(folder, WEIGHTS), network.state_dict())
+    write_json(Path(folder, DESCRIPTION), description.model_dump())
+
+
+def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
+    """Read a checkpoint: its folder, either file in it, or a run, which gives its best weights."""
+    folder = _checkpoint_folder(Path(path))
+    description = read_description(folder)
+    try:
+        rules = Rules.of(**description.rules)
+    except ValueError as error:
+        raise ValueError(f"The checkpoint {folder} has bad rules. {error}") from error
+    if tuple(description.channel_names) != channel_names(rules):
+        raise ValueError(f"The checkpoint {folder} names other channels than its rules have.")
+    network = SalvoNetwork(rules, description.network)
+    weights = load_tensors(folder / WEIGHTS, "the weights")
+    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    if shapes != {name: tensor.shape for name, tensor in weights.items()}:
+        raise ValueError(f"The weights in {folder} don't fit the network in its {DESCRIPTION}.")
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ValueError(f"The weights in {folder} are not all finite numbers.")
+    network.load_state_dict(weights)
+    kind = DuelPPOAgent if description.estimates_wins else PPOAgent
+    return kind(network, greedy=description.plays == "greedily", name=f"The agent {folder.name!r}")
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION
+    document = read_json(path, "the checkpoint", 16 * MEGABYTE)
+    check_format(document, FORMAT, str(path))
+    return validated(Description, document, f"The checkpoint {path}")
+
+
+def _checkpoint_folder(path: Path) -> Path:
+    if path.name in (WEIGHTS, DESCRIPTION):
+        return path.parent
+    if path.is_file():
+        raise ValueError(f"{path} is not a checkpoint, a folder with {DESCRIPTION} and {WEIGHTS}.")
+    if (path / "best" / DESCRIPTION).exists():
+        return path / "best"
+    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/best/{DESCRIPTION}"))]
+    if runs and not (path / DESCRIPTION).exists():
+        raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")
+    return path

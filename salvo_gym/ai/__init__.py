@@ -1,1 +1,0 @@
-"""The Agent protocol, the compiled players, and agents by name."""

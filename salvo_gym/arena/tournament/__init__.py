@@ -1,0 +1,1 @@
+"""Tournaments: the schedule, its matches, and the folder that keeps them."""

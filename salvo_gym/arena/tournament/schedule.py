@@ -1,0 +1,117 @@
+"""A round robin, and then double elimination among the better half."""
+
+import os
+import sys
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+from salvo_gym.arena.entrants import Entrant, check_names
+from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.progress import progress_bar
+from salvo_gym.arena.referee import ANY_FAILURE, Referee
+from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
+from salvo_gym.arena.tournament.ledger import Ledger
+from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_match
+from salvo_gym.arena.tournament.standings import Tournament, rank
+from salvo_gym.arena.workers import worker_pool
+from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import check_seed, derive_seed
+
+MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
+MAX_CPU_LIMIT = 86_400
+
+
+def run_tournament(
+    agents: Sequence[str],
+    folder: str | os.PathLike[str],
+    *,
+    rules: str | Rules = "salvo",
+    games: int = 101,
+    seed: int | None = None,
+    cpu_limit: float | None = None,
+    workers: int = 1,
+    ray: str | None = None,
+    progress: bool = False,
+    allow_pickle: bool = False,
+) -> Tournament:
+    """Play a tournament, or what is left of the one in `folder`.
+
+    Args:
+        agents: 2 to 64 names, as `make_agent` takes them.
+        folder: Where the state, the results and every game's record go.
+        rules: A preset or `Rules`.
+        games: How many each match has.
+        seed: By default a secret one is drawn.
+        cpu_limit: Each player's CPU seconds for a game, or 0 for no limit. By default it is 1
+            under `competition`, and otherwise there is none.
+        workers: How many local processes play.
+        ray: The address of a Ray cluster to play on instead.
+        progress: Whether to name the folder, and draw a bar, on standard error.
+        allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
+    """
+    rules = Rules.of(rules)
+    names = check_names(agents, fewest=2)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    seed = None if seed is None else check_seed(seed)
+    referee = Referee(ANY_FAILURE, _cpu_limit(cpu_limit, rules))
+    entrants = {name: Entrant(name, allow_pickle) for name in names}
+    for entrant in entrants.values():
+        entrant.load(rules)  # An unknown or unfit agent is refused before any work.
+    round_robin = list(combinations(names, 2))
+    qualifiers = bracket_size(len(names))
+    matches: list[Match] = []
+
+    with (
+        worker_pool(play_match, workers=workers, ray=ray, in_order=False) as run,
+        progress_bar(
+            "Matches", len(round_robin) + 2 * qualifiers - 2, is_shown=progress
+        ) as advance,
+    ):
+        ledger = Ledger(
+            Path(folder),
+            seed,
+            agents=list(names),
+            rules=rules.to_json(),
+            games=games,
+            cpu_limit=referee.cpu_limit,
+        )
+        if progress:
+            print(ledger.status(), file=sys.stderr)
+
+        def fixture(number: int, name: str, pair: Pair) -> Fixture:
+            # Boards differ from match to match, so that no agent can learn them.
+            match_seed = derive_seed(ledger.settings.seed, number)
+            players = entrants[pair[0]], entrants[pair[1]]
+            return Fixture(
+                number, name, Pairing(players, rules, games, match_seed, referee=referee)
+            )
+
+        def play_round(name: str, pairs: list[Pair]) -> list[Pair]:
+            numbered = enumerate(pairs, len(matches) + 1)
+            fixtures = [fixture(number, name, pair) for number, pair in numbered]
+            unplayed = [each for each in fixtures if not ledger.find(each)]
+            advance(len(fixtures) - len(unplayed))
+            for match, records in run(unplayed):
+                ledger.add(match, records)
+                advance(1)
+            results = list(filter(None, map(ledger.find, fixtures)))
+            matches.extend(results)
+            return [(match.winner, match.loser) for match in results]
+
+        play_round(ROUND_ROBIN, round_robin)
+        standings = rank(names, matches)
+        champion = double_elimination([each.agent for each in standings[:qualifiers]], play_round)
+
+    tournament = Tournament(ledger.settings, standings, matches, champion)
+    ledger.write_results(tournament.to_json())
+    return tournament
+
+
+def _cpu_limit(given: float | None, rules: Rules) -> float | None:
+    if given is None:
+        return 1.0 if rules == Rules.of("competition") else None
+    if not 0 <= given <= MAX_CPU_LIMIT:
+        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {given!r}.")
+    return float(given) or None

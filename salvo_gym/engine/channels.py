@@ -1,0 +1,33 @@
+"""The names of an observation's planes. `write_observation` goes in step with them."""
+
+from salvo_gym.engine.kernels.layout import ping_channels
+from salvo_gym.engine.rules import Rules
+
+
+def channel_names(rules: str | Rules) -> tuple[str, ...]:
+    """The observation's channels. An ability that is switched off has none."""
+    rules = Rules.of(rules)
+    ships = range(len(rules.fleet))
+    pings = range(ping_channels(rules))
+    stale_sonar = rules.sonar and rules.reposition
+    groups: list[tuple[object, list[str]]] = [
+        (True, ["enemy_miss", "enemy_hit", "enemy_sunk"]),
+        (rules.sonar, ["enemy_clear", "enemy_contact"]),
+        (rules.reposition, ["enemy_stale_hit", "enemy_has_moved"]),
+        (stale_sonar, ["enemy_stale_clear", "enemy_stale_contact"]),
+        (rules.sunk_report == "cells", [f"enemy_afloat_{ship}" for ship in ships]),
+        (rules.sunk_report == "flag", [f"enemy_ships_over_{n}" for n in ships]),
+        (True, [f"own_ship_{ship}" for ship in ships]),
+        (True, ["own_miss", "own_hit", "own_sunk"]),
+        (rules.sonar, ["own_scanned"]),
+        (stale_sonar, ["own_stale_scanned"]),
+        (rules.reposition, ["reposition_left"]),
+        (rules.volley, [f"shots_over_{n}" for n in ships]),
+        (True, [f"pings_over_{n}" for n in pings]),
+        (True, [f"enemy_pings_over_{n}" for n in pings]),
+    ]
+    return tuple(name for present, names in groups if present for name in names)
+
+
+def observation_shape(rules: Rules) -> tuple[int, int, int]:
+    return len(channel_names(rules)), rules.rows, rules.cols

@@ -1,0 +1,91 @@
+"""Shapes on the board, as sets of cells."""
+
+from salvo_gym.engine.kernels.keys import below
+from salvo_gym.engine.kernels.state import VERTICAL, Key, Layout
+from salvo_gym.engine.native.bitboards import WORD_BITS, Bitboard, count, first, without_first
+from salvo_gym.engine.native.jit import inline, jit
+
+
+@jit
+def only(layout: Layout, cell: int) -> Bitboard:
+    return layout.origin << cell
+
+
+@jit
+def nothing(layout: Layout) -> Bitboard:
+    return layout.origin ^ layout.origin
+
+
+@jit
+def hull(layout: Layout, ship: int, placement: int) -> Bitboard:
+    """The cells that a ship covers."""
+    return layout.shapes[2 * ship + (placement & 1)] << (placement >> 1)
+
+
+@jit
+def stride(layout: Layout, orientation: int) -> int:
+    """The distance between a ship's cells. The mask tells the compiler that shifts are short."""
+    return (layout.cols if orientation == VERTICAL else 1) & (WORD_BITS - 1)
+
+
+@jit
+def widened(layout: Layout, cells: Bitboard) -> Bitboard:
+    return cells | (cells & layout.has_left) >> 1 | (cells & layout.has_right) << 1
+
+
+@jit
+def heightened(layout: Layout, cells: Bitboard) -> Bitboard:
+    row = stride(layout, VERTICAL)
+    return (cells | cells >> row | cells << row) & layout.board
+
+
+@jit
+def beside(layout: Layout, cells: Bitboard) -> Bitboard:
+    """The cells, and those that share a side with one."""
+    return widened(layout, cells) | heightened(layout, cells)
+
+
+@jit
+def around(layout: Layout, cells: Bitboard) -> Bitboard:
+    """The 3x3 windows on the cells, clipped at the edge."""
+    return heightened(layout, widened(layout, cells))
+
+
+@inline
+def starts_within(layout: Layout, ship: int, orientation: int, water: Bitboard) -> Bitboard:
+    """The top-left cells from which a ship lies wholly in `water`."""
+    step = stride(layout, orientation)
+    starts = layout.starts[2 * ship + orientation] & water
+    cells_to_go = layout.lengths[ship] - 1
+    # Ending early, unlike a plain count, also keeps the compiler from unrolling so short a loop.
+    while cells_to_go and starts:
+        water >>= step
+        starts &= water
+        cells_to_go -= 1
+    return starts
+
+
+@jit
+def starts_touching(layout: Layout, ship: int, orientation: int, cells: Bitboard) -> Bitboard:
+    """The top-left cells from which a ship covers at least one of `cells`."""
+    return layout.starts[2 * ship + orientation] & ~starts_within(layout, ship, orientation, ~cells)
+
+
+@jit
+def nth(cells: Bitboard, index: int) -> int:
+    """A set's cell number `index`, in row-major order."""
+    skipped = 0
+    while index >= 16:  # Then the lowest 16 bits can't hold it.
+        rest = cells >> 16
+        index -= count(cells) - count(rest)
+        cells = rest
+        skipped += 16
+    for _ in range(index):
+        cells = without_first(cells)
+    return skipped + int(first(cells))
+
+
+@jit
+def pick(cells: Bitboard, key: Key) -> int:
+    """A random cell of a set that isn't empty."""
+    return nth(cells, below(key, count(cells)))

@@ -1,0 +1,75 @@
+"""A player's view as planes of 0 and 1. `channel_names` and `write_observation` go in step."""
+
+from typing import Any
+
+from salvo_gym.engine.kernels.geometry import hull, nothing
+from salvo_gym.engine.kernels.state import ChartState, Layout, ViewState
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.planes import Planes, new_planes, put, write_planes
+
+
+@jit
+def write_observation(layout: Layout, view: ViewState, out: Any) -> None:
+    planes = new_planes(layout.board)
+    plane = put_enemy_waters(layout, view.chart, planes)
+    plane = put_own_waters(layout, view, planes, plane)
+    if layout.reposition:
+        plane = put_flag(layout, planes, plane, view.reposition_left)
+    if layout.volley:
+        plane = put_count(layout, planes, plane, view.shots_left, layout.ships)
+    plane = put_count(layout, planes, plane, view.pings_left, layout.ping_channels)
+    plane = put_count(layout, planes, plane, view.enemy_pings_left, layout.ping_channels)
+    write_planes(out, planes, plane, layout.cells)
+
+
+@jit
+def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
+    plane = put(planes, 0, chart.misses)
+    plane = put(planes, plane, chart.hits)
+    plane = put(planes, plane, chart.sunk)
+    if layout.sonar_planes:
+        plane = put(planes, plane, chart.scanned & ~(chart.contacts | chart.fired))
+        plane = put(planes, plane, chart.contacts)
+    if layout.reposition:
+        plane = put(planes, plane, chart.stale_hits)
+        plane = put_flag(layout, planes, plane, chart.ships_at_move > 0)
+        if layout.sonar_planes:
+            stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
+            plane = put(planes, plane, stale_clear)
+            plane = put(planes, plane, chart.stale_contacts)
+    if not layout.names_sunk_ships:
+        return put_count(layout, planes, plane, chart.ships_left, layout.ships)
+    for ship in range(layout.ships):
+        plane = put_flag(layout, planes, plane, bool(chart.unnamed >> ship & 1))
+    return plane
+
+
+@jit
+def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) -> int:
+    incoming = view.incoming
+    wrecks = view.occupied
+    for ship in range(layout.ships):
+        afloat = view.afloat >> ship & 1
+        cells = hull(layout, ship, view.placements[ship]) if afloat else nothing(layout)
+        wrecks &= ~cells
+        plane = put(planes, plane, cells)
+    plane = put(planes, plane, incoming.misses)
+    plane = put(planes, plane, incoming.fired & ~(incoming.misses | wrecks))
+    plane = put(planes, plane, wrecks)
+    if layout.sonar_planes:
+        plane = put(planes, plane, incoming.scanned)
+        if layout.reposition:
+            plane = put(planes, plane, incoming.stale_scanned)
+    return plane
+
+
+@jit
+def put_flag(layout: Layout, planes: Planes, plane: int, flag: bool) -> int:
+    return put(planes, plane, layout.board if flag else nothing(layout))
+
+
+@jit
+def put_count(layout: Layout, planes: Planes, plane: int, count: int, length: int) -> int:
+    for threshold in range(length):
+        plane = put_flag(layout, planes, plane, count > threshold)
+    return plane

@@ -1,0 +1,1 @@
+"""The Agent protocol, agents by name, and the runner that seats them at games."""

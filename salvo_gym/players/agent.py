@@ -1,0 +1,82 @@
+"""What an agent is, and how the package calls one."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.engine.actions import Move, encode_action
+from salvo_gym.engine.batch import check_actions
+from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.kernels.keys import PLACING
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import derive_seed
+from salvo_gym.engine.view import View, Views
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """A player. One object may serve many games at once, so it should act on the view alone.
+
+    These methods are optional, and are used where an agent has them:
+
+    - `act_batch(views)`: see `BatchAgent`.
+    - `check_rules(rules)`: raise `ValueError` for rules that it can't play.
+    - `place_fleet(rules, seed) -> Fleet`: choose its own fleet instead of the seeded one.
+    - `start_match(rules)`, `end_game(view)` and `end_match()`: learn over a match. An agent with
+      `end_game` plays its games one after another, and is shown its last view of each.
+    - `heat_map(view)`: a `(rows, cols)` array in [0, 1] of where it expects ships.
+    - `win_chance(view) -> float`: its estimate of winning.
+    """
+
+    def act(self, view: View) -> Move | int:
+        """The move to make. Draw any randomness from `view.seed`, so that games reproduce."""
+
+
+@runtime_checkable
+class BatchAgent(Agent, Protocol):
+    """An agent that is faster on many games at once, as a network is."""
+
+    def act_batch(self, views: Views) -> NDArray[np.int64]:
+        """One action for each view."""
+
+
+def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:
+    """An agent's actions, checked against the action space."""
+    if _prefers_batches(agent):
+        return check_actions(agent.act_batch(views), len(views), views.rules.action_count)  # type: ignore[attr-defined]
+    return np.array([encode_action(views.rules, agent.act(view)) for view in views], np.int64)
+
+
+def call_hook(agent: object, name: str, *arguments: Any) -> Any:
+    """Call one of the protocol's optional methods. Without it, the result is `None`."""
+    hook = getattr(agent, name, None)
+    return None if hook is None else hook(*arguments)
+
+
+def learns(agent: object) -> bool:
+    """Whether an agent carries something from game to game, and so must play them in turn."""
+    return hasattr(agent, "end_game")
+
+
+def placing_seed(game_seed: int, player: int) -> int:
+    """The seed that a player is given to place its fleet, which isn't the game's own."""
+    return derive_seed(game_seed, PLACING + player)
+
+
+def own_fleet(agent: object, rules: Rules, game_seed: int, player: int) -> Fleet | None:
+    """The fleet that an agent places in a game, or `None` if it takes the seeded one."""
+    fleet = call_hook(agent, "place_fleet", rules, placing_seed(game_seed, player))
+    try:
+        return None if fleet is None else check_fleet(rules, fleet)
+    except ValueError as error:
+        raise ValueError(f"{type(agent).__name__} placed an illegal fleet. {error}") from error
+
+
+def _prefers_batches(agent: Agent) -> bool:
+    """A subclass that overrides `act` alone must not be bypassed by an inherited `act_batch`."""
+    for owner in (agent, *type(agent).__mro__):
+        defined = getattr(owner, "__dict__", {})
+        if "act_batch" in defined or "act" in defined:
+            return "act_batch" in defined
+    return hasattr(agent, "act_batch")

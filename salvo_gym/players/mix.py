@@ -1,0 +1,86 @@
+"""An opponent that is a different agent from one game to the next."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from salvo_gym.engine.kernels.keys import key_for
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import View, Views
+from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
+from salvo_gym.players.registry import make_agent
+
+
+class OpponentMix:
+    """Plays each game as one of several agents, which the game's seed chooses.
+
+    It takes the seeded fleet, whichever member plays.
+
+    Args:
+        agents: Agents or their names. Names are looked up once the rules are known.
+        weights: How often each plays, in any unit. The default is equally often.
+    """
+
+    def __init__(
+        self, agents: Sequence[str | os.PathLike[str] | Agent], weights: ArrayLike | None = None
+    ) -> None:
+        if not isinstance(agents, list | tuple) or not agents:
+            raise ValueError(f"A mix needs a list of agents or their names, not {agents!r}.")
+        self.agents = tuple(agents)
+        self._bounds = _upper_bounds(weights, len(agents))
+        self._members: dict[Rules, list[Agent]] = {}
+        # A mix within a mix sees the same stream, and must not repeat the outer draw.
+        inner = [agent._depth for agent in agents if isinstance(agent, OpponentMix)]
+        self._depth: int = 1 + max(inner, default=0)
+
+    def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
+        """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
+        keys = key_for(np.array(streams, np.uint64, ndmin=1), self._depth)
+        draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
+        return np.searchsorted(self._bounds, draws, side="right")
+
+    def act(self, view: View) -> int:
+        return int(self.act_batch(view.as_batch())[0])
+
+    def act_batch(self, views: Views) -> NDArray[np.int64]:
+        members, playing = self._members_under(views.rules), self.members_of(views.streams)
+        actions = np.empty(len(views), np.int64)
+        for index in np.unique(playing):
+            games = np.flatnonzero(playing == index)
+            actions[games] = choose_actions(members[index], views.select(games))
+        return actions
+
+    def check_rules(self, rules: Rules) -> None:
+        self._members_under(rules)
+
+    def start_match(self, rules: Rules) -> None:
+        for member in self._members_under(rules):
+            call_hook(member, "start_match", rules)
+
+    def end_match(self) -> None:
+        for members in self._members.values():
+            for member in members:
+                call_hook(member, "end_match")
+
+    def _members_under(self, rules: Rules) -> list[Agent]:
+        if rules not in self._members:
+            members = [make_agent(agent, rules) for agent in self.agents]
+            for agent, member in zip(self.agents, members, strict=True):
+                if learns(member):
+                    raise ValueError(f"{agent!r} follows one game at a time, so it can't be mixed.")
+            self._members[rules] = members
+        return self._members[rules]
+
+
+def _upper_bounds(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:
+    """Where each member's share of [0, 1) ends."""
+    shares = np.ones(count) if weights is None else np.asarray(weights)
+    is_numeric = shares.shape == (count,) and shares.dtype.kind in "iuf"
+    if not is_numeric or (shares < 0).any() or not 0 < shares.sum() < np.inf:
+        raise ValueError(
+            f"weights must be {count} numbers, none negative and not all 0, not {weights!r}."
+        )
+    totals = np.cumsum(shares, dtype=np.float64)
+    return np.asarray(totals / totals[-1])

@@ -1,0 +1,1 @@
+"""The compiled players: SalvoAI, `random` and `hunt-target`."""

@@ -1,0 +1,87 @@
+"""Where the compiled players fire and ping."""
+
+from salvo_gym.engine.kernels.geometry import beside, pick
+from salvo_gym.engine.kernels.keys import below, fork
+from salvo_gym.engine.kernels.legality import SONAR_PLANE, ping_centres, unexplored, unfired
+from salvo_gym.engine.kernels.state import Key, Layout, ViewState
+from salvo_gym.engine.native.bitboards import Bitboard, count
+from salvo_gym.engine.native.heat import Heat, add_weight, new_heat, peak, reaching, total
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.players.scripted.density import weigh_cells, weigh_windows
+from salvo_gym.players.scripted.style import ANY_NEIGHBOUR, Style
+from salvo_gym.players.scripted.wrecks import likely_wrecks
+
+# Every ship covers a dark square, so hunting on those wastes fewer shots. In percent of the peak.
+DARK_BONUS = 15
+
+_CELL, _MISTAKE = range(2)
+
+
+@jit
+def happens(key: Key, percent: int) -> bool:
+    return below(key, 100) < percent
+
+
+@jit
+def prefer(wanted: Bitboard, allowed: Bitboard) -> Bitboard:
+    return wanted & allowed if wanted & allowed else allowed
+
+
+@jit
+def hunt_target(layout: Layout, view: ViewState, key: Key) -> int:
+    wrecks, _ = likely_wrecks(layout, view.chart)
+    hits = (view.chart.hits | view.chart.stale_hits) & ~wrecks
+    return pick(prefer(beside(layout, hits), unfired(layout, view.chart)), key)
+
+
+@jit
+def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> int:
+    """SalvoAI's shot or ping."""
+    chart = view.chart
+    cell_key = fork(key, _CELL)
+    if chart.contacts:
+        return pick(prefer(beside(layout, chart.hits), chart.contacts), cell_key)
+
+    heat = new_heat(layout.board)
+    hits, afloat = weigh_cells(layout, chart, heat)
+    unknown = unexplored(layout, chart)
+    neighbours = reaching(heat, beside(layout, hits) & unknown, 1)
+    choices = neighbours if neighbours else unknown
+    best = peak(heat, choices)
+
+    if happens(fork(key, _MISTAKE), style.mistakes):
+        return pick(prefer(~reaching(heat, choices, best // 2), choices), cell_key)
+    if neighbours:
+        enough = 0 if style.targeting == ANY_NEIGHBOUR else best
+        return pick(reaching(heat, neighbours, enough), cell_key)
+    if view.pings_left != 0:
+        hidden = hidden_cells(layout, afloat) - count(hits)
+        if 100 * best * hidden < style.ping_below * total(heat, unknown):
+            return best_ping(layout, style, view, heat, cell_key)
+    add_weight(heat, reaching(heat, layout.dark, 1), best * DARK_BONUS // 100)
+    return pick_hottest(heat, choices, style.slack, cell_key)
+
+
+@jit
+def hidden_cells(layout: Layout, afloat: int) -> int:
+    cells = 0
+    for ship in range(layout.ships):
+        cells += layout.lengths[ship] * (afloat >> ship & 1)
+    return cells
+
+
+@jit
+def best_ping(layout: Layout, style: Style, view: ViewState, heat: Heat, key: Key) -> int:
+    unknown = unexplored(layout, view.chart)
+    if style.rim_bonus and view.chart.ships_at_move:
+        bonus = peak(heat, unknown) * style.rim_bonus // 100
+        add_weight(heat, reaching(heat, layout.rim, 1), bonus)
+    windows = new_heat(layout.board)
+    weigh_windows(layout, heat, unknown, windows)
+    centre = pick_hottest(windows, ping_centres(layout, view), style.slack, key)
+    return SONAR_PLANE * layout.cells + centre
+
+
+@jit
+def pick_hottest(heat: Heat, cells: Bitboard, slack: int, key: Key) -> int:
+    return pick(reaching(heat, cells, peak(heat, cells) * (100 - slack) // 100), key)

@@ -1,0 +1,74 @@
+"""When and where SalvoAI repositions."""
+
+from salvo_gym.engine.kernels.geometry import hull, nth, starts_within
+from salvo_gym.engine.kernels.keys import below, mix
+from salvo_gym.engine.kernels.legality import destinations, first_reposition_plane, may_reposition
+from salvo_gym.engine.kernels.state import HORIZONTAL, NOBODY, VERTICAL, Key, Layout, ViewState
+from salvo_gym.engine.native.bitboards import Bitboard, count
+from salvo_gym.engine.native.jit import jit
+from salvo_gym.players.scripted.attack import happens
+from salvo_gym.players.scripted.style import ALONG_RIM, AT_FIRST_HIT, INTO_SCANNED, NEVER, Style
+
+STAY = -1
+
+
+@jit
+def dodge(layout: Layout, style: Style, view: ViewState, key: Key) -> int:
+    """A reposition, or `STAY`."""
+    if style.dodge == NEVER or not may_reposition(layout, view):
+        return STAY
+    ship = ship_to_save(layout, style, view)
+    if ship == NOBODY:
+        return STAY
+    action = STAY
+    if style.hideout == ALONG_RIM:
+        action = random_move(layout, view, ship, layout.rim, key)
+    elif style.hideout == INTO_SCANNED:
+        action = random_move(layout, view, ship, view.incoming.scanned, key)
+    return random_move(layout, view, ship, layout.board, key) if action == STAY else action
+
+
+@jit
+def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
+    fired = view.incoming.fired
+    enemy_shots = view.chart.ships_left if layout.volley else 1
+    if style.dodge == AT_FIRST_HIT:
+        for ship in range(layout.ships):
+            if view.afloat >> ship & 1 and hull(layout, ship, view.placements[ship]) & fired:
+                return ship
+        return NOBODY
+
+    # Undoing the most hits and restarting the whole search are worth about the same, so a coin
+    # for the whole game chooses between them and keeps the attacker guessing.
+    flagship = longest_afloat(layout, view)
+    intact = hull(layout, flagship, view.placements[flagship]) & ~fired
+    if count(view.occupied & ~fired) <= enemy_shots:
+        return flagship
+    is_in_danger = count(intact) <= min(enemy_shots, layout.lengths[flagship] - 1)
+    if is_in_danger and layout.lengths[flagship] == layout.longest:
+        return flagship if happens(mix(view.stream), style.flagship_dodges) else NOBODY
+    return NOBODY
+
+
+@jit
+def longest_afloat(layout: Layout, view: ViewState) -> int:
+    longest, length = NOBODY, 0
+    for ship in range(layout.ships):
+        if view.afloat >> ship & 1 and layout.lengths[ship] > length:
+            longest, length = ship, layout.lengths[ship]
+    return longest
+
+
+@jit
+def random_move(layout: Layout, view: ViewState, ship: int, water: Bitboard, key: Key) -> int:
+    """A uniform choice among the ship's legal destinations within `water`, or `STAY`."""
+    across = destinations(layout, view, ship, HORIZONTAL)
+    across &= starts_within(layout, ship, HORIZONTAL, water)
+    down = destinations(layout, view, ship, VERTICAL) & starts_within(layout, ship, VERTICAL, water)
+    if not across | down:
+        return STAY
+    plane = first_reposition_plane(layout) + 2 * ship
+    index = below(key, count(across) + count(down))
+    if index < count(across):
+        return plane * layout.cells + nth(across, index)
+    return (plane + 1) * layout.cells + nth(down, index - count(across))

@@ -1,0 +1,123 @@
+"""Agents by name, and how the package calls them."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from salvo_gym import Agent, Fire, Game, SalvoAI, make_agent
+from salvo_gym.players.agent import choose_actions
+from salvo_gym.players.registry import AGENT_NAMES
+
+MODULE = """
+class Corner:
+    def act(self, view):
+        return 99
+
+def factory():
+    return Corner()
+
+def needy(size):
+    return Corner()
+
+instance = Corner()
+number = 3
+"""
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    """A module in the working folder, which a console script doesn't have on its path."""
+    (tmp_path / "my_agents.py").write_text(MODULE)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    yield
+    sys.modules.pop("my_agents", None)
+
+
+@pytest.mark.parametrize("name", AGENT_NAMES)
+def test_every_name_gives_an_agent_that_makes_a_legal_move(name):
+    rules = "classic" if name == "ppo-classic" else "salvo"
+    agent, game = make_agent(name.upper(), rules), Game(rules)
+    assert isinstance(agent, Agent)
+    assert game.play(agent.act(game.view(game.player)))["move"] != "pass"
+
+
+@pytest.mark.parametrize(
+    ("rules", "opponent", "chosen"),
+    [
+        ("salvo", "easy", "ppo-easy"),
+        ("salvo", "posterior", "ppo-league"),
+        ("classic", "hard", "ppo-classic"),
+    ],
+)
+def test_ppo_suits_the_opponent_and_the_rules(rules, opponent, chosen):
+    view = Game(rules, first=0).view(0)
+    agents = make_agent("ppo", rules, opponent=opponent), make_agent(chosen, rules)
+    assert np.array_equal(*(agent.heat_map(view) for agent in agents))
+
+
+@pytest.mark.usefixtures("own_module")
+@pytest.mark.parametrize("attribute", ["Corner", "factory", "instance"])
+def test_a_class_a_function_or_an_object_is_imported(attribute):
+    assert make_agent(f"my_agents:{attribute}").act(None) == 99
+
+
+@pytest.mark.usefixtures("own_module")
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("ppo_hard", "Did you mean 'ppo-hard'"),
+        ("", "Unknown agent"),
+        pytest.param("x" * 5000, "Unknown agent", id="long"),
+        ("runs/best", "no file or folder"),
+        ("nowhere:Agent", "No module named 'nowhere'"),
+        ("my_agents:Centre", "has no attribute 'Centre'"),
+        ("my_agents:needy", "missing 1 required"),
+        ("my_agents:number", "not an agent"),
+        (SalvoAI, "not an agent"),
+    ],
+)
+def test_what_is_not_an_agent_is_refused(given, message):
+    with pytest.raises(ValueError, match=message):
+        make_agent(given)
+
+
+def test_an_agent_can_refuse_the_rules():
+    class Picky(SalvoAI):
+        def check_rules(self, rules):
+            if rules.rows != 6:
+                raise ValueError("Too large.")
+
+    agent = Picky()
+    assert make_agent(agent, "mini") is agent
+    with pytest.raises(ValueError, match="Too large"):
+        make_agent(agent)
+
+
+def test_a_subclass_that_overrides_act_alone_is_heard():
+    class Stubborn(SalvoAI):
+        def act(self, view):
+            return Fire((0, 3))
+
+    assert choose_actions(Stubborn(), Game(first=0).view(0).as_batch()).tolist() == [3]
+
+
+def test_a_batch_of_actions_is_checked():
+    class Short(SalvoAI):
+        def act_batch(self, views):
+            return np.zeros(0, np.int64)
+
+    with pytest.raises(ValueError, match="Expected 1 whole numbers"):
+        choose_actions(Short(), Game().view(0).as_batch())
+
+
+def test_a_folder_named_like_a_shipped_agent_is_not_taken_for_it(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "samples" / "run-1", tmp_path / "hard")
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(UserWarning, match=r"say \./hard"):
+        assert make_agent("hard", "mini").level == "hard"
+    for path in ("./hard", Path("hard")):
+        assert make_agent(path, "mini").network.shape.width == 4

@@ -1,0 +1,82 @@
+"""What holds for every compiled player, whatever its strength."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from salvo_gym import Game, Rules, SalvoAI, make_agent
+from salvo_gym.engine.batch import Batch
+from salvo_gym.engine.kernels.state import NOBODY
+from salvo_gym.players.scripted.agent import ScriptedAgent, density_maps
+from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, LEVELS
+from tests.variants import BOARDS, every_option, wander
+
+NAMES = ("random", "hunt-target", "easy", "medium", "hard")
+SPARRING_PARTNERS = [
+    ScriptedAgent(replace(LEVELS["hard"], hideout=hideout, slack=30, rim_bonus=50))
+    for hideout in (ALONG_RIM, INTO_SCANNED)
+]
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_no_move_is_illegal_under_any_option(board):
+    agents = [make_agent(name) for name in NAMES] + SPARRING_PARTNERS
+    for index, rules in enumerate(every_option(board)):
+        if board == "largest" and index % 7:
+            continue
+        # Each agent takes each seat, in games against several of the others.
+        size = 2 * len(agents)
+        seats = np.array([np.arange(size) % len(agents), np.arange(size) // 2])
+        batch = Batch(rules, size, logged=False)
+        batch.start(np.arange(size), np.arange(size) + index * size)
+        while (batch.players != NOBODY).any():
+            for player in (0, 1):
+                games = np.flatnonzero(batch.players == player)
+                views = batch.views(games, player)
+                choices = np.array([agent.act_batch(views) for agent in agents])
+                actions = choices[seats[player, games], np.arange(len(games))]
+                assert views.action_masks[np.arange(len(games)), choices].all(), rules
+                assert batch.play(games, actions).all()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_takes_over_a_game_that_someone_else_began(name):
+    """Hints and imitation ask about positions that the agent itself would never reach."""
+    agent = make_agent(name)
+    for seed, rules in enumerate(every_option("mini")):
+        game, rng = Game(rules, seed), np.random.default_rng(seed)
+        while game.player is not None:
+            view = game.view(game.player)
+            assert view.action_mask[agent.act(view)]
+            game.play(wander(rules, view.action_mask, rng))
+
+
+def test_hunt_target_fires_beside_a_hit():
+    fleet = [(2, 2, "H"), (0, 0, "H"), (5, 0, "H")]
+    targets = set()
+    for seed in range(40):
+        game = Game("mini", seed, fleets=(None, fleet), solo=True)
+        game.play(2 * 6 + 3)
+        targets.add(divmod(make_agent("hunt-target").act(game.view(0)), 6))
+    assert targets == {(1, 3), (3, 3), (2, 2), (2, 4)}
+
+
+def test_the_opening_density_counts_placements():
+    rules = Rules(rows=3, cols=4, fleet=(3,))
+    placements = np.array([[2, 3, 3, 2]] * 3)
+    view = Game(rules).view(0)
+    assert np.allclose(SalvoAI().heat_map(view), placements / 3)
+
+
+def test_density_is_zero_where_it_has_fired_and_peaks_beside_a_hit():
+    game = Game("mini", fleets=(None, [(2, 2, "H"), (0, 0, "H"), (5, 0, "H")]), solo=True)
+    game.play(2 * 6 + 3)
+    (density,) = density_maps(game.view(0).as_batch())
+    assert density[2, 3] == 0
+    assert divmod(density.argmax(), 6) in {(1, 3), (3, 3), (2, 2), (2, 4)}
+
+
+def test_an_unknown_level_is_refused():
+    with pytest.raises(ValueError, match="Did you mean 'hard'"):
+        SalvoAI("hrad")
