@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from salvo_gym.schema import as_whole
+
 MEGABYTE = 2**20
 
 
@@ -42,9 +44,17 @@ def encoding_of(first_bytes: bytes) -> str:
 def read_json(path: Path, what: str, limit: int) -> Any:
     text = read_text(path, what, limit)
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return parse_json(text)
+    except ValueError as error:
         raise ValueError(f"Can't read {what} {path}: it is not valid JSON ({error}).") from error
+
+
+def parse_json(text: str) -> Any:
+    """Many languages have one kind of number, and write 3 as `3.0`."""
+    try:
+        return json.loads(text, parse_float=lambda digits: as_whole(float(digits)))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def check_format(document: Any, newest: int, source: str) -> None:

@@ -3,13 +3,25 @@
 import difflib
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 
 class Section(BaseModel):
     """A table of settings that refuses unknown keys, and values of another type."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _take_whole_floats(cls, value: object) -> object:
+        return [as_whole(item) for item in value] if type(value) is list else as_whole(value)
+
+
+def as_whole(value: object) -> object:
+    """`1e6` and `3.0` as ints. Beyond 2**53 a float may not be the number that was written."""
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
+    return value
 
 
 Model = TypeVar("Model", bound=BaseModel)

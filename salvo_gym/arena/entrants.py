@@ -2,19 +2,22 @@
 
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import TypeAlias
 
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.registry import make_agent
+from salvo_gym.players.registry import AGENT_NAMES, make_agent
 from salvo_gym.players.scripted.agent import SalvoAI
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 
 MAX_AGENTS = 64
+
+_CHECKPOINT_FILES = ("weights.safetensors", "agent.json")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,32 @@ class Entrant:
             opponent = None
         shared = _load_once(self, rules, opponent)
         return _load_once.__wrapped__(self, rules, opponent) if learns(shared) else shared
+
+
+def default_rules(sources: Iterable[AgentSource | None], *, solo: bool = False) -> Rules:
+    """The rules for agents that were given none: those that their networks were trained for."""
+    trained_for = set(filter(None, map(_own_rules, sources)))
+    if len(trained_for) > 1:
+        raise ValueError("These agents were trained for different rules. Choose some with --rules.")
+    return trained_for.pop() if trained_for else Rules.of("classic" if solo else "salvo")
+
+
+def _own_rules(source: AgentSource | None) -> Rules | None:
+    if isinstance(source, str | os.PathLike) and _is_checkpoint(source):
+        from salvo_gym.agents.neural.checkpoint import load_agent  # It loads torch.
+
+        source = load_agent(source)
+    rules = getattr(getattr(source, "network", None), "rules", None)
+    return rules if isinstance(rules, Rules) else None
+
+
+def _is_checkpoint(source: str | os.PathLike[str]) -> bool:
+    if isinstance(source, str) and source.lower() in AGENT_NAMES:
+        return False
+    if os.path.isdir(source):  # noqa: PTH112  (Path.is_dir raises on a name that is too long.)
+        return True
+    path = Path(source)
+    return path.name in _CHECKPOINT_FILES and path.with_name(_CHECKPOINT_FILES[0]).exists()
 
 
 def check_names(names: Sequence[str], fewest: int) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
-from salvo_gym.arena.entrants import AgentSource, Entrant
+from salvo_gym.arena.entrants import AgentSource, Entrant, default_rules
 from salvo_gym.arena.fleet_files import read_fleets
 from salvo_gym.arena.games import chunks, play_games
 from salvo_gym.arena.pairing import Pairing
@@ -49,7 +49,8 @@ def evaluate(
         agent: Anything that `make_agent` takes.
         opponent: Likewise; by default `"hard"`. Solo play has none.
         solo: Whether to count the turns that it takes to sink a fleet that doesn't fire back.
-        rules: A preset or `Rules`; by default `"salvo"`, or `"classic"` in solo play.
+        rules: A preset or `Rules`; by default a checkpoint's own, or else `"salvo"`, or
+            `"classic"` in solo play.
         games: How many to play.
         seed: Every agent meets the same boards under the same seed.
         among: The set that the games' seeds come from. Tune on `"validation"`.
@@ -61,7 +62,7 @@ def evaluate(
         progress: Whether to draw a bar on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    rules = Rules.of(("classic" if solo else "salvo") if rules is None else rules)
+    rules = default_rules([agent, opponent], solo=solo) if rules is None else Rules.of(rules)
     if solo and opponent is not None:
         raise ValueError("Choose an opponent or solo play, not both.")
     if fleets is not None and not solo:

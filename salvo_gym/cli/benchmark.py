@@ -20,7 +20,8 @@ def benchmark(
         list[str] | None,
         typer.Argument(help="Any agents.", show_default="the PPO agents and the compiled players"),
     ] = None,
-    rules: options.Preset = "salvo",
+    rules: options.Preset = None,
+    rule_options: options.RuleOptions = None,
     games: Annotated[int, typer.Option(metavar="N", help="Games for each figure.")] = 500,
     seed: options.Seed = 0,
     report: Annotated[
@@ -42,7 +43,7 @@ def benchmark(
     with redirect_stdout(sys.stderr):
         results = run_benchmark(
             agents or None,
-            rules=rules,
+            rules=options.chosen_rules(rules, rule_options, agents or ()),
             games=games,
             seed=seed,
             full=report is not None,

@@ -20,14 +20,13 @@ def evaluate(
         str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
     ] = None,
     solo: Annotated[
-        bool, typer.Option("--solo", help="Count the turns to sink a fleet that doesn't fire back.")
-    ] = False,
-    rules: Annotated[
-        str | None,
+        bool,
         typer.Option(
-            metavar="PRESET", help=options.RULES_HELP, show_default="salvo; classic with --solo"
+            "--solo", help="Count the turns to sink a silent fleet, by default in classic."
         ),
-    ] = None,
+    ] = False,
+    rules: options.Preset = None,
+    rule_options: options.RuleOptions = None,
     games: Annotated[int, typer.Option(metavar="N", help="How many games to play.")] = 1000,
     seed: options.Seed = 0,
     fleets: Annotated[
@@ -51,7 +50,7 @@ def evaluate(
             agent,
             opponent,
             solo=solo,
-            rules=rules,
+            rules=options.chosen_rules(rules, rule_options, [agent, opponent], solo=solo),
             games=games,
             seed=seed,
             fleets=fleets,

@@ -1,5 +1,6 @@
 """`salvo evolve`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,8 @@ def evolve(
     start: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="Start from an earlier brain.")
     ] = None,
-    rules: options.Preset = "salvo",
+    rules: options.Preset = None,
+    rule_options: options.RuleOptions = None,
     generations: Annotated[int, typer.Option(metavar="N", help="How many to breed.")] = 20,
     population: Annotated[int, typer.Option(metavar="N", help="Brains in a generation.")] = 24,
     games: Annotated[int, typer.Option(metavar="N", help="Games a brain, a generation.")] = 250,
@@ -35,6 +37,7 @@ def evolve(
     if out.suffix.lower() != ".json":
         raise ValueError(f"A brain's file name must end in .json, which {out} doesn't.")
     check_writable(out, overwrite=overwrite)
+    chosen = options.chosen_rules(rules, rule_options, [against])
 
     def report(generation: evolution.Generation) -> None:
         rates = f"best {generation.best:.1%}, mean {generation.mean:.1%} of {games:,} games"
@@ -42,7 +45,7 @@ def evolve(
 
     evolved = evolution.evolve(
         against,
-        rules=rules,
+        rules=chosen,
         generations=generations,
         population=population,
         games=games,
@@ -52,6 +55,9 @@ def evolve(
         on_generation=report,
     )
     budget = {"generations": generations, "population": population, "games": games}
-    evolved.brain.save(out, {"against": against, "rules": rules, "seed": seed, **budget})
+    evolved.brain.save(out, {"against": against, "rules": chosen.to_json(), "seed": seed, **budget})
     print(f"Saved {out}. On the validation games that chose it:\n{evolved.validation}")
-    print(f"For fresh games: salvo evaluate {out} --opponent {against} --rules {rules}")
+    command = ["salvo", "evaluate", str(out), "--opponent", against]
+    command += ["--rules", rules] if rules else []
+    command += [word for option in rule_options or () for word in ("--option", option)]
+    print(f"For fresh games: {shlex.join(command)}")

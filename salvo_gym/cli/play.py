@@ -1,12 +1,13 @@
 """`salvo play`, and the options that `watch` and `replay` share with it."""
 
+import re
 import secrets
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import AllowPickle, Overwrite, Preset
+from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, chosen_rules
 
 Size = Annotated[
     str | None,
@@ -20,11 +21,22 @@ RecordFile = Annotated[
 ]
 
 
+def with_size(rule_options: list[str] | None, size: str | None) -> list[str] | None:
+    """`--size`, which is "12" or "8x14", is short for two options."""
+    if size is None:
+        return rule_options
+    found = re.fullmatch(r"([0-9]{1,9})(?:x([0-9]{1,9}))?", size.lower().replace(" ", ""))
+    if found is None:
+        raise ValueError(f"A size is a number, or rows and columns as in 8x14, not {size!r}.")
+    return [*(rule_options or ()), f"rows={int(found[1])}", f"cols={int(found[2] or found[1])}"]
+
+
 def play(
     opponent: Annotated[
         str, typer.Option(metavar="NAME", help="easy, medium, hard, or any other agent.")
     ] = "medium",
-    rules: Preset = "salvo",
+    rules: Preset = None,
+    rule_options: RuleOptions = None,
     size: Size = None,
     seed: Annotated[
         int | None,
@@ -43,12 +55,12 @@ def play(
 
     Example: salvo play --opponent hard --record game.jsonl
     """
-    from salvo_gym.play.launch import play_session, sized_rules
+    from salvo_gym.play.launch import play_session
     from salvo_gym.play.session import Session
 
     session = Session(
         opponent,
-        sized_rules(rules, size),
+        chosen_rules(rules, with_size(rule_options, size), [opponent, hint]),
         secrets.randbits(32) if seed is None else seed,
         hint=hint,
         record=record,

@@ -25,7 +25,8 @@ def tournament(
             show_default="a new one in runs/",
         ),
     ] = None,
-    rules: options.Preset = "salvo",
+    rules: options.Preset = None,
+    rule_options: options.RuleOptions = None,
     games: Annotated[int, typer.Option(metavar="N", help="Games in each match.")] = 101,
     seed: Annotated[
         int | None,
@@ -53,7 +54,7 @@ def tournament(
         result = run_tournament(
             agents,
             folder,
-            rules=rules,
+            rules=options.chosen_rules(rules, rule_options, agents),
             games=games,
             seed=seed,
             cpu_limit=cpu_limit,

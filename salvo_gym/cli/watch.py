@@ -4,15 +4,16 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, Seed
-from salvo_gym.cli.play import RecordFile, Size, Text
+from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, Seed, chosen_rules
+from salvo_gym.cli.play import RecordFile, Size, Text, with_size
 from salvo_gym.cli.replay import Gif
 
 
 def watch(
     first: Annotated[str, typer.Argument(metavar="A", help="The agent that starts.")],
     second: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
-    rules: Preset = "salvo",
+    rules: Preset = None,
+    rule_options: RuleOptions = None,
     size: Size = None,
     seed: Seed = 0,
     text: Text = False,
@@ -26,10 +27,11 @@ def watch(
     Example: salvo watch ppo-hard hard --seed 3 --gif duel.gif
     """
     from salvo_gym.arena.records import write_records
-    from salvo_gym.play.launch import check_outputs, show_replay, sized_rules, stage_duel
+    from salvo_gym.play.launch import check_outputs, show_replay, stage_duel
 
     check_outputs(gif, record, overwrite=overwrite)
-    duel = stage_duel((first, second), sized_rules(rules, size), seed, allow_pickle)
+    chosen = chosen_rules(rules, with_size(rule_options, size), [first, second])
+    duel = stage_duel((first, second), chosen, seed, allow_pickle)
     if record is not None:
         write_records(record, [duel.record], overwrite=overwrite)
     show_replay(duel, text=text, gif=gif)

@@ -7,6 +7,7 @@ import pytest
 
 import salvo_gym
 from salvo_gym.arena import evaluate
+from tests.arena.damage import SAMPLES
 from tests.arena.players import Chatty, Crasher, named
 
 
@@ -23,6 +24,24 @@ def test_solo_play_defaults_to_classic(salvo):
     _, output, _ = salvo("evaluate", "hard", "--solo", "--games", 50)
     expected = evaluate("hard", solo=True, rules="classic", games=50)
     assert f"{expected.mean_turns:.2f} ± {expected.mean_turns_se:.2f}" in output
+
+
+@pytest.mark.parametrize("command", ["evaluate easy", "benchmark easy", "tournament easy hard"])
+def test_options_change_a_preset(salvo, command):
+    changes = ["rows=8", "Fleet=4,3, 2", "sonar=False", "sunk-report=flag"]
+    words = [word for change in changes for word in ("--option", change)]
+    _, output, _ = salvo(*command.split(), "--rules", "mini", *words, "--games", 1, "--json")
+    expected = salvo_gym.Rules(8, 6, (4, 3, 2), sonar=False, sunk_report="flag")
+    assert json.loads(output)["rules"] == expected.to_json()
+
+
+def test_a_checkpoint_plays_its_own_rules(salvo):
+    run = SAMPLES / "run-1"
+    own = json.loads((run / "best/agent.json").read_text())["rules"]
+    assert own != salvo_gym.Rules().to_json()
+    for words in ([run], [run / "best/agent.json", "--solo"], ["easy", "--opponent", run]):
+        assert json.loads(salvo("evaluate", *words, "--games", 1, "--json")[1])["rules"] == own
+    assert evaluate(run, games=1).rules.to_json() == own
 
 
 def test_evaluate_says_why_a_bot_forfeited(salvo):
@@ -53,6 +72,10 @@ def test_tournament_prints_its_tables_and_then_its_seed(salvo, tmp_path):
     [
         ("evaluate hadr", "Did you mean 'hard'"),
         ("evaluate hard --rules clasic", "Did you mean 'classic'"),
+        ("evaluate hard --option rows", "KEY=VALUE"),
+        ("evaluate hard --option row=8", "Did you mean 'rows'"),
+        ("evaluate hard --option rows=many", "rows must be a whole number"),
+        ("watch hard easy --size 8 --option rows=9", "given twice"),
         ("evaluate hard --solo --opponent easy", "not both"),
         ("evaluate hard --fleets fleets.json", "--solo"),
         ("evaluate hard --solo --fleets missing.json", "Can't read the fleet file"),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant, check_names
+from salvo_gym.arena.entrants import Entrant, check_names, default_rules
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.referee import ANY_FAILURE, Referee
@@ -27,7 +27,7 @@ def run_tournament(
     agents: Sequence[str],
     folder: str | os.PathLike[str],
     *,
-    rules: str | Rules = "salvo",
+    rules: str | Rules | None = None,
     games: int = 101,
     seed: int | None = None,
     cpu_limit: float | None = None,
@@ -41,7 +41,7 @@ def run_tournament(
     Args:
         agents: 2 to 64 names, as `make_agent` takes them.
         folder: Where the state, the results and every game's record go.
-        rules: A preset or `Rules`.
+        rules: A preset or `Rules`; by default the checkpoints' own, or else `"salvo"`.
         games: How many each match has.
         seed: By default a secret one is drawn.
         cpu_limit: Each player's CPU seconds for a game, or 0 for no limit. By default it is 1
@@ -51,8 +51,8 @@ def run_tournament(
         progress: Whether to name the folder, and draw a bar, on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    rules = Rules.of(rules)
     names = check_names(agents, fewest=2)
+    rules = default_rules(names) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
     referee = Referee(ANY_FAILURE, _cpu_limit(cpu_limit, rules))
