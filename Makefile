@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Compiling every module of torch ahead would double the time to install.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Modules are compiled as they are first imported instead, and that has to be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: benchmark test test-slow lint speed
 
@@ -11,7 +13,7 @@ benchmark: .venv/installed
 test: lint
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-tianshou
 	$(BIN)/pytest --numprocesses 2 -m slow
 
 lint: .venv/installed-dev
@@ -28,6 +30,11 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
+	touch $@
+
+# Tianshou asks for a virtualenv that it never imports, and that needs an older filelock.
+.venv/installed-tianshou: .venv/installed-dev-libraries
+	$(INSTALL) --no-deps tianshou
 	touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python

@@ -8,8 +8,9 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
 
+from salvo_gym.engine.events import Event
+from salvo_gym.engine.view import View
 from salvo_gym.envs.compact import compact_weights
-from salvo_gym.envs.settings import with_mask
 from salvo_gym.envs.shaping import hit_margin
 from salvo_gym.envs.single import SalvoEnv
 from salvo_gym.players.scripted.agent import density_maps
@@ -55,14 +56,24 @@ class _Wrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class MaskInObservation(_Wrapper):
-    """Observations become `{"observation": ..., "action_mask": int8}`."""
+    """Observations become `{observation_key: ..., mask_key: int8}`."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(
+        self, env: Env, observation_key: str = "observation", mask_key: str = "action_mask"
+    ) -> None:
+        keys = observation_key, mask_key
+        if not all(isinstance(key, str) for key in keys) or observation_key == mask_key:
+            raise ValueError(f"The keys must be two different strings, not {keys}.")
+        RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key)
         super().__init__(env)
-        self.observation_space = with_mask(env.observation_space, self._salvo.rules.action_count)
+        self._observation_key, self._mask_key = keys
+        mask = spaces.Box(0, 1, (self._salvo.rules.action_count,), np.int8)
+        self.observation_space = spaces.Dict(
+            {observation_key: env.observation_space, mask_key: mask}
+        )
 
     def _observe(self, observation: Any, info: Info) -> Info:
-        return {"observation": observation, "action_mask": info["action_mask"].copy()}
+        return {self._observation_key: observation, self._mask_key: info["action_mask"].copy()}
 
 
 class ChannelsLast(_Wrapper):
@@ -124,7 +135,7 @@ class LastResultOnly(_Wrapper):
     def _observe(self, observation: Any, info: Info) -> NDArray[np.uint8]:
         planes = np.zeros(self._shape, np.uint8)
         named = dict(zip(self.channel_names, planes, strict=True))
-        for event in info["events"]:
+        for event in latest_events(self._salvo.view()):
             match event:
                 case {"player": 0, "move": "fire", "cell": cell, "result": result}:
                     _mark(named[result], event.get("cells", [cell]))
@@ -171,6 +182,15 @@ class ShapedReward(_Wrapper):
     def _observe(self, observation: Any, info: Info) -> Any:
         self._potential = self._scale * float(hit_margin(observation, self._salvo.channel_names))
         return observation
+
+
+def latest_events(view: View) -> list[Event]:
+    """What `info["events"]` holds: the events from a player's last move on, with it as player 0."""
+    events = view.events
+    own = (
+        index for index in reversed(range(len(events))) if events[index]["player"] == view.player
+    )
+    return [{**event, "player": event["player"] ^ view.player} for event in events[next(own, 0) :]]
 
 
 def _mark(plane: NDArray[np.uint8], cells: list[list[int]]) -> None:

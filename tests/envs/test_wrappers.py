@@ -62,6 +62,14 @@ def test_mask_in_observation():
         assert data_equivalence(seen, {"observation": planes, "action_mask": info["action_mask"]})
 
 
+def test_mask_in_observation_keeps_its_keys_in_the_spec():
+    env = MaskInObservation(gym.make("SalvoMini-v0"), "obs", mask_key="mask")
+    seen, info = gym.make(env.spec).reset(seed=0)
+    assert seen.keys() == {"obs", "mask"}
+    assert seen in env.observation_space
+    assert np.array_equal(seen["mask"], info["action_mask"])
+
+
 def test_channels_last():
     for (seen, *_), (planes, *_) in beside_plain(ChannelsLast)[1]:
         assert np.array_equal(seen, np.moveaxis(planes, 0, -1))
@@ -143,5 +151,7 @@ def test_misuse_is_explained():
         ChannelsLast(MaskInObservation(gym.make("Salvo-v0")))
     with pytest.raises(ValueError, match="vectorization_mode='sync'"):
         ChannelsLast(gym.make_vec("Salvo-v0"))
+    with pytest.raises(ValueError, match="two different strings"):
+        MaskInObservation(gym.make("Salvo-v0"), "obs", "obs")
     with pytest.raises(ValueError, match="gamma in"):
         ShapedReward(gym.make("Salvo-v0"), gamma=99)
