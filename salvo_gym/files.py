@@ -1,44 +1,62 @@
 """Reading files as people save them, and writing them without ever leaving half of one."""
 
-import codecs
+import io
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, AnyStr, BinaryIO, TextIO
+
+import psutil
 
 from salvo_gym.schema import as_whole
 
 MEGABYTE = 2**20
 
 
-def read_bytes(path: Path, what: str, limit: int) -> bytes:
-    """A file's contents, or a `ValueError` that calls it `what`, as in "the recipe"."""
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[io.BufferedReader]:
+    """An open file. Failures are `ValueError`s that call it `what`, as in "the recipe"."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            yield file
     except OSError as error:
         raise ValueError(f"Can't read {what} {path}: {error.strerror}.") from error
-    if len(data) > limit:
-        raise ValueError(f"Can't read {what} {path}: the limit is {limit / MEGABYTE:g} MB.")
-    return data
+    except UnicodeError as error:
+        raise ValueError(f"Can't read {what} {path}: it is not UTF-8 text.") from error
+
+
+@contextmanager
+def reading_text(path: Path, what: str) -> Iterator[TextIO]:
+    """UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends."""
+    with (
+        reading(path, what) as file,
+        io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text,
+    ):
+        yield text
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    with reading(path, what) as file:
+        return _within(limit, file.read(limit + 1), f"{what} {path}")
 
 
 def read_text(path: Path, what: str, limit: int) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark, with any line ends."""
-    data = read_bytes(path, what, limit)
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"Can't read {what} {path}: it is not UTF-8 text.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    with reading_text(path, what) as file:
+        return _within(limit, file.read(limit + 1), f"{what} {path}")
 
 
-def encoding_of(first_bytes: bytes) -> str:
-    is_wide = first_bytes.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return "utf-16" if is_wide else "utf-8-sig"
+def _within(limit: int, contents: AnyStr, source: str) -> AnyStr:
+    if len(contents) > limit:
+        raise ValueError(f"Can't read {source}: the limit is {limit / MEGABYTE:g} MB.")
+    return contents
+
+
+encoding_of = json.detect_encoding
 
 
 def read_json(path: Path, what: str, limit: int) -> Any:
@@ -70,7 +88,7 @@ def check_format(document: Any, newest: int, source: str) -> None:
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
     """Refuse to replace anything but a file, or, unless asked, a file with something in it."""
-    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    folder = next((parent for parent in _target(path).parents if parent.exists()), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"Can't write {path}: {folder} is not a folder that can be written to.")
     if not path.exists():
@@ -81,25 +99,41 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         raise ValueError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
 
 
-def check_distinct(*paths: Path | None) -> None:
+def check_distinct(*paths: Path | None, inputs: Iterable[Path] = ()) -> None:
     """Refuse an output that would replace an input, or another output."""
-    given = [path.resolve() for path in paths if path is not None]
+    given = [_target(path) for path in paths if path is not None]
+    existing = [path for path in inputs if path.exists()]
     for path in given:
-        if given.count(path) > 1:
+        if given.count(path) > 1 or (path.exists() and any(map(path.samefile, existing))):
             raise ValueError(f"{path.name} is named for two purposes. Choose another name for one.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block finishes."""
+    """A file that takes the place of `path` only if the block finishes. Links are followed."""
+    path = _target(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+    prefix = f".partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
+    _remove_abandoned_drafts(path.parent, prefix)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f"{prefix}{os.getpid()}-") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+def _target(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links.
+
+
+def _remove_abandoned_drafts(folder: Path, prefix: str) -> None:
+    """A killed writer leaves its draft, which has its process id in its name."""
+    for draft in folder.glob(f"{prefix}*"):
+        writer = draft.name.removeprefix(prefix).partition("-")[0]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

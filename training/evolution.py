@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from salvo_gym.agents.brain.agent import MAX_WEIGHT, WEIGHT_COUNT, Brain, load_brain
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.arena import Evaluation, evaluate
-from salvo_gym.arena.entrants import AgentSource
+from salvo_gym.arena.sources import AgentSource
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed, derive_seed
@@ -27,11 +27,12 @@ LIMITS = {"generations": (1, 100_000), "population": (4, 1000), "games": (1, 100
 
 @dataclass(frozen=True)
 class Generation:
-    """The win rates of one generation, on training games. `number` counts from 1."""
+    """One generation's win rates on training games, and its best brain. `number` counts from 1."""
 
     number: int
     best: float
     mean: float
+    brain: Brain | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def evolve(
         rates = np.array([trial(Brain(g), games, series, "training").win_rate for g in genomes])
         genomes = genomes[np.argsort(-rates, kind="stable")]
         if on_generation:
-            on_generation(Generation(number, float(rates.max()), float(rates.mean())))
+            best, mean = float(rates.max()), float(rates.mean())
+            on_generation(Generation(number, best, mean, Brain(genomes[0])))
 
     finalists = [*map(Brain, genomes[:FINALISTS]), *([ancestor] if ancestor else [])]
     count = games * FINAL_GAMES_FACTOR

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import logging
 import os
 import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 from salvo_gym.agents.external.process import BotProcess
@@ -15,9 +17,12 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
+from salvo_gym.text import printable
 
 PROTOCOL = 1
 MAX_HANGS = 3  # In a row. Then it isn't waited for again in this match.
+
+_log = logging.getLogger(__name__)
 
 
 class ExternalBot:
@@ -26,13 +31,15 @@ class ExternalBot:
     Args:
         command: The program and its arguments, quoted as for a shell, though none is run.
         timeout: The seconds that it may take over any one reply.
+        cpu_limit: The CPU seconds that it and its children may use in a game.
     """
 
-    def __init__(self, command: str, timeout: float = 10.0) -> None:
+    def __init__(self, command: str, timeout: float = 10.0, cpu_limit: float | None = None) -> None:
         self._arguments = _split(command)
         self._timeout = timeout
+        self.cpu_limit = cpu_limit
         self._process: BotProcess | None = None
-        self._start_up_seconds = 0.0
+        self._has_shown_errors = False
         self._hangs = 0
         self._stream: int | None = None  # Of the game that the bot is following.
         self._told: list[Event] = []
@@ -62,15 +69,12 @@ class ExternalBot:
             with self._talking(view.rules):
                 self._ask("end", events=self._news(view))
             self._stream, self._hangs = None, 0
+            self._process.start_clock(self.cpu_limit)
 
     def end_match(self) -> None:
         if self._process:
             self._process.close()
         self._process, self._hangs = None, 0
-
-    def cpu_seconds(self) -> float:
-        """What the running program has used since it was ready, for a tournament's clock."""
-        return self._process.cpu_seconds() - self._start_up_seconds if self._process else 0.0
 
     @contextmanager
     def _talking(self, rules: Rules) -> Iterator[None]:
@@ -80,17 +84,25 @@ class ExternalBot:
         try:
             if not self._process:
                 self._process, self._stream = BotProcess(self._arguments), None
-                self._ask("match", protocol=PROTOCOL, rules=rules.to_json())
-                self._start_up_seconds = self._process.cpu_seconds()
+                self._ask("match", protocol=PROTOCOL, rules=asdict(rules))
+                self._process.start_clock(self.cpu_limit)
             yield
         except BaseException as error:
-            if self._process:
-                self._process.kill()
-            self._process = None
+            process, self._process = self._process, None
+            if process:
+                process.kill()
             self._hangs += isinstance(error, TimeoutError)
             if isinstance(error, ValueError | OSError):
+                self._show_errors(process.last_errors if process else [])
                 raise ChildProcessError(f"The bot failed. {error}") from error
             raise
+
+    def _show_errors(self, lines: list[str]) -> None:
+        """A forfeit's reason is one line, which is too short for a stack trace."""
+        if lines and not self._has_shown_errors:
+            self._has_shown_errors = True
+            text = "\n".join(f"  {printable(line)}" for line in lines)
+            _log.warning("The bot %s failed, after writing:\n%s", shlex.join(self._arguments), text)
 
     def _ask(self, kind: str, **fields: Any) -> dict[str, Any]:
         assert self._process

@@ -1,21 +1,29 @@
 """A Ray cluster as a pool of workers."""
 
 import os
+import pickle
 import socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import Any, TypeAlias
+from contextlib import chdir, contextmanager, nullcontext
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
-Submit: TypeAlias = Callable[[Any], Future[Any]]
+from salvo_gym.arena.remote import pack
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _RETRIES = 5  # Of a task whose worker or node dies.
 _CONNECT_SECONDS = 5
 
 
 @contextmanager
-def ray_cluster(function: Callable[[Any], Any], address: str) -> Iterator[tuple[Submit, int]]:
+def ray_cluster(
+    function: Callable[[Task], Result], address: str
+) -> Iterator[tuple[Callable[[Task], Future[Result]], int]]:
     """A way to start `function(task)` on the cluster, and how many CPUs the cluster has."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
@@ -23,14 +31,23 @@ def ray_cluster(function: Callable[[Any], Any], address: str) -> Iterator[tuple[
     except ImportError as error:
         raise ValueError("A cluster needs the extra: pip install '.[ray]'.") from error
 
+    packed, folder = pack(function), str(Path.cwd())
     is_ours = not ray.is_initialized()
     if is_ours:
         _check_address(address)
         ray.init(address, logging_level="ERROR", log_to_driver=False)
     remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call)
+    running = set()
     try:
-        cpus = max(int(ray.cluster_resources().get("CPU", 0)), 1)
-        yield (lambda task: remote.remote(function, task).future()), cpus
+        stored = [ray.put(packed)]  # In a list, so that Ray doesn't fetch it for every task.
+
+        def submit(task: Task) -> Future[Result]:
+            running.add(reference := remote.remote(stored, folder, task))
+            future: Future[Result] = reference.future()
+            future.add_done_callback(lambda _: running.discard(reference))
+            return future
+
+        yield submit, max(int(ray.cluster_resources().get("CPU", 0)), 1)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from error
     except ray.exceptions.RayError as error:
@@ -38,11 +55,23 @@ def ray_cluster(function: Callable[[Any], Any], address: str) -> Iterator[tuple[
     finally:
         if is_ours:
             ray.shutdown()
+        else:
+            for reference in running.copy():
+                ray.cancel(reference, force=True)
 
 
-def _call(function: Callable[[Any], Any], task: Any) -> Any:
-    """Ray takes only plain functions, and this lets it run a `partial` too."""
-    return function(task)
+def _call(stored: list[object], folder: str, task: object) -> object:
+    """Relative paths mean what they mean to the caller, on every node that has its folder."""
+    with chdir(folder) if Path(folder).is_dir() else nullcontext():
+        return _fetch(stored[0])(task)
+
+
+@lru_cache(maxsize=1)
+def _fetch(reference: object) -> Callable[[object], object]:
+    import ray
+
+    function: Callable[[object], object] = pickle.loads(ray.get(reference))
+    return function
 
 
 def _check_address(address: str) -> None:

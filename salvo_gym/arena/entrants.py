@@ -1,86 +1,136 @@
 """An agent as the arena holds it: named, cheap to send to a worker, and loaded once there."""
 
 import os
+import pickle
+import sys
 import uuid
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from numbers import Real
 from typing import TypeAlias
 
+from salvo_gym.agents.external import ExternalBot
+from salvo_gym.arena.remote import pack
+from salvo_gym.arena.sources import AgentSource, files_of, name_of
+from salvo_gym.arena.timed import TimedAgent
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.registry import AGENT_NAMES, make_agent
-from salvo_gym.players.scripted.agent import SalvoAI
+from salvo_gym.players.registry import make_agent
+from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 
-AgentSource: TypeAlias = str | os.PathLike[str] | Agent
+Field: TypeAlias = Sequence[AgentSource] | Mapping[str, AgentSource]
 
 MAX_AGENTS = 64
+MAX_CPU_LIMIT = 86_400
 
-_CHECKPOINT_FILES = ("weights.safetensors", "agent.json")
 
-
-@dataclass(frozen=True)
 class Entrant:
-    source: AgentSource = field(compare=False)
-    allow_pickle: bool = False
-    # The cache's key. A name won't do: the file behind it may change between two evaluations.
-    _token: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
+    """An entrant is equal to its copies in other processes, and to nothing else.
 
-    @property
-    def name(self) -> str:
-        if isinstance(self.source, str | os.PathLike):
-            return os.fspath(self.source)
-        return self.source.level if type(self.source) is SalvoAI else type(self.source).__name__
+    Args:
+        source: Anything that `make_agent` takes.
+        allow_pickle: Whether that may be a Stable-Baselines3 `.zip`.
+        name: What results call it, if not what it is given as.
+        cpu_limit: Its CPU seconds for a game.
+        is_reused: Whether it plays several matches. An object that learns then plays each as a
+            fresh copy, so that no result depends on which worker had which match.
+    """
+
+    def __init__(
+        self,
+        source: AgentSource,
+        allow_pickle: bool = False,
+        *,
+        name: str | None = None,
+        cpu_limit: float | None = None,
+        is_reused: bool = False,
+    ) -> None:
+        self.source = source
+        self.name = name_of(source) if name is None else name
+        self._allow_pickle = allow_pickle
+        self._cpu_limit = cpu_limit
+        self._is_reused = is_reused or cpu_limit is not None  # A warm-up game is a match too.
+        # A bot without its files would only forfeit. Other agents say that theirs are missing.
+        self._files = files_of(source) if name_of(source).startswith("cmd:") else []
+        self._from_script = _script_definition(source)
+        # The cache's key. A name won't do: the file behind it may change between two evaluations.
+        self._token = uuid.uuid4()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entrant) and self._token == other._token
+
+    def __hash__(self) -> int:
+        return hash(self._token)
 
     def load(self, rules: Rules, opponent: str | None = None) -> Agent:
-        """The agent, ready for a match. One that learns is made anew for each."""
+        """The agent, ready for a match, and under its CPU limit."""
+        agent = self._load_untimed(rules, opponent)
+        # The compiled players take microseconds over a game.
+        if self._cpu_limit is None or type(agent) in (SalvoAI, ScriptedAgent):
+            return agent
+        if isinstance(agent, ExternalBot):
+            agent.cpu_limit = self._cpu_limit
+            return agent
+        load = partial(self._load_untimed, rules, opponent)
+        return TimedAgent(load, self._cpu_limit, is_learner=learns(agent))
+
+    def _load_untimed(self, rules: Rules, opponent: str | None) -> Agent:
+        """One that learns is made anew for each match."""
         if not isinstance(self.source, str | os.PathLike):
-            return make_agent(self.source, rules)
-        if self.name.lower() != "ppo":  # Only this name depends on the opponent.
+            is_copied = self._is_reused and learns(self.source)
+            return make_agent(pickle.loads(pack(self.source)) if is_copied else self.source, rules)
+        if name_of(self.source).lower() != "ppo":  # Only this name depends on the opponent.
             opponent = None
-        shared = _load_once(self, rules, opponent)
-        return _load_once.__wrapped__(self, rules, opponent) if learns(shared) else shared
+        shared = _make_once(self, rules, opponent)
+        return self._make(rules, opponent) if learns(shared) else shared
+
+    def _make(self, rules: Rules, opponent: str | None) -> Agent:
+        for path in self._files:
+            if not path.exists():
+                raise ValueError(
+                    f"{self.name} needs {path}, which a worker can't find. "
+                    "On a cluster, every node must have it at the same path."
+                )
+        vars(sys.modules["__main__"]).update(self._from_script)
+        return make_agent(self.source, rules, opponent=opponent, allow_pickle=self._allow_pickle)
 
 
-def default_rules(sources: Iterable[AgentSource | None], *, solo: bool = False) -> Rules:
-    """The rules for agents that were given none: those that their networks were trained for."""
-    trained_for = set(filter(None, map(_own_rules, sources)))
-    if len(trained_for) > 1:
-        raise ValueError("These agents were trained for different rules. Choose some with --rules.")
-    return trained_for.pop() if trained_for else Rules.of("classic" if solo else "salvo")
+_make_once = lru_cache(maxsize=MAX_AGENTS)(Entrant._make)
 
 
-def _own_rules(source: AgentSource | None) -> Rules | None:
-    if isinstance(source, str | os.PathLike) and _is_checkpoint(source):
-        from salvo_gym.agents.neural.checkpoint import load_agent  # It loads torch.
-
-        source = load_agent(source)
-    rules = getattr(getattr(source, "network", None), "rules", None)
-    return rules if isinstance(rules, Rules) else None
-
-
-def _is_checkpoint(source: str | os.PathLike[str]) -> bool:
-    if isinstance(source, str) and source.lower() in AGENT_NAMES:
-        return False
-    if os.path.isdir(source):  # noqa: PTH112  (Path.is_dir raises on a name that is too long.)
-        return True
-    path = Path(source)
-    return path.name in _CHECKPOINT_FILES and path.with_name(_CHECKPOINT_FILES[0]).exists()
-
-
-def check_names(names: Sequence[str], fewest: int) -> tuple[str, ...]:
-    """The names of a table's rows, which have to differ."""
-    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"The agents must be a list of names, not {names!r:.80}.")
-    if not fewest <= len(names) <= MAX_AGENTS:
-        raise ValueError(f"Name {fewest} to {MAX_AGENTS} agents, not {len(names)}.")
-    for name in names:
-        if names.count(name) > 1:
+def named(agents: Field, fewest: int) -> dict[str, AgentSource]:
+    """The agents by the names of a table's rows. Objects of one class are numbered."""
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
+        raise ValueError(f"The agents must be a list, or a dict by name, not {agents!r:.80}.")
+    if not fewest <= len(agents) <= MAX_AGENTS:
+        raise ValueError(f"Name {fewest} to {MAX_AGENTS} agents, not {len(agents)}.")
+    if isinstance(agents, Mapping):
+        if not all(isinstance(name, str) for name in agents):
+            raise ValueError(f"The agents' names must be strings, not {list(agents)!r:.80}.")
+        return dict(agents)
+    names = [name_of(agent) for agent in agents]
+    by_name: dict[str, AgentSource] = {}
+    for index, (name, agent) in enumerate(zip(names, agents, strict=True)):
+        if names.count(name) > 1 and not isinstance(agent, str | os.PathLike):
+            name = f"{name} {names[: index + 1].count(name)}"
+        if name in by_name:
             raise ValueError(f"The agent {name!r} is named twice.")
-    return tuple(names)
+        by_name[name] = agent
+    return by_name
 
 
-@lru_cache(maxsize=MAX_AGENTS)
-def _load_once(entrant: Entrant, rules: Rules, opponent: str | None) -> Agent:
-    return make_agent(entrant.source, rules, opponent=opponent, allow_pickle=entrant.allow_pickle)
+def check_cpu_limit(seconds: float | None) -> float | None:
+    """The limit, or `None` for none, which 0 also asks for."""
+    if seconds is None:
+        return None
+    if not isinstance(seconds, Real) or not 0 <= float(seconds) <= MAX_CPU_LIMIT:
+        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {seconds!r}.")
+    return float(seconds) or None
+
+
+def _script_definition(source: AgentSource) -> dict[str, object]:
+    """What `"__main__:attribute"` refers to. Another process has another `__main__`."""
+    if not isinstance(source, str) or not source.startswith("__main__:"):
+        return {}
+    name = source.removeprefix("__main__:").partition(".")[0]
+    return {key: value for key, value in vars(sys.modules["__main__"]).items() if key == name}

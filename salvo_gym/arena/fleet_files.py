@@ -1,29 +1,33 @@
-"""A list of enemy fleets, from a JSON file or from Python."""
+"""Enemy fleets, from a JSON file or from Python."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_json
 
+FleetSource: TypeAlias = str | os.PathLike[str] | Sequence[object]
+
 FORMAT = 1
 SIZE_LIMIT = 16 * MEGABYTE
 
 
-def read_fleets(source: str | os.PathLike[str] | Sequence[Any], rules: Rules) -> tuple[Fleet, ...]:
+def read_fleets(source: FleetSource, rules: Rules) -> tuple[Fleet, ...]:
     """The fleets, checked against `rules`, or a `ValueError` that names the one at fault."""
     fleets: Any = source
     name = "fleets"
     if isinstance(source, str | os.PathLike):
         fleets, name = read_json(Path(source), "the fleet file", SIZE_LIMIT), os.fspath(source)
-    if isinstance(fleets, dict):  # A bare list has no room for a version, and counts as format 1.
-        check_format(fleets, FORMAT, name)
-        fleets = fleets.get("fleets")
+    if isinstance(fleets, dict):  # People write these files, so one without a version has format 1.
+        check_format({"format": 1} | fleets, FORMAT, name)
+        fleets = fleets.get("fleets", fleets.get("fleet"))
     if not isinstance(fleets, list | tuple) or not fleets:
         raise ValueError(f'{name} must be a list of one or more fleets: [[[0, 0, "H"], ...], ...].')
+    if _is_placement(fleets[0]):
+        fleets = [fleets]
     checked = []
     for number, fleet in enumerate(fleets, 1):
         try:
@@ -31,3 +35,7 @@ def read_fleets(source: str | os.PathLike[str] | Sequence[Any], rules: Rules) ->
         except ValueError as error:
             raise ValueError(f"{name}, fleet {number}: {error}") from error
     return tuple(checked)
+
+
+def _is_placement(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(part, str) for part in value)

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ELO = 400 / math.log(10)
-_PRIOR_WINS = 0.5  # Added for both sides of each pair, so that a clean sweep has a finite rating.
+# The standard deviation of a normal prior on each rating, which keeps a clean sweep's finite.
+# Extra wins for each pair would too, but they add up, and pull a wide field far together.
+PRIOR_SPREAD = 1000
 
 
 class Rating(NamedTuple):
@@ -22,19 +24,19 @@ def bradley_terry(wins: NDArray[np.int64]) -> list[Rating]:
     """The likeliest ratings, where `wins[i, j]` counts the games that `i` won against `j`."""
     from scipy import optimize, special  # Importing them takes half a second.
 
-    size = len(wins)
-    won = wins + _PRIOR_WINS * (1 - np.eye(size))
-    played = won + won.T
+    size, played = len(wins), wins + wins.T
+    precision = (_ELO / PRIOR_SPREAD) ** 2
 
     def surplus_and_slope(strengths: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
-        """Expected minus real wins. Games fix only differences, so the sum is held at 0 too."""
+        """Expected minus real wins, plus the prior's pull, which also holds the mean at 0."""
         chance = special.expit(strengths[:, None] - strengths)
         variance = played * chance * (1 - chance)
-        information = np.diag(variance.sum(axis=1)) - variance
-        return (played * chance - won).sum(axis=1) + strengths.sum(), information + 1
+        information = np.diag(variance.sum(axis=1) + precision) - variance
+        return (played * chance - wins).sum(axis=1) + precision * strengths, information
 
     strengths = optimize.root(surplus_and_slope, np.zeros(size), jac=True, method="lm").x
-    covariance = np.linalg.inv(surplus_and_slope(strengths)[1]) - 1 / size**2
+    # Ratings are measured from the field's mean, so the doubt about that mean drops out.
+    covariance = np.linalg.inv(surplus_and_slope(strengths)[1]) - 1 / (precision * size)
     margins = special.ndtri(0.975) * np.sqrt(np.diag(covariance))
     return [
         Rating(value, value - margin, value + margin)

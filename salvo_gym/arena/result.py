@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import salvo_gym
+from salvo_gym.arena.intervals import wilson
 from salvo_gym.arena.tables import rate_text
 from salvo_gym.arena.tally import Tally
 from salvo_gym.engine.rules import Rules
@@ -16,7 +17,13 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How `agent` did against `opponent`, which is `None` in solo play."""
+    """How `agent` did against `opponent`, which is `None` in solo play.
+
+    Attributes:
+        mean_turns_se: The standard error of `mean_turns`; NaN after a single game. Games against
+            the same given fleet count as one draw, unless it is the only fleet.
+        fleets: How many different enemy fleets were given and met, if any.
+    """
 
     agent: str
     opponent: str | None
@@ -24,6 +31,8 @@ class Evaluation:
     seed: int
     among: SeedSet
     tally: Tally = field(repr=False)  # For the package's own reports, and free to change.
+    mean_turns_se: float = field(default=math.nan, compare=False)
+    fleets: int | None = None
 
     @property
     def games(self) -> int:
@@ -40,27 +49,13 @@ class Evaluation:
 
     @property
     def win_rate_ci95(self) -> tuple[float, float]:
-        """Wilson's interval, which stays honest near 0 and 1."""
-        from scipy.stats import binomtest  # Importing it takes a second.
-
-        interval = binomtest(self.wins, self.games).proportion_ci(method="wilson")
-        return float(interval.low), float(interval.high)
+        """Wilson's interval."""
+        return wilson(self.win_rate, self.games)
 
     @property
     def mean_turns(self) -> float:
         """The agent's own turns in a game, won or lost."""
         return sum(turns * games for turns, games in self.tally.turns.items()) / self.games
-
-    @property
-    def mean_turns_se(self) -> float:
-        """The standard error of `mean_turns`; NaN after a single game."""
-        if self.games == 1:
-            return math.nan
-        mean = self.mean_turns
-        squares = math.fsum(
-            games * (turns - mean) ** 2 for turns, games in self.tally.turns.items()
-        )
-        return math.sqrt(squares / (self.games - 1) / self.games)
 
     @property
     def illegal_actions(self) -> int:
@@ -73,6 +68,8 @@ class Evaluation:
             turns += f" ± {self.mean_turns_se:.2f} (standard error)"
         if self.opponent is None:
             lines = [f"{self.agent}, solo, {self.games:,} games"]
+            if self.fleets:
+                lines[0] += f" against {self.fleets:,} given fleet{'s' * (self.fleets > 1)}"
             if self.wins < self.games:
                 lines.append(f"Unfinished games: {self.games - self.wins:,}")
         else:
@@ -106,7 +103,7 @@ class Evaluation:
             "mean_turns_se": self.mean_turns_se if self.games > 1 else None,
         }
         if self.opponent is None:
-            return document | {"unfinished": self.games - self.wins}
+            return document | {"unfinished": self.games - self.wins, "fleets": self.fleets}
         return document | {
             "wins": self.wins,
             "win_rate": self.win_rate,

@@ -1,21 +1,15 @@
 """Running tasks in this process, on local workers, or on a Ray cluster."""
 
-import multiprocessing
-import os
-import pickle
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import TypeVar
 
-from salvo_gym.arena.cluster import Submit, ray_cluster
+from salvo_gym.arena.cluster import ray_cluster
+from salvo_gym.arena.remote import ProcessDiedError, RemoteFunction, pack
 from salvo_gym.engine.errors import whole_number
 
 Task = TypeVar("Task")
@@ -32,11 +26,12 @@ def run_tasks(
     workers: int = 1,
     ray: str | None = None,
     in_order: bool = True,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `function(task)` for each task. A task's exception is raised here.
 
     Args:
-        function: A module's top-level function. Ray runs a task again if its worker dies.
+        function: It goes to each worker once, so it should carry whatever is large, as a
+            `partial` can. Ray runs a task again if its worker dies.
         tasks: Picklable values, which are drawn only as workers need them.
         workers: How many local processes to start; 1 runs everything in this one.
         ray: The address of a Ray cluster to use instead.
@@ -65,7 +60,9 @@ def check_workers(workers: int, ray: str | None) -> None:
         raise ValueError("Choose local workers or a Ray cluster, not both.")
 
 
-def _results(submit: Submit, window: int, in_order: bool, tasks: Iterable[Any]) -> Iterator[Any]:
+def _results(
+    submit: Callable[[Task], Future[Result]], window: int, in_order: bool, tasks: Iterable[Task]
+) -> Iterator[Result]:
     waiting = iter(tasks)
     running = [submit(task) for task in islice(waiting, window)]
     while running:
@@ -77,45 +74,36 @@ def _results(submit: Submit, window: int, in_order: bool, tasks: Iterable[Any]) 
 
 
 @contextmanager
-def _local_pool(function: Callable[[Any], Any], workers: int) -> Iterator[tuple[Submit, int]]:
-    context = multiprocessing.get_context("spawn")  # A fork of a process with torch can hang.
-    lifeline, held_end = context.Pipe(duplex=False)
-    # `held_end` closes before the pool does, so that leaving early doesn't wait for long tasks.
-    with lifeline, ProcessPoolExecutor(workers, context, _set_up, (lifeline,)) as pool, held_end:
+def _local_pool(
+    function: Callable[[Task], Result], size: int
+) -> Iterator[tuple[Callable[[Task], Future[Result]], int]]:
+    """Processes, started as tasks come, and as many threads to wait for them."""
+    packed = pack(function)
+    workers: list[RemoteFunction[Task, Result]] = []
+    idle: SimpleQueue[RemoteFunction[Task, Result]] = SimpleQueue()
+    threads = ThreadPoolExecutor(size)
+
+    def run(task: Task) -> Result:
+        worker = idle.get()
         try:
-            yield partial(_submit, pool, function), workers
-        except BrokenProcessPool as error:
+            return worker(task)
+        except ProcessDiedError as error:
             raise ChildProcessError(
-                "A worker process died. It may have been killed or run out of memory; a script "
-                'that starts workers also needs `if __name__ == "__main__":`.'
+                "A worker process died. It may have been killed, or have run out of memory."
             ) from error
-        pool.shutdown()
+        finally:
+            idle.put(worker)
 
+    def submit(task: Task) -> Future[Result]:
+        if len(workers) < size:
+            workers.append(RemoteFunction(packed))
+            idle.put(workers[-1])
+        return threads.submit(run, task)
 
-def _submit(pool: ProcessPoolExecutor, function: Callable[[Any], Any], task: Any) -> Future[Any]:
     try:
-        payload = pickle.dumps((function, task))
-    except (pickle.PicklingError, AttributeError, TypeError) as error:
-        raise ValueError(
-            f"Can't send the work to other processes ({error}). "
-            "Name an agent as module:attribute, or use one worker."
-        ) from error
-    return pool.submit(_run, payload)
-
-
-def _run(payload: bytes) -> Any:
-    function, task = pickle.loads(payload)
-    return function(task)
-
-
-def _set_up(lifeline: Connection) -> None:
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    sys.stdout = sys.stderr  # Standard output belongs to the parent's result.
-    threading.Thread(target=_exit_when_cut, args=(lifeline,), daemon=True).start()
-
-
-def _exit_when_cut(lifeline: Connection) -> None:
-    """Leave no worker behind, even after `kill -9` of the parent."""
-    lifeline.poll(None)
-    os._exit(1)
+        yield submit, size
+        list(threads.map(lambda worker: worker.process.close(), workers))
+    finally:
+        for worker in workers:
+            worker.process.kill()
+        threads.shutdown(cancel_futures=True)

@@ -11,6 +11,7 @@ import typer
 from salvo_gym.arena.report.benchmark import run_benchmark
 from salvo_gym.arena.report.benchmark_tables import summary_table
 from salvo_gym.arena.report.folder import check_report_folder, write_report
+from salvo_gym.arena.sources import files_of
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
 
@@ -39,7 +40,7 @@ def benchmark(
     Example: salvo benchmark ppo-hard hard --report report
     """
     if report:
-        check_report_folder(report, overwrite=overwrite)
+        check_report_folder(report, files_of(*agents or ()), overwrite=overwrite)
     with redirect_stdout(sys.stderr):
         results = run_benchmark(
             agents or None,

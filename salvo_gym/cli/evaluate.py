@@ -36,6 +36,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Write every game here, as JSON Lines.")
     ] = None,
     overwrite: options.Overwrite = False,
+    cpu_limit: options.CpuLimit = None,
     as_json: options.Json = False,
     workers: options.Workers = 1,
     ray: options.Ray = None,
@@ -56,6 +57,7 @@ def evaluate(
             fleets=fleets,
             record=record,
             overwrite=overwrite,
+            cpu_limit=cpu_limit,
             workers=workers,
             ray=ray,
             progress=True,

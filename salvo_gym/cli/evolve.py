@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from salvo_gym.arena.sources import files_of
 from salvo_gym.cli import options
-from salvo_gym.files import check_writable
+from salvo_gym.files import check_distinct, check_writable
 
 
 def evolve(
@@ -36,26 +37,41 @@ def evolve(
 
     if out.suffix.lower() != ".json":
         raise ValueError(f"A brain's file name must end in .json, which {out} doesn't.")
+    # Kept apart from `out`, so that a run that is cut short replaces no finished brain.
+    unfinished = out.with_suffix(".unfinished.json")
+    check_distinct(out, unfinished, inputs=files_of(against))
     check_writable(out, overwrite=overwrite)
+    is_continued = start is not None and start.resolve() == unfinished.resolve()
+    if unfinished.exists() and not (overwrite or is_continued):
+        raise ValueError(f"An earlier run left {unfinished}. Go on with --from, or --overwrite it.")
     chosen = options.chosen_rules(rules, rule_options, [against])
+    origin = {"against": against, "rules": chosen.to_json(), "seed": seed}
+    origin |= {"population": population, "games": games}
 
-    def report(generation: evolution.Generation) -> None:
+    def keep(generation: evolution.Generation) -> None:
+        assert generation.brain
+        generation.brain.save(unfinished, origin | {"generations": generation.number})
         rates = f"best {generation.best:.1%}, mean {generation.mean:.1%} of {games:,} games"
         print(f"Generation {generation.number} of {generations}: {rates}", file=sys.stderr)
 
-    evolved = evolution.evolve(
-        against,
-        rules=chosen,
-        generations=generations,
-        population=population,
-        games=games,
-        seed=seed,
-        start=start,
-        allow_pickle=allow_pickle,
-        on_generation=report,
-    )
-    budget = {"generations": generations, "population": population, "games": games}
-    evolved.brain.save(out, {"against": against, "rules": chosen.to_json(), "seed": seed, **budget})
+    try:
+        evolved = evolution.evolve(
+            against,
+            rules=chosen,
+            generations=generations,
+            population=population,
+            games=games,
+            seed=seed,
+            start=start,
+            allow_pickle=allow_pickle,
+            on_generation=keep,
+        )
+    except KeyboardInterrupt:
+        if unfinished.exists():
+            print(f"Stopped. Go on from the best brain with --from {unfinished}", file=sys.stderr)
+        raise
+    evolved.brain.save(out, origin | {"generations": generations})
+    unfinished.unlink()
     print(f"Saved {out}. On the validation games that chose it:\n{evolved.validation}")
     command = ["salvo", "evaluate", str(out), "--opponent", against]
     command += ["--rules", rules] if rules else []

@@ -43,3 +43,6 @@ def main() -> None:
     except (ValueError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: There is not enough memory for this.", file=sys.stderr)
+        sys.exit(2)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.entrants import default_rules
+from salvo_gym.arena.sources import default_rules
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.files import parse_json
 
@@ -39,6 +39,12 @@ AllowPickle = Annotated[
     bool,
     typer.Option(
         "--allow-pickle", help="Load Stable-Baselines3 .zip files, which can run any code."
+    ),
+]
+CpuLimit = Annotated[
+    float | None,
+    typer.Option(
+        "--cpu-limit", metavar="SECONDS", help="Each player's CPU time for a game; 0 for no limit."
     ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]

@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from salvo_gym.arena.sources import files_of
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, chosen_rules
+from salvo_gym.files import check_distinct
 
 Size = Annotated[
     str | None,
@@ -58,6 +60,7 @@ def play(
     from salvo_gym.play.launch import play_session
     from salvo_gym.play.session import Session
 
+    check_distinct(record, inputs=files_of(opponent, hint))
     session = Session(
         opponent,
         chosen_rules(rules, with_size(rule_options, size), [opponent, hint]),

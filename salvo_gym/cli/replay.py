@@ -29,7 +29,7 @@ def replay(
     from salvo_gym.play.launch import check_outputs, show_replay
     from salvo_gym.play.replay import Replay, built_in_agents
 
-    check_distinct(file, gif)
+    check_distinct(gif, inputs=[file])
     check_outputs(gif, overwrite=overwrite)
     record = read_record(file, game)
     show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)

@@ -1,6 +1,7 @@
 """`salvo tournament`."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from datetime import datetime
@@ -49,7 +50,7 @@ def tournament(
 
     Example: salvo tournament hard posterior "cmd:python examples/bot.py" --rules competition
     """
-    folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}")
+    folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}")
     with redirect_stdout(sys.stderr):
         result = run_tournament(
             agents,

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from salvo_gym.arena.sources import files_of
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, Seed, chosen_rules
 from salvo_gym.cli.play import RecordFile, Size, Text, with_size
 from salvo_gym.cli.replay import Gif
+from salvo_gym.files import check_distinct
 
 
 def watch(
@@ -29,6 +31,7 @@ def watch(
     from salvo_gym.arena.records import write_records
     from salvo_gym.play.launch import check_outputs, show_replay, stage_duel
 
+    check_distinct(gif, record, inputs=files_of(first, second))
     check_outputs(gif, record, overwrite=overwrite)
     chosen = chosen_rules(rules, with_size(rule_options, size), [first, second])
     duel = stage_duel((first, second), chosen, seed, allow_pickle)

@@ -91,13 +91,15 @@ class Moody(SalvoAI):
         return super().act_batch(views)
 
 
-class Spinner:
-    def act(self, view):
-        while True:
-            try:
-                sum(range(1000))
-            except Exception:
-                continue
+class Impatient(Sweeper):
+    """Presses Ctrl-C in its sixth match."""
+
+    matches = 0
+
+    def start_match(self, rules):
+        self.matches += 1
+        if self.matches == 6:
+            raise KeyboardInterrupt
 
 
 class Assassin(SalvoAI):

@@ -127,6 +127,13 @@ def test_a_hung_bot_is_waited_for_only_three_times(tmp_path, command):
     assert all("hung in 3 games in a row" in reason for reason in reasons[3:])
 
 
+def test_a_dead_bots_error_is_not_buried_by_its_stack_trace(puppet, caplog):
+    trace = "Exception: no book\n" + "\tat Bot.open(Bot.java:7)\n" * 20 + "Exiting"
+    for record in puppet.play("game", f"sys.exit({trace!r})"):
+        assert "Exception: no book" in record.forfeit.reason
+    assert caplog.text.count("\n   at Bot.open") == 20
+
+
 def test_what_a_bot_started_is_stopped_with_it(puppet, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
@@ -138,7 +145,6 @@ def test_what_a_bot_started_is_stopped_with_it(puppet, tmp_path):
     os.close(reader)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, bots are on the wall clock.")
 @pytest.mark.parametrize(("cue", "forfeits"), [("match", 0), ("game", 1)])
 def test_a_bots_own_cpu_time_counts_but_not_its_start_up(puppet, tmp_path, cue, forfeits):
     burn = "from time import process_time as t\nend = t() + 0.25\nwhile t() < end: pass\nprint({})"

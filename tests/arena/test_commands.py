@@ -1,5 +1,7 @@
 import json
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +10,7 @@ import pytest
 import salvo_gym
 from salvo_gym.arena import evaluate
 from tests.arena.damage import SAMPLES
-from tests.arena.players import Chatty, Crasher, named
+from tests.arena.players import Chatty, Crasher, Impatient, named
 
 
 def test_evaluate_prints_one_json_object_whatever_the_agent_prints(salvo):
@@ -90,6 +92,36 @@ def test_a_refusal_is_one_line_and_leaves_nothing(salvo, tmp_path, arguments, me
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert message in errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate brain.json --record brain.json",
+        "evaluate easy --opponent run --record run/best/agent.json",
+        "evaluate 'cmd:sh bot.sh' --record bot.sh",
+        "evaluate mine:Agent --record mine.py",
+        "watch easy brain.json --gif link",
+        "play --opponent brain.json --record brain.json",
+        "evolve --against brain.json --out brain.json",
+    ],
+)
+def test_no_output_replaces_an_agent(salvo, tmp_path, command):
+    shutil.copytree(SAMPLES / "run-1", "run")
+    for name in ("brain.json", "bot.sh", "mine.py"):
+        (tmp_path / name).write_text("mine")
+    (tmp_path / "link").symlink_to("brain.json")
+    status, _, errors = salvo(*shlex.split(command), "--rules", "mini", "--overwrite")
+    assert (status, "two purposes" in errors) == (2, True)
+
+
+def test_an_interrupted_evolution_leaves_a_brain_to_go_on_from(salvo, tmp_path):
+    command = ["evolve", "--rules", "mini", "--population", 4, "--games", 2, "--generations", 2]
+    status, _, errors = salvo(*command, "--against", named(Impatient))
+    assert (status, "--from brain.unfinished.json" in errors) == (130, True)
+    assert salvo(*command)[0] == 2
+    assert salvo(*command, "--from", "brain.unfinished.json")[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["brain.json"]
 
 
 def test_the_commands_load_no_heavy_library_before_they_run():

@@ -128,6 +128,31 @@ def test_a_fleet_file_is_read_as_people_save_it(tmp_path, save):
     assert read_fleets(path, MINI) == FLEETS
 
 
+@pytest.mark.parametrize(
+    ("document", "count"),
+    [
+        (FLEETS[0], 1),
+        ({"fleet": FLEETS[0]}, 1),
+        ({"fleets": FLEETS}, 2),
+        ([[[0.0, 0e0, "H"], *FLEETS[0][1:]]], 1),
+    ],
+)
+def test_a_fleet_file_is_read_as_people_write_it(tmp_path, document, count):
+    (path := tmp_path / "fleets.json").write_text(json.dumps(document))
+    assert read_fleets(path, MINI) == FLEETS[:count]
+
+
+def test_meeting_the_same_fleets_again_is_no_new_evidence():
+    fleets = [random_fleet(MINI, seed) for seed in range(4)]
+    once, cycled, listed = (
+        evaluate(Sweeper(), solo=True, rules="mini", fleets=given, games=games)
+        for given, games in ((fleets, 4), (fleets, 40), (3 * fleets, 12))
+    )
+    assert cycled.mean_turns_se == pytest.approx(once.mean_turns_se)
+    assert listed.mean_turns_se == pytest.approx(once.mean_turns_se)
+    assert "40 games against 4 given fleets" in str(cycled)
+
+
 def test_a_fleet_file_may_carry_a_version(tmp_path):
     path = tmp_path / "fleets.json"
     path.write_text(json.dumps({"format": 1, "fleets": FLEETS}))

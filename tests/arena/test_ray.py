@@ -25,6 +25,7 @@ def isolated():
     pytest.skip("This needs `ip`, and permission to make a network namespace with `unshare -n`.")
 
 
+@pytest.mark.slow
 def test_two_nodes_give_the_same_games_though_a_worker_is_killed(isolated, tmp_path):
     root = Path(__file__).parents[2]
     # Ray writes to the home folder, and its sockets need shorter paths than `tmp_path` has.
@@ -40,6 +41,7 @@ def test_two_nodes_give_the_same_games_though_a_worker_is_killed(isolated, tmp_p
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("node-*"))) == 2
     assert (tmp_path / "error.txt").read_text().startswith("An action must be")
+    assert (tmp_path / "forfeits.txt").read_text() == "0"
 
     evaluate("medium", rules="mini", games=GAMES, record=tmp_path / "local.jsonl")
     local, spread = (

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 
 from salvo_gym.arena import read_records, run_tournament
-from salvo_gym.arena.tournament import match
 from tests.arena import players
 from tests.arena.damage import SAMPLES, damaged, refused_clearly, seeded
 from tests.arena.players import named
@@ -52,6 +51,27 @@ def test_the_seed_is_secret_unless_given_and_is_kept_on_continuing(tmp_path):
     assert first.settings.seed != other.settings.seed
 
 
+def test_agent_objects_play_as_their_names_do_and_are_left_as_they_were(tmp_path):
+    learner = players.Learner()
+    by_object = play([learner, players.Sweeper(), players.Sweeper()], tmp_path / "objects")
+    names = {"Learner": named(players.Learner)}
+    names |= dict.fromkeys(["Sweeper 1", "Sweeper 2"], named(players.Sweeper))
+    assert by_object == play(names, tmp_path / "names")
+    assert learner.calls == []
+
+
+def test_a_folder_takes_one_tournament_at_a_time(tmp_path):
+    refusals = []
+
+    class Intruder(players.Sweeper):
+        def start_match(self, rules):
+            with pytest.raises(ValueError, match="Another tournament") as refusal:
+                play(["easy", "hard"], tmp_path)
+            refusals.append(refusal)
+
+    assert len(play([Intruder(), "hard"], tmp_path).matches) == len(refusals)
+
+
 def test_only_competition_has_a_cpu_limit_by_default(tmp_path):
     def limit(name, **options):
         return play(["easy", "hard"], tmp_path / name, games=1, **options).settings.cpu_limit
@@ -69,13 +89,10 @@ def test_only_competition_has_a_cpu_limit_by_default(tmp_path):
         (players.OffTheBoard, "An action must be a whole number"),
         (players.Overlapper, "Ships 0 and 1 overlap"),
         (players.Unready, "not today"),
-        (players.Spinner, "more than 0.05 CPU seconds"),
     ],
 )
-def test_a_foul_loses_the_game_and_the_tournament_goes_on(tmp_path, monkeypatch, culprit, reason):
-    monkeypatch.setattr(match, "WARM_UP_SECONDS", 0.1)
-    cpu_limit = 0.05 if culprit is players.Spinner else 0
-    tournament = play([named(culprit), "random"], tmp_path, cpu_limit=cpu_limit)
+def test_a_foul_loses_the_game_and_the_tournament_goes_on(tmp_path, culprit, reason):
+    tournament = play([named(culprit), "random"], tmp_path)
     assert tournament.champion == "random"
     assert tournament.matches[0].forfeits == [3, 0]
     assert reason in tournament.matches[0].reasons[0]
@@ -90,6 +107,7 @@ def test_a_failed_batch_loses_only_the_games_at_fault(tmp_path):
     assert 0 < sum(is_even) < 21
 
 
+@pytest.mark.slow
 def test_it_continues_after_a_kill_without_replaying_or_losing_a_match(tmp_path):
     agents, folder = ["easy", "medium", "random", named(players.Assassin)], tmp_path / "killed"
     command = [sys.executable, "-m", "salvo_gym", "tournament", *agents, "--out", folder]

@@ -1,9 +1,11 @@
 import itertools
-import multiprocessing
 import os
 import socket
+import sys
 import threading
+import types
 
+import psutil
 import pytest
 
 from salvo_gym.arena import evaluate, run_tournament
@@ -28,9 +30,10 @@ def test_results_come_in_order_and_tasks_are_drawn_as_needed():
 
 
 def test_a_failed_task_is_raised_here_and_stops_the_other_workers():
+    before = psutil.Process().children()
     with pytest.raises(TypeError, match="NoneType"):
         list(run_tasks(square, ["hang", None], workers=2, in_order=False))
-    assert not multiprocessing.active_children()
+    assert psutil.Process().children() == before
 
 
 def test_a_dead_worker_is_reported():
@@ -39,11 +42,32 @@ def test_a_dead_worker_is_reported():
 
 
 def test_an_agent_that_cannot_travel_is_refused():
-    class Local(Sweeper):
-        pass
-
+    agent = Sweeper()
+    agent.lock = threading.Lock()
     with pytest.raises(ValueError, match="Name an agent as module:attribute"):
-        evaluate(Local(), workers=2)
+        evaluate(agent, workers=2)
+
+
+def test_a_worker_gets_its_function_once_and_keeps_to_one_thread(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    seen = []
+
+    def note(task):
+        seen.append(task)
+        return len(seen), os.environ["OMP_NUM_THREADS"]
+
+    calls, threads = zip(*run_tasks(note, range(6), workers=2), strict=True)
+    assert calls.count(1) <= 2
+    assert set(threads) == {"1"}
+
+
+def test_what_a_notebook_defines_plays_on_workers(monkeypatch):
+    notebook = types.ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", notebook)
+    cell = "class Mine:\n    def act(self, view): return int(view.action_mask.argmax())"
+    exec(cell, vars(notebook))
+    expected = evaluate(Sweeper(), rules="mini", games=20).tally
+    assert evaluate("__main__:Mine", rules="mini", games=20, workers=2).tally == expected
 
 
 def test_an_evaluation_does_not_depend_on_the_workers(tmp_path):

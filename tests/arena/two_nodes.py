@@ -1,9 +1,11 @@
 """Plays on a two-node Ray cluster, one of whose workers is killed midway. See test_ray.py."""
 
 import os
+import shlex
 import signal
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import ray
@@ -48,6 +50,10 @@ def main(folder, games):
             ["easy", "hard"], folder / "spread", seed=0, cpu_limit=60, **options | {"games": 3}
         )
         assert ray.is_initialized()
+        with chdir(Path(__file__).parents[2] / "examples"):
+            bot = f"cmd:{shlex.quote(sys.executable)} bot.py"
+            cup = run_tournament([bot, "easy"], folder / "bots", **options | {"games": 1})
+        (folder / "forfeits.txt").write_text(str(sum(cup.matches[0].forfeits)))
         try:
             evaluate(named(OffTheBoard), **options)
         except ValueError as error:

@@ -1,11 +1,13 @@
 """Reading files as people save them, and writing them whole."""
 
+import os
+
 import pytest
 
 from salvo_gym.files import check_format, read_json, read_text, replacing, write_json
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
     path = tmp_path / "flotte à moi.txt"
@@ -57,3 +59,22 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         write_half()
     assert read_json(path, "the result", 100) == {"wins": 1}
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_link_is_written_through(tmp_path):
+    (link := tmp_path / "link").symlink_to("elsewhere/result.json")
+    write_json(link, 1)
+    assert link.is_symlink()
+    assert read_json(tmp_path / "elsewhere/result.json", "the result", 100) == 1
+
+
+def test_a_killed_writers_draft_is_cleared_and_a_live_ones_is_not(tmp_path, monkeypatch):
+    path = tmp_path / "result.json"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "getpid", lambda: 2**30)  # No process has this id.
+        abandoned = replacing(path)
+        abandoned.__enter__()
+    with replacing(path) as slow:
+        write_json(path, 1)
+        slow.write(b"2")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "2")

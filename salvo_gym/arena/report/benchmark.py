@@ -6,12 +6,12 @@ from itertools import combinations, product
 from typing import Any, TypeAlias
 
 import salvo_gym
-from salvo_gym.arena.entrants import Entrant, check_names
-from salvo_gym.arena.evaluation import check_games, evaluate_pairings
+from salvo_gym.arena.entrants import Entrant, named
+from salvo_gym.arena.evaluation import evaluate_pairings, pairing_of
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.result import Evaluation
+from salvo_gym.arena.series import Spread
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import check_seed
 from salvo_gym.players.registry import PPO_NAMES
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
 
@@ -66,12 +66,11 @@ def run_benchmark(
 ) -> Benchmark:
     """Each figure in `"levels"` is what `evaluate` gives with the same games and seed."""
     rules = Rules.of(rules)
-    names = check_names(default_agents(rules) if agents is None else agents, fewest=1)
-    games, seed = check_games(games), check_seed(seed)
+    names = tuple(named(default_agents(rules) if agents is None else agents, fewest=1))
     entrants = {name: Entrant(name, allow_pickle) for name in (*names, *LEVELS)}
 
     def pairing(agent: str, opponent: str) -> Pairing:
-        return Pairing((entrants[agent], entrants[opponent]), rules, games, seed)
+        return pairing_of((entrants[agent], entrants[opponent]), rules, games, seed)
 
     levels = [pairing(*pair) for pair in product(names, LEVELS)]
     plan = {"levels": levels}
@@ -83,7 +82,7 @@ def run_benchmark(
             plan[style] = [replace(each, enemy_style=style) for each in levels]
 
     distinct = list(dict.fromkeys(each for section in plan.values() for each in section))
-    evaluations = evaluate_pairings(distinct, workers=workers, ray=ray, progress=progress)
+    evaluations = evaluate_pairings(distinct, Spread(workers, ray, progress))
     results = dict(zip(distinct, evaluations, strict=True))
     sections = {
         name: {(each.names[0], each.names[1]): results[each] for each in section}

@@ -1,21 +1,24 @@
 """A full benchmark as a folder of JSON, Markdown and plots."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import salvo_gym
 from salvo_gym.arena.report import benchmark_tables
 from salvo_gym.arena.report.benchmark import Benchmark
-from salvo_gym.files import check_writable, replacing, write_json, write_text
+from salvo_gym.files import check_distinct, check_writable, replacing, write_json, write_text
 
 _JSON, _MARKDOWN = "report.json", "report.md"
 _PLOTS = ("levels.png", "turns.png", "habits.png")
 
 
-def check_report_folder(folder: Path, *, overwrite: bool) -> None:
+def check_report_folder(folder: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """Find out that a report can't be written before its games are played."""
-    for name in (_JSON, _MARKDOWN, *_PLOTS):
-        check_writable(folder / name, overwrite=overwrite)
+    paths = [folder / name for name in (_JSON, _MARKDOWN, *_PLOTS)]
+    check_distinct(*paths, inputs=inputs)
+    for path in paths:
+        check_writable(path, overwrite=overwrite)
 
 
 def write_report(folder: Path, benchmark: Benchmark) -> Path:

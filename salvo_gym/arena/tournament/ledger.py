@@ -3,9 +3,12 @@
 import json
 import operator
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from salvo_gym.arena.tournament.match import Fixture, Match
@@ -34,13 +37,25 @@ class _State(BaseModel):
     matches: list[Match]
 
 
+@contextmanager
+def open_ledger(folder: Path, seed: int | None, **settings: Any) -> Iterator["Ledger"]:
+    """While it is open, no other process can play in the folder."""
+    check_writable(folder / STATE, overwrite=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"Another tournament is being played in {folder}.") from None
+    with lock:
+        yield Ledger(folder, seed, **settings)
+
+
 class Ledger:
     """Continues the tournament in `folder`, or starts one. A seed of `None` is drawn, or kept."""
 
     def __init__(self, folder: Path, seed: int | None, **settings: Any) -> None:
         self._folder = folder
         self._path = folder / STATE
-        check_writable(self._path, overwrite=True)
         stored = self._read() if self._path.exists() else None
         if seed is None:
             seed = stored.settings.seed if stored else secrets.randbits(64)

@@ -3,20 +3,15 @@
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from salvo_gym.arena.entrants import MAX_AGENTS, Entrant
 from salvo_gym.arena.games import play_games
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.records import Record
-from salvo_gym.arena.referee import ANY_FAILURE, Referee
-from salvo_gym.engine.rules import Rules
 
 ROUND_ROBIN = "round robin"
-WARM_UP_SECONDS = 60.0
 
 _TWO = Field(min_length=2, max_length=2)
 
@@ -59,9 +54,6 @@ class Fixture:
 def play_match(fixture: Fixture) -> tuple[Match, bytes]:
     """The result, and the record file of its games. A tie takes one more game."""
     pairing = fixture.pairing
-    if pairing.referee.cpu_limit:
-        for entrant in pairing.entrants:
-            _warm_up(entrant, pairing.rules)
     wins, forfeits = [0, 0], [0, 0]
     reasons: list[str | None] = [None, None]
     lines = []
@@ -91,13 +83,3 @@ def _records(pairing: Pairing) -> Generator[Record, None, None]:
     with closing(play_games(pairing, range(pairing.games | 1))) as chunks:
         for games in chunks:
             yield from games.records()
-
-
-@lru_cache(maxsize=MAX_AGENTS)
-def _warm_up(entrant: Entrant, rules: Rules) -> None:
-    """Play a game that doesn't count, so that imports and compiling stay off the clock."""
-    if hasattr(entrant.load(rules), "cpu_seconds"):
-        return  # A bot's start-up is off the clock already.
-    referee = Referee(ANY_FAILURE, WARM_UP_SECONDS)
-    pairing = Pairing((entrant, Entrant("random")), rules, 1, 0, "training", referee)
-    list(play_games(pairing, range(1)))

@@ -2,16 +2,16 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant, check_names, default_rules
+from salvo_gym.arena.entrants import Entrant, Field, check_cpu_limit, named
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.referee import ANY_FAILURE, Referee
+from salvo_gym.arena.sources import default_rules
 from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
-from salvo_gym.arena.tournament.ledger import Ledger
+from salvo_gym.arena.tournament.ledger import open_ledger
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_match
 from salvo_gym.arena.tournament.standings import Tournament, rank
 from salvo_gym.arena.workers import worker_pool
@@ -20,11 +20,11 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
 
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
-MAX_CPU_LIMIT = 86_400
+COMPETITION_CPU_LIMIT = 1.0
 
 
 def run_tournament(
-    agents: Sequence[str],
+    agents: Field,
     folder: str | os.PathLike[str],
     *,
     rules: str | Rules | None = None,
@@ -39,7 +39,7 @@ def run_tournament(
     """Play a tournament, or what is left of the one in `folder`.
 
     Args:
-        agents: 2 to 64 names, as `make_agent` takes them.
+        agents: 2 to 64 of anything that `make_agent` takes, in a list or in a dict by name.
         folder: Where the state, the results and every game's record go.
         rules: A preset or `Rules`; by default the checkpoints' own, or else `"salvo"`.
         games: How many each match has.
@@ -51,12 +51,19 @@ def run_tournament(
         progress: Whether to name the folder, and draw a bar, on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    names = check_names(agents, fewest=2)
-    rules = default_rules(names) if rules is None else Rules.of(rules)
+    sources = named(agents, fewest=2)
+    names = list(sources)
+    rules = default_rules(sources.values()) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
-    referee = Referee(ANY_FAILURE, _cpu_limit(cpu_limit, rules))
-    entrants = {name: Entrant(name, allow_pickle) for name in names}
+    if cpu_limit is None and rules == Rules.of("competition"):
+        cpu_limit = COMPETITION_CPU_LIMIT
+    cpu_limit = check_cpu_limit(cpu_limit)
+    referee = Referee(ANY_FAILURE)
+    entrants = {
+        name: Entrant(source, allow_pickle, name=name, cpu_limit=cpu_limit, is_reused=True)
+        for name, source in sources.items()
+    }
     for entrant in entrants.values():
         entrant.load(rules)  # An unknown or unfit agent is refused before any work.
     round_robin = list(combinations(names, 2))
@@ -68,15 +75,15 @@ def run_tournament(
         progress_bar(
             "Matches", len(round_robin) + 2 * qualifiers - 2, is_shown=progress
         ) as advance,
-    ):
-        ledger = Ledger(
+        open_ledger(
             Path(folder),
             seed,
-            agents=list(names),
+            agents=names,
             rules=rules.to_json(),
             games=games,
-            cpu_limit=referee.cpu_limit,
-        )
+            cpu_limit=cpu_limit,
+        ) as ledger,
+    ):
         if progress:
             print(ledger.status(), file=sys.stderr)
 
@@ -103,15 +110,6 @@ def run_tournament(
         play_round(ROUND_ROBIN, round_robin)
         standings = rank(names, matches)
         champion = double_elimination([each.agent for each in standings[:qualifiers]], play_round)
-
-    tournament = Tournament(ledger.settings, standings, matches, champion)
-    ledger.write_results(tournament.to_json())
+        tournament = Tournament(ledger.settings, standings, matches, champion)
+        ledger.write_results(tournament.to_json())
     return tournament
-
-
-def _cpu_limit(given: float | None, rules: Rules) -> float | None:
-    if given is None:
-        return 1.0 if rules == Rules.of("competition") else None
-    if not 0 <= given <= MAX_CPU_LIMIT:
-        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {given!r}.")
-    return float(given) or None

@@ -1,0 +1,102 @@
+"""Calling a function in another Python process.
+
+`multiprocessing` won't do. It runs the user's script again in each child, can't send what a
+notebook defines, and its shared queues hang if a child is killed in the middle of a message.
+"""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cache, partial
+from typing import IO, Generic, TypeVar
+
+import cloudpickle
+
+from salvo_gym.processes import ProcessTree
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+
+_SERVE = (
+    "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+    f"from {__name__} import serve; serve()"
+)
+# Processes are started to fill the cores. Libraries read these when they are imported.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+
+
+class ProcessDiedError(ChildProcessError):
+    """The other process ended without an answer."""
+
+
+class RemoteFunction(Generic[Argument, Result]):
+    """A process that holds a function, which is sent once however often it is called.
+
+    Args:
+        packed_function: What `pack` gives for the function.
+    """
+
+    def __init__(self, packed_function: bytes) -> None:
+        arguments = [sys.executable, "-c", _SERVE, *map(str, sys.path)]
+        self.process = ProcessTree(arguments, variables=_ONE_THREAD | dict(os.environ))
+        self._unsent = [packed_function]
+
+    def __call__(self, argument: Argument) -> Result:
+        """The function's result. Its exception is raised here."""
+        messages, self._unsent = [*self._unsent, pack(argument)], []
+        try:
+            for message in messages:
+                _send(message, self.process.input)
+            reply = pickle.load(self.process.output)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
+            raise ProcessDiedError("Its process died.") from error
+        result: Result
+        result, failure = pickle.loads(reply)
+        if failure is not None:
+            raise failure
+        return result
+
+
+def pack(value: object) -> bytes:
+    """What a script or a notebook defines goes by value, with the globals that it uses."""
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:
+        raise ValueError(
+            f"Can't send the work to another process ({error}). Name an agent as module:attribute."
+        ) from error
+
+
+def serve() -> None:
+    """The other process's side. It answers calls until its input ends."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What the function prints must stay out of the replies.
+    sys.stdout = sys.stderr
+    try:
+        load_function = cache(partial(pickle.loads, pickle.load(requests)))
+        while True:
+            _send(_answer(load_function, pickle.load(requests)), replies)
+    except (EOFError, BrokenPipeError):
+        return
+
+
+def _answer(load_function: Callable[[], Callable[[object], object]], request: bytes) -> bytes:
+    try:
+        return pack((load_function()(pickle.loads(request)), None))
+    except BaseException as error:
+        story = "In the other process:\n" + "".join(traceback.format_exception(error))
+        try:
+            failure = pickle.loads(pack(error))
+        except Exception:  # An exception with arguments of its own may not survive pickling.
+            failure = RuntimeError(f"{type(error).__name__}: {error}")
+        failure.add_note(story)
+        return pack((None, failure))
+
+
+def _send(message: bytes, pipe: IO[bytes]) -> None:
+    """Pickled again as plain bytes, so that one that can't be unpacked leaves the pipe in step."""
+    pickle.dump(message, pipe)
+    pipe.flush()

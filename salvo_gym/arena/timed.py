@@ -1,0 +1,165 @@
+"""A Python agent under a CPU limit. As a bot does, it plays in a process of its own.
+
+There its threads and children are charged to it and to nobody else, and it can always be stopped.
+"""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TypeVar, cast
+
+from salvo_gym.agents.external.agent import MAX_HANGS
+from salvo_gym.arena.remote import RemoteFunction, pack
+from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import View
+from salvo_gym.players.agent import Agent, call_hook, choose_actions
+from salvo_gym.players.registry import make_agent
+from salvo_gym.processes import POLL_SECONDS
+
+Result = TypeVar("Result")
+
+SET_UP_SECONDS = 60.0  # Of CPU, to load the agent and warm it up, and again for `start_match`.
+PATIENCE_SECONDS = 60.0  # On the wall clock, for one call, on top of ten times the CPU allowed.
+
+
+class TimedAgent:
+    """Raises `ChildProcessError` when the agent fails, or runs out of time.
+
+    Args:
+        load: Makes the agent, in the other process.
+        cpu_limit: Its CPU seconds for each game.
+        is_learner: Whether the agent itself carries anything from game to game.
+    """
+
+    def __init__(self, load: Callable[[], Agent], cpu_limit: float, *, is_learner: bool) -> None:
+        self.is_learner = is_learner
+        self._packed_seat = pack(_Seat(load))
+        self._cpu_limit = cpu_limit
+        self._remote: RemoteFunction[Callable[[_Seat], object], object] | None = None
+        self._waiter = ThreadPoolExecutor(1)
+        self._can_warm_up = True
+        self._hangs = 0
+
+    def start_match(self, rules: Rules) -> None:
+        self._start(rules)
+
+    def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        return self._ask(rules, partial(_Seat.place_fleet, rules=rules, seed=seed))
+
+    def act(self, view: View) -> int:
+        return self._ask(view.rules, partial(_Seat.act, view=view))
+
+    def end_game(self, view: View) -> None:
+        if remote := self._remote:  # Otherwise it was stopped in this game.
+            try:
+                self._ask(view.rules, partial(_Seat.end_game, view=view))
+            finally:
+                remote.process.start_clock(self._cpu_limit)
+            self._hangs = 0
+
+    def end_match(self) -> None:
+        if remote := self._remote:
+            try:
+                self._call(_Seat.end_match, self._cpu_limit)
+                remote.process.close()
+            finally:
+                self._stop()
+
+    def _ask(self, rules: Rules, request: Callable[["_Seat"], Result]) -> Result:
+        if not self._remote:
+            self._start(rules)
+        return self._call(request, self._cpu_limit)
+
+    def _start(self, rules: Rules) -> None:
+        if self._hangs >= MAX_HANGS:
+            raise ChildProcessError(f"It hung in {MAX_HANGS} games in a row.")
+        if self._can_warm_up:
+            with suppress(ChildProcessError):
+                self._set_up(partial(_Seat.warm_up, rules=rules))
+            self._can_warm_up = self._remote is not None
+        try:
+            self._set_up(partial(_Seat.start_match, rules=rules))
+        except BaseException:
+            self._stop()
+            raise
+
+    def _set_up(self, request: Callable[["_Seat"], None]) -> None:
+        """Make a call that is off the game's clock."""
+        remote = self._remote = self._remote or RemoteFunction(self._packed_seat)
+        remote.process.start_clock(SET_UP_SECONDS)
+        self._call(request, SET_UP_SECONDS)
+        remote.process.start_clock(self._cpu_limit)
+
+    def _call(self, request: Callable[["_Seat"], Result], cpu_seconds: float) -> Result:
+        assert self._remote
+        patience = PATIENCE_SECONDS + 10 * cpu_seconds
+        deadline = time.monotonic() + patience
+        reply = self._waiter.submit(self._remote, request)
+        try:
+            while not wait([reply], POLL_SECONDS).done:
+                self._remote.process.check_clock()
+                if time.monotonic() > deadline:
+                    self._hangs += 1
+                    raise ChildProcessError(f"It didn't reply within {patience:g} seconds.")
+            self._remote.process.check_clock()
+            result = reply.result()
+        except BaseException:
+            self._stop()
+            raise
+        if isinstance(result, ChildProcessError):  # Its process is sound, and plays on.
+            raise result
+        return cast(Result, result)
+
+    def _stop(self) -> None:
+        if self._remote:
+            self._remote.process.kill()
+        self._remote = None
+
+
+class _Seat:
+    """The other process's side."""
+
+    def __init__(self, load: Callable[[], Agent]) -> None:
+        self._load = load
+
+    def __call__(self, request: Callable[["_Seat"], object]) -> object:
+        try:
+            return request(self)
+        except (Exception, SystemExit) as error:
+            return ChildProcessError(f"{type(error).__name__}: {error}")
+
+    @cached_property
+    def _agent(self) -> Agent:
+        return self._load()
+
+    def warm_up(self, rules: Rules) -> None:
+        """Play a game that doesn't count, so that imports and compiling stay off the clock."""
+        seat, opponent, game = _Seat(self._load), make_agent("random", rules), Game(rules, seed=0)
+        try:
+            seat.start_match(rules)
+            seat.place_fleet(rules, 0)
+            while game.player is not None:
+                game.play((seat, opponent)[game.player].act(game.view(game.player)))
+            seat.end_game(game.view(0))
+        finally:
+            seat.end_match()
+
+    def start_match(self, rules: Rules) -> None:
+        call_hook(self._agent, "start_match", rules)
+
+    def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        fleet = call_hook(self._agent, "place_fleet", rules, seed)
+        return None if fleet is None else check_fleet(rules, fleet)
+
+    def act(self, view: View) -> int:
+        return int(choose_actions(self._agent, view.as_batch())[0])
+
+    def end_game(self, view: View) -> None:
+        call_hook(self._agent, "end_game", view)
+
+    def end_match(self) -> None:
+        call_hook(self._agent, "end_match")
