@@ -2,11 +2,13 @@
 
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, decode_action, encode_action
 from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.charts import Chart
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, random_fleet
 from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.view import Chart, View, Views
+from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.registration import register_environments
 from salvo_gym.players.agent import Agent, BatchAgent
 from salvo_gym.players.registry import make_agent
@@ -23,6 +25,7 @@ __all__ = [
     "Fire",
     "Fleet",
     "Game",
+    "Games",
     "Move",
     "Ping",
     "Placement",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from salvo_gym.arena.workers import run_tasks
 from salvo_gym.engine.errors import whole_number
-from salvo_gym.envs.threads import MAX_THREADS
+from salvo_gym.engine.native.threads import MAX_THREADS
 from salvo_gym.training.league import run_league
 from salvo_gym.training.recipe import Recipe, load_recipe
 from salvo_gym.training.run_folder import refuse_to_overwrite

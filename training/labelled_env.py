@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from salvo_gym.engine.kernels.layout import to_grid
 from salvo_gym.envs.shaping import hit_margin
-from salvo_gym.envs.stepping import OPPONENT
-from salvo_gym.envs.vector import batch_of
+from salvo_gym.envs.vector import games_of
 from salvo_gym.players.agent import Agent, choose_actions
+from salvo_gym.players.scripted.stepping import OPPONENT
 from salvo_gym.training.recipe import Reward
 from salvo_gym.training.vec_env import SalvoVecEnv
 
@@ -39,8 +38,7 @@ class LabelledEnv(VecEnvWrapper):
         return observations
 
     def step_wait(self) -> VecEnvStepReturn:
-        occupied = batch_of(self._envs).states["views"]["occupied"][:, OPPONENT]
-        ships = to_grid(self._envs.rules, occupied).reshape(self.num_envs, -1)
+        ships = games_of(self._envs).occupied(OPPONENT).reshape(self.num_envs, -1)
         advice = np.zeros(self.num_envs, np.int64)
         if self.teacher is not None:
             advice = choose_actions(self.teacher, self._envs.views())

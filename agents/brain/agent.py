@@ -20,7 +20,7 @@ from salvo_gym.agents.brain.senses import (
     sense_own_ships,
 )
 from salvo_gym.agents.posterior.footprints import Reals
-from salvo_gym.engine.view import View, Views, states_of
+from salvo_gym.engine.view import View, Views
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
@@ -53,10 +53,10 @@ class Brain:
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = _PINGS_IN_THE_HUNT.act_batch(views)
-        if len(hunting := np.flatnonzero(actions >= views.rules.cells)):
+        if len(hunting := np.flatnonzero((actions >= views.rules.cells) & ~views.placing)):
             firing = hunting[self._score("ping", sense_enemy_waters(views.select(hunting))) <= 0]
             actions[firing] = _ALWAYS_FIRES.act_batch(views.select(firing))
-        if len(able := np.flatnonzero(states_of(views)["reposition_left"])):
+        if len(able := np.flatnonzero(views.reposition_left & ~views.placing)):
             dodgers, repositions = self._dodges(views.select(able))
             actions[able[dodgers]] = repositions
         return actions
@@ -79,8 +79,7 @@ class Brain:
             return willing, willing
         views, ships = views.select(willing), urges[willing].argmax(axis=1)
         placements = np.arange(2 * rules.cells)
-        planes = 1 + bool(rules.sonar) + 2 * ships[:, None] + placements % 2
-        actions = planes * rules.cells + placements // 2
+        actions = rules.actions.place(ships[:, None], placements)
         is_legal = np.take_along_axis(views.action_masks, actions, axis=1)
         scores = np.where(is_legal, self._score("hideout", sense_hideouts(views, ships)), -np.inf)
         best = actions[np.arange(len(views)), scores.argmax(axis=1)]

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from salvo_gym.agents.posterior.footprints import footprints_of
-from salvo_gym.engine.kernels.keys import fork
-from salvo_gym.engine.kernels.layout import to_grid
+from salvo_gym.engine.charts import Charts
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.view import Views, states_of
+from salvo_gym.engine.seeds import fork_seeds
+from salvo_gym.engine.view import Views
 from salvo_gym.players.scripted.agent import density_maps
 
 Senses: TypeAlias = dict[str, Any]
@@ -31,29 +31,29 @@ _NEARBY = np.ones((1, 5, 5)) / 25
 
 def sense_enemy_waters(views: Views) -> Senses:
     """Arrays by view."""
-    states, ships = states_of(views), len(views.rules.fleet)
-    unexplored = ~_explored(views.rules, states["chart"])
+    chart, ships = views.enemy_waters, len(views.rules.fleet)
+    unexplored = ~_explored(chart)
     density = (density_maps(views) * unexplored).sum(axis=(1, 2))
     return {
         "bias": 1.0,
         "focus": 1 / np.maximum(density, 1),
         "unexplored": unexplored.mean(axis=(1, 2)),
-        "enemy_afloat": states["chart"]["ships_left"] / ships,
-        "own_afloat": states["incoming"]["ships_left"] / ships,
-        "enemy_moved": states["chart"]["ships_at_move"] > 0,
+        "enemy_afloat": chart.ships_left / ships,
+        "own_afloat": views.own_waters.ships_left / ships,
+        "enemy_moved": chart.has_moved,
     }
 
 
 def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
     """Arrays by view and ship, and which ships are afloat."""
-    rules, states = views.rules, states_of(views)
-    lengths, incoming = np.array(rules.fleet), states["incoming"]
+    rules, incoming = views.rules, views.own_waters
+    lengths = np.array(rules.fleet)
     ships = np.arange(len(lengths))
-    hulls = footprints_of(rules).cells[ships, states["placements"][:, ships]]
-    hits = _sum_under(rules, to_grid(rules, incoming["fired"]), hulls, ships)
-    explored = _explored(rules, incoming)
+    hulls = footprints_of(rules).cells[ships, views.placements]
+    hits = _sum_under(rules, incoming.fired, hulls, ships)
+    explored = _explored(incoming)
     enemy_afloat, own_afloat = (
-        chart["ships_left"][:, None] for chart in (states["chart"], incoming)
+        chart.ships_left[:, None] for chart in (views.enemy_waters, incoming)
     )
     in_danger = lengths - hits <= (enemy_afloat if rules.volley else 1)
     senses = {
@@ -73,15 +73,17 @@ def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
 
 def sense_hideouts(views: Views, ships: NDArray[np.intp]) -> Senses:
     """Arrays by view and placement, for one ship in each view."""
-    rules, states = views.rules, states_of(views)
-    fired = to_grid(rules, states["incoming"]["fired"]).astype(np.float64)
-    occupied = to_grid(rules, states["occupied"]).astype(np.float64)
+    rules, incoming = views.rules, views.own_waters
+    fired = incoming.fired.astype(np.float64)
+    own_hulls = footprints_of(rules).cells[np.arange(len(rules.fleet)), views.placements]
+    occupied = np.zeros_like(fired)
+    occupied.reshape(len(views), -1)[np.arange(len(views))[:, None, None], own_hulls] = 1
     row, col = (abs(np.linspace(-1, 1, side)) for side in (rules.rows, rules.cols))
     grids = {
         "rim": np.broadcast_to(np.maximum.outer(row, col) == 1, fired.shape),
         "off_centre": np.broadcast_to(np.add.outer(row, col) / 2, fired.shape),
-        "scanned": to_grid(rules, states["incoming"]["scanned"]),
-        "old_contact": to_grid(rules, states["incoming"]["contacts"]),
+        "scanned": incoming.scanned,
+        "old_contact": incoming.contacts,
         "beside_shot": ndimage.correlate(fired, _SIDES, mode="constant"),
         "shots_nearby": ndimage.correlate(fired, _NEARBY, mode="constant"),
         "beside_ship": ndimage.correlate(occupied, _SIDES, mode="constant"),
@@ -92,12 +94,12 @@ def sense_hideouts(views: Views, ships: NDArray[np.intp]) -> Senses:
     return {
         **{name: _sum_under(rules, grid, hulls, ships) / lengths for name, grid in grids.items()},
         "vertical": placements % 2,
-        "noise": fork(views.seeds[:, None], placements) / 2**64,
+        "noise": fork_seeds(views.seeds[:, None], placements) / 2**64,
     }
 
 
-def _explored(rules: Rules, charts: NDArray[Any]) -> NDArray[np.bool_]:
-    return to_grid(rules, charts["fired"]) | to_grid(rules, charts["scanned"])
+def _explored(charts: Charts) -> NDArray[np.bool_]:
+    return charts.fired | charts.scanned
 
 
 def _sum_under(rules: Rules, grids: NDArray[Any], hulls: Any, ships: Any) -> NDArray[Any]:

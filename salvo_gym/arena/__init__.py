@@ -1,11 +1,12 @@
 """Games between agents: evaluation, records and tournaments."""
 
 from salvo_gym.arena.evaluation import evaluate
-from salvo_gym.arena.records import Forfeit, Record, read_records, write_records
+from salvo_gym.arena.records import Record, read_records, write_records
 from salvo_gym.arena.result import Evaluation
 from salvo_gym.arena.tournament.match import Match
 from salvo_gym.arena.tournament.schedule import run_tournament
 from salvo_gym.arena.tournament.standings import Standing, Tournament
+from salvo_gym.players.runner import Forfeit
 
 __all__ = [
     "Evaluation",

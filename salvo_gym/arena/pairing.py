@@ -7,8 +7,8 @@ from salvo_gym.arena.referee import Referee
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import SeedSet
-from salvo_gym.players.agent import Agent, placing_seed
+from salvo_gym.engine.seeds import SeedSet, placing_seed
+from salvo_gym.players.agent import Agent
 
 
 @dataclass(frozen=True)

@@ -16,19 +16,12 @@ from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, check_writable, encoding_of, replacing
+from salvo_gym.players.runner import Forfeit
 from salvo_gym.schema import validated
 
 FORMAT = 1
 LINE_LIMIT = MEGABYTE  # The longest game that the rules allow takes less than half of this.
 NO_OPPONENT = "nobody"
-
-
-@dataclass(frozen=True)
-class Forfeit:
-    """A game lost by a foul, such as an exception or running out of time."""
-
-    player: int
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ class Record:
             rules=game.rules,
             players=(players[0], NO_OPPONENT if game.solo else players[1]),
             fleets=fleets,
-            first=events[0]["player"] if events else game.player or 0,
+            first=game.first,
             events=events,
             winner=1 - forfeit.player if forfeit else game.winner,
             solo=game.solo,

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.arena.games import Games
-from salvo_gym.arena.records import Forfeit
-from salvo_gym.engine.kernels.state import PASS, PING, REPOSITION
+from salvo_gym.arena.games import Chunk
+from salvo_gym.players.runner import Forfeit
 
 _FORFEIT_EXAMPLES = 3
 
@@ -40,26 +39,25 @@ class Tally:
     forfeit_examples: list[tuple[int, Forfeit]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, games: Games) -> "Tally":
-        counts = games.batch.states["event_count"]
-        logs = games.batch.logs[:, : counts.max()]
-        happened = np.arange(logs.shape[1]) < counts[:, None]
-        own = happened & (logs["player"] == 0)
-        passed = happened & (logs["kind"] == PASS)
-        moved = own & (logs["kind"] == REPOSITION)
-        turn = np.cumsum(own & ~moved, axis=1)
-        forfeits = [(games.numbers[game], games.forfeits[game]) for game in sorted(games.forfeits)]
+    def of(cls, chunk: Chunk) -> "Tally":
+        games, planes = chunk.games, chunk.games.rules.actions
+        players, actions = games.history()
+        moved = (players == 0) & (actions >= planes.attacks)
+        shot = (players == 0) & ~moved
+        turn = np.cumsum(shot, axis=1)
+        own_illegal, other_illegal = games.illegal_actions.sum(axis=0).tolist()
+        forfeits = [(chunk.numbers[game], chunk.forfeits[game]) for game in sorted(chunk.forfeits)]
         return cls(
-            games=len(counts),
+            games=len(games),
             wins=int((games.winners == 0).sum()),
-            illegal_actions=int((passed & own).sum()),
-            opponent_illegal_actions=int((passed & ~own).sum()),
+            illegal_actions=own_illegal,
+            opponent_illegal_actions=other_illegal,
             forfeits=sum(forfeit.player == 0 for _, forfeit in forfeits),
             opponent_forfeits=sum(forfeit.player == 1 for _, forfeit in forfeits),
-            turns=_count(games.batch.turns[:, 0]),
-            pings=_count(turn[own & (logs["kind"] == PING)]),
+            turns=_count(games.turns[:, 0]),
+            pings=_count(turn[shot & (actions >= planes.cells)]),
             repositions=_count(turn[moved] + 1),
-            moved_ships=_count(logs["ship"][moved]),
+            moved_ships=_count(planes.placement_of(actions[moved])[0]),
             forfeit_examples=forfeits[:_FORFEIT_EXAMPLES],
         )
 

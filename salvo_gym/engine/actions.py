@@ -3,8 +3,19 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from salvo_gym.engine.errors import whole_number
-from salvo_gym.engine.fleets import Cell, Placement, check_cell, check_placement
+from salvo_gym.engine.fleets import (
+    Cell,
+    Placement,
+    check_cell,
+    check_placement,
+    decode_placement,
+    encode_cell,
+    encode_placement,
+)
 from salvo_gym.engine.rules import Rules
 
 
@@ -24,7 +35,7 @@ class Ping:
 
 @dataclass(frozen=True)
 class Reposition:
-    """A move of one's own ship, named by its index in `Rules.fleet`."""
+    """A move of one's own ship, named by its index in `Rules.fleet`. It also places one."""
 
     ship: int
     to: Placement
@@ -38,37 +49,55 @@ def encode_action(rules: str | Rules, move: Move | int) -> int:
     rules = Rules.of(rules)
     match move:
         case Fire(cell):
-            plane, (row, col) = 0, check_cell(rules, cell, "A shot")
+            return encode_cell(rules, check_cell(rules, cell, "A shot"))
         case Ping(cell):
             if not rules.sonar:
                 raise ValueError("These rules have no sonar.")
-            plane, (row, col) = 1, check_cell(rules, cell, "A ping")
+            return rules.actions.ping(encode_cell(rules, check_cell(rules, cell, "A ping")))
         case Reposition(ship, to):
-            if not rules.reposition:
+            if not rules.actions.ships:
                 raise ValueError("These rules have no reposition.")
             ship = whole_number("A reposition's ship", ship, 0, len(rules.fleet) - 1)
-            row, col, orientation = check_placement(rules, to, "A reposition")
-            plane = 1 + bool(rules.sonar) + 2 * ship + (orientation == "V")
-        case _:
-            return check_action(move, rules.action_count)
-    return (plane * rules.rows + row) * rules.cols + col
+            placement = check_placement(rules, ship, to, "A reposition")
+            return rules.actions.place(ship, encode_placement(rules, placement))
+    return check_action(move, rules.action_count)
 
 
 def decode_action(rules: str | Rules, action: int) -> Move:
     """The move that an action's number stands for."""
     rules = Rules.of(rules)
-    plane, cell = divmod(check_action(action, rules.action_count), rules.cells)
-    row, col = divmod(cell, rules.cols)
-    if plane == 0:
-        return Fire((row, col))
-    if plane == 1 and rules.sonar:
-        return Ping((row, col))
-    ship, vertical = divmod(plane - 1 - bool(rules.sonar), 2)
-    return Reposition(ship, (row, col, "V" if vertical else "H"))
+    action, planes = check_action(action, rules.action_count), rules.actions
+    if action >= planes.attacks:
+        ship, placement = planes.placement_of(action)
+        return Reposition(ship, decode_placement(rules, placement))
+    cell = divmod(planes.cell_of(action), rules.cols)
+    return Fire(cell) if action < planes.cells else Ping(cell)
 
 
 def check_action(action: Any, action_count: int) -> int:
     return whole_number("An action", action, 0, action_count - 1)
+
+
+def check_actions(
+    actions: ArrayLike, count: int, action_count: int, needed: NDArray[np.bool_] | None = None
+) -> NDArray[np.int64]:
+    """A checked copy: kernels trust their indices. Actions that aren't `needed` may be any."""
+    given = np.asarray(actions)
+    if given.shape != (count,) or (count and given.dtype.kind not in "iu"):
+        raise ValueError(
+            f"Expected {count} whole numbers as actions, "
+            f"not an array of {given.dtype} with shape {given.shape}."
+        )
+    checked = given.astype(np.int64)
+    outside = checked.view(np.uint64) >= action_count  # Negative numbers wrap to large ones.
+    if needed is not None:
+        outside &= needed
+    if np.count_nonzero(outside):  # Several times faster than any().
+        raise ValueError(
+            f"An action must be a whole number from 0 to {action_count - 1}, "
+            f"not {given[outside][0]}."
+        )
+    return checked
 
 
 def cell_name(cell: Cell) -> str:

@@ -1,6 +1,7 @@
 """The names of an observation's planes. `write_observation` goes in step with them."""
 
-from salvo_gym.engine.kernels.layout import ping_channels
+from functools import lru_cache
+
 from salvo_gym.engine.rules import Rules
 
 
@@ -8,7 +9,7 @@ def channel_names(rules: str | Rules) -> tuple[str, ...]:
     """The observation's channels. An ability that is switched off has none."""
     rules = Rules.of(rules)
     ships = range(len(rules.fleet))
-    pings = range(ping_channels(rules))
+    pings = range(rules.ping_channels)
     stale_sonar = rules.sonar and rules.reposition
     groups: list[tuple[object, list[str]]] = [
         (True, ["enemy_miss", "enemy_hit", "enemy_sunk"]),
@@ -22,12 +23,16 @@ def channel_names(rules: str | Rules) -> tuple[str, ...]:
         (rules.sonar, ["own_scanned"]),
         (stale_sonar, ["own_stale_scanned"]),
         (rules.reposition, ["reposition_left"]),
-        (rules.volley, [f"shots_over_{n}" for n in ships]),
+        (True, [f"shots_over_{n}" for n in range(rules.shot_channels)]),
         (True, [f"pings_over_{n}" for n in pings]),
         (True, [f"enemy_pings_over_{n}" for n in pings]),
+        (not rules.touching, ["enemy_ruled_out"]),
+        (rules.shows_has_shot, ["has_shot"]),
+        (rules.placement, ["placing"]),
     ]
     return tuple(name for present, names in groups if present for name in names)
 
 
+@lru_cache(maxsize=256)
 def observation_shape(rules: Rules) -> tuple[int, int, int]:
     return len(channel_names(rules)), rules.rows, rules.cols

@@ -5,6 +5,9 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> ValueError:
     """The error for a name that isn't one of `choices`, with the nearest one suggested."""
@@ -12,6 +15,16 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> ValueError:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+class KeywordError(TypeError, ValueError):
+    """Other libraries probe for Python's own `TypeError`, and Salvo refuses with `ValueError`."""
+
+
+def unknown_keyword(name: str, choices: Iterable[str]) -> KeywordError:
+    return KeywordError(
+        f"Got an unexpected keyword argument {name!r}. {unknown('option', name, choices)}"
+    )
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -23,3 +36,13 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if number is None or isinstance(value, bool) or not low <= number <= high:
         raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
     return number
+
+
+def as_indices(which: Any, size: int) -> NDArray[np.int64]:
+    """Checked positions among `size`, from one, a list, a slice, a mask, or `None` for all."""
+    indices = np.arange(size) if which is None else np.atleast_1d(np.arange(size)[which])
+    if indices.ndim != 1:
+        raise ValueError(
+            f"Expected a flat list of indices or bools, not {indices.ndim} dimensions."
+        )
+    return np.ascontiguousarray(indices, np.int64)

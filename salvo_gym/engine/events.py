@@ -3,33 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from salvo_gym.engine.fleets import decode_placement, ship_cells
-from salvo_gym.engine.kernels.state import NOBODY, PASS, PING, REPOSITION, SUNK
+from salvo_gym.engine.kernels.log import is_secret
+from salvo_gym.engine.kernels.state import NOBODY, PASS, PING, SUNK
 from salvo_gym.engine.rules import Rules
 
 Event: TypeAlias = dict[str, Any]
 
 _RESULTS = ("miss", "hit", "sunk")
-
-
-def log_capacity(rules: Rules) -> int:
-    """Each player can fire at, pass for, and scan twice, each cell; and reposition once."""
-    return 2 * (4 * rules.cells + 1)
-
-
-def is_secret(rules: Rules, kind: Any, player: Any, viewer: int) -> Any:
-    """Whether an event's ship and placement are kept from `viewer`. It takes arrays too."""
-    enemy_moved = (kind == REPOSITION) & (player != viewer)
-    return enemy_moved | (kind == SUNK) if rules.sunk_report == "flag" else enemy_moved
-
-
-def erase_secrets(rules: Rules, logs: NDArray[np.void], viewer: int) -> None:
-    secret = is_secret(rules, logs["kind"], logs["player"], viewer)
-    logs["ship"][secret] = NOBODY
-    logs["detail"][secret] = 0
 
 
 def decode_events(rules: Rules, log: Iterable[Any], viewer: int | None = None) -> list[Event]:
@@ -46,7 +27,9 @@ def decode_events(rules: Rules, log: Iterable[Any], viewer: int | None = None) -
             event = {"player": player, "move": "sonar", "cell": [row, col], "found": found}
         else:
             event = {"player": player, "move": "pass" if kind == PASS else "reposition"}
-        if ship != NOBODY and (viewer is None or not is_secret(rules, kind, player, viewer)):
+        if ship != NOBODY and (
+            viewer is None or not is_secret(rules.sunk_report == "cells", kind, player, viewer)
+        ):
             event["ship"] = ship
             placement = decode_placement(rules, detail)
             if kind == SUNK:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from salvo_gym.engine.kernels.keys import FLEET
 from salvo_gym.engine.kernels.layout import layout_of
 from salvo_gym.engine.kernels.sampling import sample_placements
 from salvo_gym.engine.kernels.state import Layout
+from salvo_gym.engine.native.arrays import Array, Items
 from salvo_gym.engine.native.bitboards import count
 from salvo_gym.engine.native.jit import entry, jit
-from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.native.structs import item, items
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
 
@@ -51,7 +52,7 @@ def fleet_style(style: str | FleetStyle) -> FleetStyle:
 
 
 @jit
-def _score(layout: Layout, style: int, placements: Any) -> int:
+def _score(layout: Layout, style: int, placements: Items[int]) -> int:
     occupied = nothing(layout)
     touching = 0
     for ship in range(layout.ships):
@@ -66,6 +67,8 @@ def _score(layout: Layout, style: int, placements: Any) -> int:
 
 
 @entry
-def _score_fleets(layouts: Any, style: int, fleets: Any, scores: Any) -> None:
+def _score_fleets(
+    layouts: Array[Layout], style: int, fleets: Array[int], scores: Array[int]
+) -> None:
     for index in range(len(fleets)):
-        scores[index] = _score(items(layouts, 0)[0], style, items(fleets, index))
+        scores[index] = _score(item(layouts, 0), style, items(fleets, index))

@@ -1,6 +1,7 @@
 """Fleets as users write them: checked, drawn at random, and turned into cells."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +15,11 @@ from salvo_gym.engine.seeds import check_seed, derive_seed
 Cell: TypeAlias = tuple[int, int]
 Placement: TypeAlias = tuple[int, int, Literal["H", "V"]]
 Fleet: TypeAlias = tuple[Placement, ...]
+
+_ORIENTATIONS: dict[str, Literal["H", "V"]] = {
+    **dict.fromkeys(("h", "horizontal", "across"), "H"),
+    **dict.fromkeys(("v", "vertical", "down"), "V"),
+}
 
 
 def random_fleet(rules: str | Rules, seed: int) -> Fleet:
@@ -30,7 +36,7 @@ def ship_cells(placement: Placement, length: int) -> list[Cell]:
 
 def check_fleet(rules: Rules, fleet: Any) -> Fleet:
     """`fleet` in its plain form, or a `ValueError` that names the ship at fault."""
-    if not _is_sequence(fleet) or len(fleet) != len(rules.fleet):
+    if not is_sequence(fleet) or len(fleet) != len(rules.fleet):
         raise ValueError(
             f"A fleet must list {len(rules.fleet)} placements, one for each of the ship lengths "
             f"{rules.fleet}, not {fleet!r:.200}."
@@ -38,35 +44,50 @@ def check_fleet(rules: Rules, fleet: Any) -> Fleet:
     placements = []
     owners: dict[Cell, int] = {}
     for ship, (given, length) in enumerate(zip(fleet, rules.fleet, strict=True)):
-        placement = check_placement(rules, given, f"Ship {ship}")
+        placement = check_placement(rules, ship, given, f"Ship {ship}")
         for row, col in ship_cells(placement, length):
             if row >= rules.rows or col >= rules.cols:
                 raise ValueError(f"Ship {ship}, of length {length}, leaves the grid from {given}.")
             if owners.setdefault((row, col), ship) != ship:
                 raise ValueError(f"Ships {owners[row, col]} and {ship} overlap at {(row, col)}.")
+            for near in () if rules.touching else _around(row, col):
+                if owners.get(near, ship) != ship:
+                    raise ValueError(f"Ships {owners[near]} and {ship} touch at {(row, col)}.")
         placements.append(placement)
     return tuple(placements)
 
 
-def check_placement(rules: Rules, placement: Any, owner: str) -> Placement:
-    is_triple = _is_sequence(placement) and len(placement) == 3
-    orientation = str(placement[2]).strip().upper() if is_triple else None
-    if orientation not in ("H", "V"):
+def check_placement(rules: Rules, ship: int, placement: Any, owner: str) -> Placement:
+    is_triple = is_sequence(placement) and len(placement) == 3
+    orientation = _ORIENTATIONS.get(str(placement[2]).strip().lower()) if is_triple else None
+    if orientation is None:
         raise ValueError(f'{owner} needs a placement (row, col, "H" | "V"), not {placement!r:.80}.')
-    return *check_cell(rules, placement[:2], owner), "H" if orientation == "H" else "V"
+    return *check_cell(rules, placement[:2], owner), orientation if rules.fleet[ship] > 1 else "H"
 
 
 def check_cell(rules: Rules, cell: Any, owner: str) -> Cell:
-    if not _is_sequence(cell) or len(cell) != 2:
+    if not is_sequence(cell) or len(cell) != 2:
         raise ValueError(f"{owner} needs a cell (row, col), not {cell!r:.80}.")
+    # Spreadsheets and other languages write 3 as 3.0.
+    row, col = (
+        int(x) if isinstance(x, float | np.floating) and x.is_integer() else x for x in cell
+    )
     return (
-        whole_number(f"{owner}'s row", cell[0], 0, rules.rows - 1),
-        whole_number(f"{owner}'s column", cell[1], 0, rules.cols - 1),
+        whole_number(f"{owner}'s row", row, 0, rules.rows - 1),
+        whole_number(f"{owner}'s column", col, 0, rules.cols - 1),
     )
 
 
+def encode_cell(rules: Rules, cell: Cell) -> int:
+    return cell[0] * rules.cols + cell[1]
+
+
+def encode_placement(rules: Rules, placement: Placement) -> int:
+    return 2 * encode_cell(rules, placement[:2]) + (placement[2] == "V")
+
+
 def encode_fleet(rules: Rules, fleet: Fleet) -> list[int]:
-    return [2 * (row * rules.cols + col) + (way == "V") for row, col, way in fleet]
+    return [encode_placement(rules, placement) for placement in fleet]
 
 
 def decode_placement(rules: Rules, code: int) -> Placement:
@@ -78,5 +99,9 @@ def decode_fleet(rules: Rules, codes: Iterable[int]) -> Fleet:
     return tuple(decode_placement(rules, code) for code in codes)
 
 
-def _is_sequence(value: Any) -> bool:
+def is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _around(row: int, col: int) -> Iterable[Cell]:
+    return product(range(row - 1, row + 2), range(col - 1, col + 2))

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from salvo_gym.engine.actions import Move, encode_action
-from salvo_gym.engine.batch import Batch
-from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.events import Event
-from salvo_gym.engine.fleets import Fleet
-from salvo_gym.engine.kernels.state import NOBODY
+from salvo_gym.engine.fleets import Fleet, decode_placement
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import View
@@ -20,9 +18,10 @@ class Game:
     Args:
         rules: A preset's name, or `Rules`.
         seed: Fixes both fleets, who starts, and each player's stream.
-        fleets: A fleet for each player; `None` keeps the seeded one.
+        fleets: A fleet for each player. With `None` it has the seeded one, or under
+            `placement=True` places its own.
         first: The player who starts; `None` draws it from the seed.
-        solo: Whether player 0 takes every turn, and nobody repositions.
+        solo: Whether player 0 takes every turn, and nobody places or repositions.
     """
 
     def __init__(
@@ -34,75 +33,93 @@ class Game:
         first: int | None = None,
         solo: bool = False,
     ) -> None:
-        if not isinstance(fleets, Sequence) or len(fleets) != 2:
-            raise ValueError("fleets must hold two fleets, one for each player; None draws one.")
-        if first is not None:
-            first = whole_number("first", first, 0, 0 if solo else 1)
-        self._batch = Batch(Rules.of(rules), 1, solo=solo)
-        self._batch.start([0], [check_seed(seed)])
-        self._batch.arrange(0, (fleets[0], fleets[1]), first)
+        self._games = Games(rules, 1, check_seed(seed), solo=solo)
+        self._games.arrange(0, fleets, first)
+
+    @classmethod
+    def of(cls, games: Games, index: int, seed: int | None = None) -> "Game":
+        """A copy of one game of a batch, with new streams if there is a `seed`."""
+        game = object.__new__(cls)
+        game._games = games.copy([index], seed)
+        return game
+
+    def as_batch(self) -> Games:
+        """This very game, not a copy, as a batch of one."""
+        return self._games
 
     @property
     def rules(self) -> Rules:
-        return self._batch.rules
+        return self._games.rules
 
     @property
     def solo(self) -> bool:
-        return self._batch.solo
+        return self._games.solo
 
     @property
     def seed(self) -> int:
-        return int(self._batch.states["seed"][0])
+        return int(self._games.seeds[0])
+
+    @property
+    def first(self) -> int:
+        return int(self._games.starters[0])
 
     @property
     def player(self) -> int | None:
         """Whose move it is, or `None` once the game is over."""
-        return _player_or_none(self._batch.players[0])
+        return _player_or_none(self._games.players[0])
 
     @property
     def winner(self) -> int | None:
-        return _player_or_none(self._batch.winners[0])
+        return _player_or_none(self._games.winners[0])
 
     @property
     def fleets(self) -> tuple[Fleet, Fleet]:
         """Where both players' ships lie now."""
-        return self._batch.fleet(0, 0), self._batch.fleet(0, 1)
+        return self.view(0).fleet, self.view(1).fleet
+
+    @property
+    def opening_fleets(self) -> tuple[Fleet, Fleet]:
+        return self.view(0).opening_fleet, self.view(1).opening_fleet
 
     @property
     def events(self) -> list[Event]:
-        """Everything that has happened, secrets included."""
-        return self._batch.events(0)
+        """Everything that has happened since the fleets were placed, secrets included."""
+        return self._games.events(0)
 
     def view(self, player: int) -> View:
         """A snapshot of what `player` knows."""
-        return View(self._batch.views([0], whole_number("player", player, 0, 1)))
+        if player is None:
+            raise ValueError("player must be 0 or 1, not None: the game may be over.")
+        return View(self._games.views(player))
 
     def play(self, move: Move | int) -> Event:
         """Make the current player's move and return its event, secrets included.
 
         An illegal move is a pass. A move outside the action space raises `ValueError`, and a
-        move after the end raises `RuntimeError`.
+        move after the end raises `RuntimeError`. A placing move's event isn't kept in `events`.
         """
-        self._batch.play([0], [encode_action(self.rules, move)])
-        return last_event(self)
+        action, player = encode_action(self.rules, move), self.player
+        if player is None:
+            raise RuntimeError("The game is over.")
+        if self.rules.placement and self.view(player).placing:
+            return self._place(player, action)
+        self._games.step([action])
+        return self._games.events(0, since=-1)[0]
 
-    def copy(self) -> "Game":
-        return game_in(self._batch, 0)
+    def copy(self, seed: int | None = None) -> "Game":
+        """An independent game. A `seed` gives both players new streams."""
+        return Game.of(self._games, 0, seed)
 
     __copy__ = copy
 
-
-def game_in(batch: Batch, index: int) -> Game:
-    """A copy of one game of a batch."""
-    game = object.__new__(Game)
-    game._batch = batch.copy([index])
-    return game
-
-
-def last_event(game: Game, viewer: int | None = None) -> Event:
-    """The latest move's event, whole or as `viewer` saw it."""
-    return game._batch.events(0, viewer, since=game._batch.states["event_count"][0] - 1)[0]
+    def _place(self, player: int, action: int) -> Event:
+        self._games.step([action])
+        if self._games.illegal_actions[0, player]:
+            return {"player": player, "move": "pass"}
+        ship, placement = self.rules.actions.placement_of(action)
+        to = list(decode_placement(self.rules, placement))
+        return {"player": player, "move": "place", "ship": ship, "to": to}
 
 
 def _player_or_none(player: int) -> int | None:
-    return None if player == NOBODY else int(player)
+    return None if player < 0 else int(player)

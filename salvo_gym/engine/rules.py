@@ -1,58 +1,68 @@
 """The options of a game, checked when they are made, and the presets."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from salvo_gym.engine.errors import unknown, whole_number
+from salvo_gym.engine.errors import unknown, unknown_keyword, whole_number
 from salvo_gym.engine.kernels.sampling import can_sample
 from salvo_gym.engine.kernels.state import MAX_SHIPS
+from salvo_gym.engine.options import STANDARD_FLEET, Options
 
 MAX_SIDE = 26
 MAX_PINGS = 1_000_000
-STANDARD_FLEET = (5, 4, 3, 3, 2)
-_STANDARD_NAMES = ("Carrier", "Battleship", "Destroyer", "Submarine", "Patrol Boat")
+MAX_VOLLEY = MAX_SIDE**2
+OPTIONS = tuple(field.name for field in fields(Options))
 
+_CLASSIC = {"sonar": False, "reposition": False}
 PRESETS: dict[str, dict[str, Any]] = {
     "salvo": {},
-    "classic": {"sonar": False, "reposition": False},
-    "competition": {"sonar": False, "reposition": False, "sunk_report": "flag"},
+    "classic": _CLASSIC,
+    "competition": {**_CLASSIC, "sunk_report": "flag"},
     "mini": {"rows": 6, "cols": 6, "fleet": (3, 2, 2)},
+    "sea-battle": {
+        **_CLASSIC,
+        "fleet": (4, 3, 3, 2, 2, 2, 1, 1, 1, 1),
+        "touching": False,
+        "extra_shot": True,
+    },
 }
+
+_STANDARD_NAMES = ("Carrier", "Battleship", "Destroyer", "Submarine", "Patrol Boat")
+# Any other option is stored only if it is used, so that files and bots needn't know of it.
+_ALWAYS_STORED = ("rows", "cols", "fleet", "sonar", "reposition", "volley", "sunk_report")
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class Rules(Options):
     """The options of a game. Impossible ones raise `ValueError`.
 
     Attributes:
         rows: 2 to 26.
         cols: 2 to 26.
-        fleet: 1 to 20 ship lengths, each at least 2.
+        fleet: 1 to 20 ship lengths.
         sonar: `True` for unlimited pings, `False` or 0 for none, or a number for each player.
         reposition: Whether each player may move one ship, once.
-        volley: Whether a turn has one shot for each of the player's ships afloat.
+        volley: `True` gives a turn one shot for each of the player's ships afloat, a number that
+            many shots, and `False` or 0 one.
         sunk_report: `"cells"` names a sunk ship and its cells; `"flag"` says only "sunk".
+        placement: Whether the players place their fleets, by moves, before the first turn.
+        touching: Whether ships may touch. If not, they can't even at a corner.
+        extra_shot: Whether a hit earns another shot.
     """
-
-    rows: int = 10
-    cols: int = 10
-    fleet: tuple[int, ...] = STANDARD_FLEET
-    sonar: bool | int = True
-    reposition: bool = True
-    volley: bool = False
-    sunk_report: Literal["cells", "flag"] = "cells"
 
     def __post_init__(self) -> None:
         checked = {
             "rows": whole_number("rows", self.rows, 2, MAX_SIDE),
             "cols": whole_number("cols", self.cols, 2, MAX_SIDE),
             "fleet": _lengths(self.fleet),
-            "sonar": _pings(self.sonar),
-            "reposition": _switch("reposition", self.reposition),
-            "volley": _switch("volley", self.volley),
+            "sonar": _switch_or_count("sonar", self.sonar, MAX_PINGS),
+            "volley": _switch_or_count("volley", self.volley, MAX_VOLLEY),
         }
+        for name in ("reposition", "placement", "touching", "extra_shot"):
+            checked[name] = _switch(name, getattr(self, name))
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         if self.sunk_report not in ("cells", "flag"):
@@ -60,49 +70,42 @@ class Rules:
         self._check_room()
 
     @classmethod
-    def of(cls, rules: "str | Rules" = "salvo", /, **options: Any) -> "Rules":
-        """A preset by name, or other rules, with `options` on top."""
+    def of(cls, rules: "str | Rules | Mapping[str, Any]" = "salvo", /, **options: Any) -> "Rules":
+        """A preset by name, other rules, or their JSON form, with `options` on top."""
         if isinstance(rules, Rules):
             if not options:
                 return rules
-            base = asdict(rules)
+            base: Mapping[str, Any] = asdict(rules)
+        elif isinstance(rules, Mapping):
+            base = rules
         elif isinstance(rules, str) and rules.lower() in PRESETS:
             base = PRESETS[rules.lower()]
         else:
             raise unknown("preset", rules, PRESETS)
-        names = [field.name for field in fields(cls)]
-        for name in options:
-            if name not in names:
-                raise unknown("option", name, names)
-        return cls(**{**base, **options})
+        values = {**base, **options}
+        for name in values:
+            if name not in OPTIONS:
+                raise unknown_keyword(name, OPTIONS)
+        return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
         """The options as JSON values. `Rules.of(**values)` reads them back."""
-        return {**asdict(self), "fleet": list(self.fleet)}
-
-    @property
-    def cells(self) -> int:
-        return self.rows * self.cols
+        values = {**asdict(self), "fleet": list(self.fleet)}
+        return {
+            name: value
+            for name, value in values.items()
+            if name in _ALWAYS_STORED or value != getattr(Options, name)
+        }
 
     @property
     def action_count(self) -> int:
-        return (1 + bool(self.sonar) + 2 * len(self.fleet) * self.reposition) * self.cells
+        return self.actions.count
 
     @property
     def ship_names(self) -> tuple[str, ...]:
         if self.fleet == STANDARD_FLEET:
             return _STANDARD_NAMES
         return tuple(f"Ship {number}" for number in range(1, len(self.fleet) + 1))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rules) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def _identity(self) -> tuple[object, ...]:
-        # Python holds 1 equal to True, but one ping is not unlimited pings.
-        return (*vars(self).values(), self.sonar is True)
 
     def _check_room(self) -> None:
         board = f"a {self.rows}x{self.cols} board"
@@ -111,9 +114,10 @@ class Rules:
         if sum(self.fleet) > self.cells:
             raise ValueError(f"The fleet needs {sum(self.fleet)} cells; {board} has {self.cells}.")
         if not can_sample(self):
+            apart = "" if self.touching else " without touching"
             raise ValueError(
-                f"The fleet {self.fleet} can't be laid out on {board}, or is too dense to sample. "
-                "Use fewer or shorter ships, or a larger board."
+                f"The fleet {self.fleet} can't be laid out on {board}{apart}, or is too dense to "
+                "sample. Use fewer or shorter ships, or a larger board."
             )
 
 
@@ -121,13 +125,13 @@ def _lengths(fleet: Any) -> tuple[int, ...]:
     is_list = isinstance(fleet, list | tuple) or (isinstance(fleet, np.ndarray) and fleet.ndim == 1)
     if not is_list or not 1 <= len(fleet) <= MAX_SHIPS:
         raise ValueError(f"fleet must list 1 to {MAX_SHIPS} ship lengths, not {fleet!r}.")
-    return tuple(whole_number("A ship's length", length, 2, MAX_SIDE) for length in fleet)
+    return tuple(whole_number("A ship's length", length, 1, MAX_SIDE) for length in fleet)
 
 
-def _pings(sonar: Any) -> bool | int:
-    if isinstance(sonar, bool | np.bool_):
-        return bool(sonar)
-    return whole_number("sonar, unless True or False,", sonar, 0, MAX_PINGS) or False
+def _switch_or_count(name: str, value: Any, most: int) -> bool | int:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    return whole_number(f"{name}, unless True or False,", value, 0, most) or False
 
 
 def _switch(name: str, value: Any) -> bool:

@@ -1,12 +1,13 @@
 """Seeds as Python sees them: checked, derived from each other, and in three separate sets."""
 
 import operator
+from collections.abc import Sized
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.kernels.keys import first_player, fork, key_for
+from salvo_gym.engine.kernels.keys import PLACING, first_player, fork, key_for, next_seed
 
 SeedSet: TypeAlias = Literal["training", "validation", "reporting"]
 
@@ -24,8 +25,39 @@ def check_seed(seed: Any) -> int:
     return value
 
 
+def check_seeds(seed: Any, games: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """A seed for each of `games`: from a list of as many, or one seed plus the game's index."""
+    if not isinstance(seed, Sized) or (isinstance(seed, np.ndarray) and not seed.ndim):
+        return np.uint64(check_seed(seed)) + games.astype(np.uint64)
+    if len(seed) != len(games):
+        raise ValueError(f"Expected one seed, or {len(games)}, not {len(seed)}.")
+    if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1:
+        return seed.copy()
+    return np.array([check_seed(one) for one in seed], np.uint64)  # type: ignore[attr-defined]
+
+
 def derive_seed(seed: int, use: int) -> int:
-    return int(key_for(np.array([seed], np.uint64), use)[0])
+    return int(derive_seeds([seed], use)[0])
+
+
+def derive_seeds(seeds: ArrayLike, uses: ArrayLike) -> NDArray[np.uint64]:
+    """A seed for each use of each seed. The two broadcast."""
+    return np.asarray(key_for(np.array(seeds, np.uint64, ndmin=1), uses))
+
+
+def fork_seeds(seeds: NDArray[np.uint64], indices: ArrayLike) -> NDArray[np.uint64]:
+    """Those numbers of the stream that each seed starts. The two broadcast."""
+    return np.asarray(fork(seeds, indices))
+
+
+def following_seeds(seeds: ArrayLike) -> NDArray[np.uint64]:
+    """The seeds of the games that come after those seeds' games."""
+    return np.asarray(next_seed(np.array(seeds, np.uint64, ndmin=1)))
+
+
+def placing_seed(game_seed: int, player: int) -> int:
+    """The seed that a player is given to place its fleet, which isn't the game's own."""
+    return derive_seed(game_seed, PLACING + player)
 
 
 def game_seeds(

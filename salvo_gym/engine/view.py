@@ -1,7 +1,6 @@
 """What one player knows: the only thing that an agent is given."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,72 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.engine.channels import observation_shape
+from salvo_gym.engine.charts import Chart, Charts
+from salvo_gym.engine.errors import as_indices
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import Fleet, decode_fleet
-from salvo_gym.engine.kernels.keys import decision_key
-from salvo_gym.engine.kernels.layout import layout_of, to_grid
-from salvo_gym.engine.kernels.legality import write_mask
-from salvo_gym.engine.kernels.observation import write_observation
-from salvo_gym.engine.kernels.state import UNLIMITED
-from salvo_gym.engine.native.jit import entry
-from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.kernels import view_batches
+from salvo_gym.engine.kernels.layout import layout_of, take
+from salvo_gym.engine.kernels.state import NOBODY, UNLIMITED
 from salvo_gym.engine.rules import Rules
-
-_GRIDS = (
-    *("fired", "misses", "hits", "sunk", "scanned", "contacts"),
-    *("stale_hits", "stale_scanned", "stale_contacts"),
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """What an attacker has learned about one side's waters, as `(rows, cols)` grids of bool.
-
-    Attributes:
-        fired: Every cell fired at.
-        misses: The shots that found water.
-        hits: Fresh hits that no sinking has accounted for.
-        sunk: The cells of sunk ships; under `sunk_report="flag"`, the sinking shots alone.
-        scanned: The cells under fresh pings.
-        contacts: Unfired cells where a fresh ping found a ship.
-        stale_hits: As `hits`, from before this side's reposition.
-        stale_scanned: As `scanned`, from before it.
-        stale_contacts: As `contacts`, from before it.
-        ships_left: How many of this side's ships are afloat.
-        named_sunk: The ships that a sinking has named; none under `sunk_report="flag"`.
-        has_moved: Whether this side has repositioned.
-    """
-
-    fired: NDArray[np.bool_]
-    misses: NDArray[np.bool_]
-    hits: NDArray[np.bool_]
-    sunk: NDArray[np.bool_]
-    scanned: NDArray[np.bool_]
-    contacts: NDArray[np.bool_]
-    stale_hits: NDArray[np.bool_]
-    stale_scanned: NDArray[np.bool_]
-    stale_contacts: NDArray[np.bool_]
-    ships_left: int
-    named_sunk: tuple[int, ...]
-    has_moved: bool
 
 
 class Views:
-    """Snapshots of one seat's view in several games, for agents that act on a batch."""
+    """Snapshots of a player's view in several games, for agents that act on a batch.
 
-    def __init__(
-        self,
-        rules: Rules,
-        player: int,
-        states: NDArray[Any],
-        logs: NDArray[Any],
-        event_counts: NDArray[Any],
-    ) -> None:
-        self.rules = rules
-        self.player = player
-        self._states = states
-        self._logs = logs
-        self._event_counts = event_counts
+    Its arrays have a row for each view. They come from `Games.views` and the environments.
+    """
+
+    def __init__(self, rules: Rules, solo: bool, states: NDArray[Any], logs: NDArray[Any]) -> None:
+        self._rules, self._solo, self._states, self._logs = rules, solo, states, logs
 
     def __len__(self) -> int:
         return len(self._states)
@@ -87,22 +38,74 @@ class Views:
 
     def select(self, which: Any) -> "Views":
         """Some of the views, by a list of indices or a boolean mask."""
-        parts = (self._states, self._logs, self._event_counts)
-        return Views(self.rules, self.player, *(take(part, which) for part in parts))
+        rows = as_indices(which, len(self))
+        return Views(self._rules, self._solo, take(self._states, rows), take(self._logs, rows))
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def solo(self) -> bool:
+        return self._solo
+
+    @property
+    def players(self) -> NDArray[np.int8]:
+        """Whose each view is."""
+        return np.array(self._states["player"])
+
+    @property
+    def player(self) -> int:
+        """Whose they are, if they are all of one seat."""
+        seats = set(self.players.tolist())
+        if len(seats) > 1:
+            raise ValueError("These views are of both seats: use `players`.")
+        return int(max(seats, default=0))
 
     @cached_property
     def observations(self) -> NDArray[np.uint8]:
         """Shape `(len(self), channels, rows, cols)`."""
-        observations = np.empty((len(self), *observation_shape(self.rules)), np.uint8)
-        _write_observations(layout_of(self.rules), self._states, observations)
+        observations = np.empty((len(self), *observation_shape(self._rules)), np.uint8)
+        view_batches.write_observations(layout_of(self._rules), self._states, observations)
         return observations
 
     @cached_property
     def action_masks(self) -> NDArray[np.bool_]:
         """Shape `(len(self), rules.action_count)`."""
-        masks = np.empty((len(self), self.rules.action_count), np.int8)
-        _write_masks(layout_of(self.rules), self._states, masks)
+        masks = np.empty((len(self), self._rules.action_count), np.int8)
+        view_batches.write_masks(layout_of(self._rules), self._states, masks)
         return masks.view(np.bool_)
+
+    @property
+    def enemy_waters(self) -> Charts:
+        return Charts(self._rules, self._states["chart"])
+
+    @property
+    def own_waters(self) -> Charts:
+        return Charts(self._rules, self._states["incoming"])
+
+    @property
+    def placements(self) -> NDArray[np.int64]:
+        """Where each own ship lies, as `2 * cell + is_vertical`, or -1 until it is placed."""
+        ships = np.arange(len(self._rules.fleet))
+        codes = self._states["placements"][:, : len(ships)].astype(np.int64)
+        return np.where(ships < self._states["placed"][:, None], codes, NOBODY)
+
+    @property
+    def reposition_left(self) -> NDArray[np.bool_]:
+        return np.array(self._states["reposition_left"])
+
+    @property
+    def placing(self) -> NDArray[np.bool_]:
+        """Whether the player still has a ship to place."""
+        return np.asarray(self._states["placed"] < len(self._rules.fleet))
+
+    @property
+    def seeded_placings(self) -> NDArray[np.int64]:
+        """The action that places the next ship as the seeded fleet has it; 0 if none is due."""
+        actions = np.empty(len(self), np.int64)
+        view_batches.write_seeded_placings(layout_of(self._rules), self._states, actions)
+        return actions
 
     @property
     def streams(self) -> NDArray[np.uint64]:
@@ -113,7 +116,7 @@ class Views:
     def seeds(self) -> NDArray[np.uint64]:
         """Each view's `seed`."""
         seeds = np.empty(len(self), np.uint64)
-        _write_seeds(self._states, seeds)
+        view_batches.write_seeds(layout_of(self._rules), self._states, seeds)
         return seeds
 
 
@@ -121,13 +124,23 @@ class View:
     """A snapshot of what one player knows. It holds nothing of the enemy's hidden ships."""
 
     def __init__(self, batch_of_one: Views) -> None:
-        self.rules = batch_of_one.rules
-        self.player = batch_of_one.player
         self._batch = batch_of_one
         self._state = batch_of_one._states[0]
 
     def as_batch(self) -> Views:
         return self._batch
+
+    @property
+    def rules(self) -> Rules:
+        return self._batch.rules
+
+    @property
+    def solo(self) -> bool:
+        return self._batch.solo
+
+    @property
+    def player(self) -> int:
+        return int(self._state["player"])
 
     @property
     def observation(self) -> NDArray[np.uint8]:
@@ -142,27 +155,59 @@ class View:
     @cached_property
     def events(self) -> list[Event]:
         """The game so far, as this player saw it."""
-        log = self._batch._logs[0, : self._batch._event_counts[0]]
-        return decode_events(self.rules, log.tolist())
+        return decode_events(self.rules, self._log.tolist())
+
+    @property
+    def information_state(self) -> Hashable:
+        """A key that two views share exactly when their player has seen the same."""
+        game = self.rules, self.solo, self.player
+        return *game, self.opening_fleet, self.shots_left, self.reposition_left, self._log.tobytes()
 
     @cached_property
     def enemy_waters(self) -> Chart:
-        return self._chart(self._state["chart"])
+        return self._batch.enemy_waters[0]
 
     @cached_property
     def own_waters(self) -> Chart:
         """What the enemy has learned of this player's waters."""
-        return self._chart(self._state["incoming"])
+        return self._batch.own_waters[0]
 
     @property
     def fleet(self) -> Fleet:
-        """Where this player's ships lie now."""
-        return decode_fleet(self.rules, self._state["placements"][: len(self.rules.fleet)].tolist())
+        """Where this player's ships lie now: while it is placing, those that it has placed."""
+        return decode_fleet(self.rules, self._placements)
+
+    @property
+    def opening_fleet(self) -> Fleet:
+        """Where they lay before the reposition."""
+        placements, ship = self._placements, self._state["moved_ship"]
+        if ship != NOBODY:
+            placements[ship] = int(self._state["moved_from"])
+        return decode_fleet(self.rules, placements)
 
     @property
     def afloat(self) -> tuple[bool, ...]:
-        """For each of this player's ships, whether it is afloat."""
-        return tuple(bool(self._state["afloat"] >> i & 1) for i in range(len(self.rules.fleet)))
+        """For each ship of `fleet`, whether it is afloat."""
+        return tuple(bool(self._state["afloat"] >> i & 1) for i in range(self._state["placed"]))
+
+    @property
+    def placing(self) -> bool:
+        """Whether this player still has a ship to place. The next is `len(fleet)`."""
+        return bool(self._state["placed"] < len(self.rules.fleet))
+
+    @property
+    def seeded_placing(self) -> int:
+        """The action that places the next ship as the seeded fleet has it; 0 if none is due."""
+        return int(self._batch.seeded_placings[0])
+
+    @property
+    def winner(self) -> int | None:
+        """`None` until the rules end the game. A view knows nothing of a forfeit."""
+        passers = [event["player"] for event in self.events if event["move"] == "pass"]
+        for player, chart in ((self.player, "incoming"), (1 - self.player, "chart")):
+            if not self._state[chart]["ships_left"] or passers.count(player) == self.rules.cells:
+                return 1 - player
+        return None
 
     @property
     def pings_left(self) -> int | None:
@@ -175,8 +220,13 @@ class View:
 
     @property
     def shots_left(self) -> int:
-        """In this turn; 0 while it isn't this player's."""
+        """In this turn; 0 exactly while it isn't this player's move."""
         return int(self._state["shots_left"])
+
+    @property
+    def has_shot(self) -> bool:
+        """Whether this turn is under way, so that it is too late to reposition."""
+        return bool(self._state["has_shot"])
 
     @property
     def reposition_left(self) -> bool:
@@ -197,43 +247,14 @@ class View:
         """A seed from that stream for the move at hand, as in `default_rng(view.seed)`."""
         return int(self._batch.seeds[0])
 
+    @property
+    def _log(self) -> NDArray[Any]:
+        log = self._batch._logs[0]
+        return np.asarray(log[: np.count_nonzero(log["player"] != NOBODY)])
+
+    @property
+    def _placements(self) -> list[int]:
+        return list(self._state["placements"][: self._state["placed"]].tolist())
+
     def _pings(self, field: str) -> int | None:
         return None if self._state[field] == UNLIMITED else int(self._state[field])
-
-    def _chart(self, state: Any) -> Chart:
-        ships = range(len(self.rules.fleet))
-        return Chart(
-            **{name: to_grid(self.rules, state[name]) for name in _GRIDS},
-            ships_left=int(state["ships_left"]),
-            named_sunk=tuple(ship for ship in ships if not state["unnamed"] >> ship & 1),
-            has_moved=bool(state["ships_at_move"]),
-        )
-
-
-def states_of(views: Views) -> NDArray[Any]:
-    """The array of `ViewState` behind a batch, for the package's own kernels."""
-    return views._states
-
-
-def take(structs: NDArray[Any], which: Any) -> NDArray[Any]:
-    """`structs[which]`, copied as raw bytes, which NumPy does far faster than field by field."""
-    raw = np.dtype((np.void, structs.dtype.itemsize))
-    return np.ascontiguousarray(structs.view(raw)[which]).view(structs.dtype)
-
-
-@entry
-def _write_observations(layouts: Any, states: Any, observations: Any) -> None:
-    for index in range(len(states)):
-        write_observation(items(layouts, 0)[0], items(states, 0)[index], items(observations, index))
-
-
-@entry
-def _write_masks(layouts: Any, states: Any, masks: Any) -> None:
-    for index in range(len(states)):
-        write_mask(items(layouts, 0)[0], items(states, 0)[index], items(masks, index))
-
-
-@entry
-def _write_seeds(states: Any, seeds: Any) -> None:
-    for index in range(len(states)):
-        seeds[index] = decision_key(items(states, 0)[index])

@@ -12,9 +12,9 @@ from gymnasium.error import ResetNeeded
 from salvo_gym.engine.actions import Move, encode_action
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.errors import unknown
-from salvo_gym.engine.game import Game, last_event
-from salvo_gym.engine.kernels.keys import next_seed
+from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import following_seeds
 from salvo_gym.engine.view import View
 from salvo_gym.envs.display import RENDER_FPS, Display
 from salvo_gym.envs.illegal import MaskReminder, refusal, should_raise
@@ -41,6 +41,7 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
         on_illegal: `"pass"` wastes the shot; `"raise"` raises and leaves the game as it was.
         render_mode: `"ansi"`, `"rgb_array"` or `"human"`. It shows what `"player_0"` knows.
         reveal: Whether rendering shows the ships of `"player_1"` too.
+        events: Whether an agent's info has `events`.
         options: Fields of `Rules`, on top of `rules`.
     """
 
@@ -60,9 +61,10 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
         on_illegal: str = "pass",
         render_mode: str | None = None,
         reveal: bool = False,
+        events: bool = True,
         **options: Any,
     ) -> None:
-        self.rules = Rules.of(rules, **options)
+        self._rules, self._tells_events = Rules.of(rules, **options), events
         self.channel_names = channel_names(self.rules)
         self.render_mode = check_render_mode(render_mode)
         self.possible_agents, self.agents = list(_SEATS), []
@@ -75,6 +77,10 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
         self._reminder = MaskReminder()
         self._display = Display(render_mode, reveal)
         self._game: Game | None = None
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -98,9 +104,8 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
         self._cumulative_rewards = dict.fromkeys(_SEATS, 0.0)
         self.terminations = dict.fromkeys(_SEATS, False)
         self.truncations = dict.fromkeys(_SEATS, False)
-        self.infos: dict[str, Any] = {
-            agent: {"illegal_action": False, "events": []} for agent in _SEATS
-        }
+        self.infos: dict[str, Any] = {agent: self._new_info(False) for agent in _SEATS}
+        self._events_told = 0
         self._hand_over(self._game)
 
     def step(self, action: Move | int | None) -> None:
@@ -116,10 +121,9 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
             raise refusal(self.rules, number)
 
         is_illegal = game.play(number)["move"] == "pass"
-        self.infos[actor] = {"illegal_action": is_illegal, "events": []}
-        for seat, agent in enumerate(_SEATS):
-            events = [*self.infos[agent]["events"], last_event(game, seat)]
-            self.infos[agent] = {**self.infos[agent], "events": events}
+        self.infos[actor] = self._new_info(is_illegal)
+        if self._tells_events:
+            self._tell_events(game)
         self._hand_over(game)
         if is_illegal:
             self._reminder.warn()
@@ -142,6 +146,15 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
     def close(self) -> None:
         self._display.close()
 
+    def _new_info(self, is_illegal: bool) -> dict[str, Any]:
+        return {"illegal_action": is_illegal} | ({"events": []} if self._tells_events else {})
+
+    def _tell_events(self, game: Game) -> None:
+        for seat, agent in enumerate(_SEATS):
+            news = game.as_batch().events(0, seat, self._events_told)
+            self.infos[agent] = self.infos[agent] | {"events": self.infos[agent]["events"] + news}
+        self._events_told += len(news)
+
     def _hand_over(self, game: Game) -> None:
         """Select who moves next, or settle the game. Until then every reward is 0."""
         if game.player is not None:
@@ -157,7 +170,7 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
     def _next_seed(self) -> int:
         if self._game is None:
             return secrets.randbits(62)
-        return int(next_seed(np.array([self._game.seed], np.uint64))[0])
+        return int(following_seeds(self._game.seed)[0])
 
     def _live_game(self) -> Game:
         if self._game is None:

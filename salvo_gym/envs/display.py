@@ -12,14 +12,14 @@ _RENDERER = "salvo_gym.render.renderer:Renderer"
 
 class Display:
     def __init__(self, mode: str | None, reveal: bool) -> None:
-        self._mode, self._reveal = mode, reveal
+        self.mode, self._reveal = mode, reveal
         self._renderer: Any = None
 
     def render(self, game: Game, player: int = 0) -> Any:
-        if self._mode is None:
+        if self.mode is None:
             return None
         if self._renderer is None:
-            self._renderer = pkgutil.resolve_name(_RENDERER)(self._mode, RENDER_FPS)
+            self._renderer = pkgutil.resolve_name(_RENDERER)(self.mode, RENDER_FPS)
         enemy_fleet = game.fleets[1 - player] if self._reveal else None
         return self._renderer.render(game.view(player), enemy_fleet, solo=game.solo)
 
@@ -30,4 +30,4 @@ class Display:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A window can't be copied, so a copy opens its own.
-        return Display, (self._mode, self._reveal)
+        return Display, (self.mode, self._reveal)

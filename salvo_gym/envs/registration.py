@@ -2,19 +2,20 @@
 
 import gymnasium as gym
 
-_IDS = {
-    "Salvo-v0": ("Salvo", "salvo"),
-    "SalvoClassic-v0": ("Salvo", "classic"),
-    "SalvoMini-v0": ("Salvo", "mini"),
-    "SalvoSolo-v0": ("SalvoSolo", "classic"),
+_IDS: dict[str, tuple[str, dict[str, object]]] = {
+    "Salvo-v0": ("Salvo", {"rules": "salvo"}),
+    "SalvoClassic-v0": ("Salvo", {"rules": "classic"}),
+    "SalvoMini-v0": ("Salvo", {"rules": "mini"}),
+    "SalvoPlacement-v0": ("Salvo", {"rules": "salvo", "placement": True}),
+    "SalvoSolo-v0": ("SalvoSolo", {"rules": "classic"}),
 }
 
 
 def register_environments() -> None:
-    for env_id, (name, preset) in _IDS.items():
+    for env_id, (name, keywords) in _IDS.items():
         gym.register(
             env_id,
             entry_point=f"salvo_gym.envs.single:{name}Env",
             vector_entry_point=f"salvo_gym.envs.vector:{name}VectorEnv",
-            kwargs={"rules": preset},
+            kwargs=keywords,
         )

@@ -1,29 +1,30 @@
 """The keyword arguments and reset options that all environments share, checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from salvo_gym.engine.channels import observation_shape
-from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.errors import KeywordError, unknown, unknown_keyword
 from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
-from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.fleets import Fleet, check_fleet, is_sequence
+from salvo_gym.engine.rules import OPTIONS, Rules
 from salvo_gym.envs.illegal import should_raise
-from salvo_gym.envs.stepping import AGENT, OPPONENT
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import make_agent
+from salvo_gym.players.scripted.stepping import AGENT, OPPONENT
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 
 _STARTERS = {"agent": AGENT, "opponent": OPPONENT}
+_VECTOR_KEYWORDS = ("autoreset_mode", "num_threads")
 _KEYWORDS = (
-    *(field.name for field in fields(Rules)),
+    *OPTIONS,
     *("rules", "opponent", "on_illegal", "fleet_style", "enemy_fleet_style"),
-    *("render_mode", "reveal"),
+    *("render_mode", "reveal", "events"),
 )
 
 
@@ -35,6 +36,7 @@ class Settings:
     fleet_styles: tuple[FleetStyle | None, FleetStyle | None]
     render_mode: str | None
     reveal: bool
+    tells_events: bool
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,19 @@ def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:
     for name in rest:
         if solo and name in ("opponent", "first"):
             raise ValueError(f"Solo play takes no {name!r}: there is no opponent.")
+        if name in _VECTOR_KEYWORDS:
+            raise KeywordError(
+                f"Got an unexpected keyword argument {name!r}: a single environment has none. "
+                "With vectorization_mode='sync' or 'async', give autoreset_mode in vector_kwargs."
+            )
         if name not in _KEYWORDS:
-            raise unknown("option", name, _KEYWORDS)
+            raise unknown_keyword(name, _KEYWORDS)
     opponent = rest.pop("opponent", "medium")
     raises_on_illegal = should_raise(rest.pop("on_illegal", "pass"))
     own, enemy = (_style(rest.pop(name, None)) for name in ("fleet_style", "enemy_fleet_style"))
     render_mode = check_render_mode(rest.pop("render_mode", None))
     reveal = bool(rest.pop("reveal", False))
+    tells_events = bool(rest.pop("events", True))
     rules = Rules.of(rest.pop("rules", "classic" if solo else "salvo"), **rest)
     return Settings(
         rules=rules,
@@ -65,17 +73,37 @@ def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:
         fleet_styles=(own, enemy),
         render_mode=render_mode,
         reveal=reveal,
+        tells_events=tells_events,
     )
 
 
-def read_opening(options: dict[str, Any] | None, settings: Settings) -> Opening | None:
-    if not options:
-        return None
-    if not isinstance(options, Mapping):
+def read_openings(options: Any, settings: Settings, count: int) -> list[Opening]:
+    """One for each game, or none if nothing is fixed. An option is for all games, or a list."""
+    if options is not None and not isinstance(options, Mapping):
         raise ValueError(f"The reset options must be a dict, not {options!r:.80}.")
+    if not options:
+        return []
     for name in options:
         if name not in ("fleet", "enemy_fleet", "first"):
             raise unknown("reset option", name, ("fleet", "enemy_fleet", "first"))
+    listed = {name: value for name, value in options.items() if _is_for_each_game(name, value)}
+    for name, values in listed.items():
+        if len(values) != count:
+            raise ValueError(f"Expected one {name!r} for all games, or {count}, not {len(values)}.")
+    if not listed:
+        return [_read_opening(options, settings)] * count
+    each = ({name: values[game] for name, values in listed.items()} for game in range(count))
+    return [_read_opening({**options, **own}, settings) for own in each]
+
+
+def _is_for_each_game(name: str, value: Any) -> bool:
+    if name == "first" or not is_sequence(value):
+        return is_sequence(value)
+    # A fleet's items are placements, which begin with a number.
+    return any(x is None or (is_sequence(x) and len(x) and is_sequence(x[0])) for x in value)
+
+
+def _read_opening(options: Mapping[str, Any], settings: Settings) -> Opening:
     own, enemy = (
         None if options.get(name) is None else check_fleet(settings.rules, options[name])
         for name in ("fleet", "enemy_fleet")

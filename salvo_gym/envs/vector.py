@@ -10,25 +10,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from salvo_gym.engine.batch import Batch, check_actions
-from salvo_gym.engine.channels import channel_names, observation_shape
+from salvo_gym.engine.actions import check_actions
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import unknown, whole_number
-from salvo_gym.engine.game import game_in
-from salvo_gym.engine.seeds import check_seed
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import MAX_GAMES, Games
+from salvo_gym.engine.native.threads import MAX_THREADS
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import check_seed, following_seeds
 from salvo_gym.engine.view import Views
-from salvo_gym.envs.display import RENDER_FPS, Display
-from salvo_gym.envs.duels import Duels
-from salvo_gym.envs.settings import observation_space, read_opening, read_settings
-from salvo_gym.envs.stepping import CATCH_UP, SKIP, START, START_NEXT
-from salvo_gym.envs.threads import MAX_THREADS
-from salvo_gym.players.agent import learns
-
-MAX_ENVS = 2**20
-
-Buffers = tuple[NDArray[np.uint8], NDArray[np.int8]]
+from salvo_gym.envs.display import RENDER_FPS
+from salvo_gym.envs.face import DuelFace
+from salvo_gym.envs.settings import observation_space, read_openings, read_settings
+from salvo_gym.players.scripted.seats import StepArrays
+from salvo_gym.players.scripted.stepping import AGENT, NEXT_GAME, SKIP, WAIT
 
 
-class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
+class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
     """Many `SalvoEnv` games in one native call: the same games as `SyncVectorEnv` gives.
 
     Info has `action_mask` and `illegal_action`, but no events.
@@ -37,7 +35,8 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: The number of games.
         autoreset_mode: An `AutoresetMode`, or its name.
         num_threads: Threads that share each step. The games don't depend on it.
-        keywords: Those of `SalvoEnv`.
+        max_episode_steps: Truncates each episode at that many steps, as `TimeLimit` does.
+        keywords: Those of `SalvoEnv`. With `events=False`, `final_obs` is one numeric array.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -53,34 +52,24 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
+        max_episode_steps: int | None = None,
         **keywords: Any,
     ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         threads = whole_number("num_threads", num_threads, 1, MAX_THREADS)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         settings = read_settings(keywords, solo=self._solo)
         if settings.render_mode == "human":
             raise ValueError("A vector environment renders as 'ansi' or 'rgb_array' only.")
-        if learns(settings.opponent) and self.num_envs > 1:
-            raise ValueError(
-                "This opponent follows one game at a time, so each environment needs its own: "
-                "give it by name to gym.make_vec with vectorization_mode='sync', or to gym.make."
-            )
-        self.rules = settings.rules
-        self.render_mode = settings.render_mode
-        self.channel_names = channel_names(self.rules)
+        self._set_up(settings, self.num_envs, threads)
         self.single_observation_space = observation_space(self.rules)
         self.single_action_space = gym.spaces.Discrete(self.rules.action_count)
         self.observation_space = _batched_observation_space(self.rules, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._duels = Duels(settings, self.num_envs, threads=threads)
-        self._display = Display(settings.render_mode, settings.reveal)
-        self._shapes = (
-            (self.num_envs, *observation_shape(self.rules)),
-            (self.num_envs, self.rules.action_count),
-        )
-        self._buffers: Buffers | None = None
+        self._step_limit = _step_limit(max_episode_steps)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._buffers: tuple[NDArray[np.uint8], NDArray[np.int8]] | None = None
         self._ended = np.zeros(self.num_envs, np.bool_)
         self._every_game = np.ones(self.num_envs, np.bool_)
         self._has_started = self._has_seeds = False
@@ -94,41 +83,39 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
         """Start every game, or those in `options["reset_mask"]`. Game `i` gets `seed + i`."""
         options = dict(options or {})
         chosen = self._reset_mask(options.pop("reset_mask", None))
-        opening = read_opening(options, self._duels.settings)
-        commands = np.where(chosen, START_NEXT, CATCH_UP)
-        for game, game_seed in enumerate(self._seeds(seed)):
-            if chosen[game] and game_seed is not None:
-                self._duels.batch.states["seed"][game] = game_seed
-                commands[game] = START
-        self._has_seeds = True
-        observations, masks = self._outputs()
-        self._advance(commands, observations, masks, opening)
+        openings = read_openings(options, self._settings, self.num_envs)
+        seeds, indices = self._seeds(seed), np.flatnonzero(chosen)
+        self._has_started, self._has_seeds = False, True
+        self._duels.deal(indices, seeds[indices], openings)
+        arrays = self._advance(self._arrays(np.full(self.num_envs, WAIT)))
         self._ended = self._ended & ~chosen
-        return observations, _info(
-            masks, self._duels.outcomes["illegal"] & chosen, self._every_game
-        )
+        self._steps[chosen] = 0
+        return arrays.observations, _info(arrays.masks, np.zeros_like(chosen), self._every_game)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_games()
-        commands = check_actions(actions, self.num_envs, self.rules.action_count)
+        commands = check_actions(actions, len(self._ended), self.rules.action_count)
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise ResetNeeded("Some games are over: reset them with options={'reset_mask': ...}.")
-        commands[self._ended] = START_NEXT
-        if self._duels.settings.raises_on_illegal:
+        commands[self._ended] = NEXT_GAME
+        if self._settings.raises_on_illegal:
             self._duels.refuse_illegal(commands)
-        observations, masks = self._outputs()
-        self._advance(commands, observations, masks)
+        arrays = self._advance(self._arrays(commands))
 
-        outcomes = self._duels.outcomes
-        rewards = outcomes["reward"].copy()
-        terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
-        info = _info(masks, outcomes["illegal"].copy(), self._every_game)
-        if np.count_nonzero(info["illegal_action"]):
-            self._duels.reminder.warn()
+        rewards, terminated, truncated, illegal = (
+            arrays.outcomes[name].copy()
+            for name in ("reward", "terminated", "truncated", "illegal")
+        )
+        if self._step_limit:
+            self._steps = np.where(self._ended, 0, self._steps + 1)
+            truncated |= self._steps >= self._step_limit
+        if np.count_nonzero(illegal):
+            self._reminder.warn()
+        info = _info(arrays.masks, illegal, self._every_game)
         self._ended = terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
-            self._restart_at_once(observations, info)
-        return observations, rewards, terminated, truncated, info
+            self._restart_at_once(arrays, info)
+        return arrays.observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions as bool, with a row for each game."""
@@ -137,56 +124,71 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
     def views(self) -> Views:
         """What the agent knows in each game, in the form that `act_batch` takes."""
         self._require_games()
-        return self._duels.views()
+        return self._duels.games.views(AGENT)
 
     def write_into(self, observations: NDArray[np.uint8], masks: NDArray[np.int8]) -> None:
         """From now on, overwrite and return these arrays instead of making new ones."""
-        for array, shape, dtype in zip(
-            (observations, masks), self._shapes, ("uint8", "int8"), strict=True
-        ):
-            fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype
-            if not fits or not array.flags.c_contiguous or not array.flags.writeable:
-                raise ValueError(f"Expected a writable, contiguous {dtype} array of shape {shape}.")
+        self._check_buffers(observations, masks)
         self._buffers = observations, masks
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
         self._require_games()
-        games = (game_in(self._duels.batch, game) for game in range(self.num_envs))
+        games = (Game.of(self._duels.games, game) for game in range(self.num_envs))
         return tuple(self._display.render(game) for game in games)
 
     def close_extras(self, **_keywords: Any) -> None:
-        if hasattr(self, "_display"):  # Gymnasium also closes an environment that was refused.
+        if hasattr(self, "_duels"):  # Gymnasium also closes an environment that was refused.
             self._display.close()
             self._duels.close()
 
-    def _outputs(self) -> Buffers:
-        return self._buffers or (
-            np.empty(self._shapes[0], np.uint8),
-            np.empty(self._shapes[1], np.int8),
-        )
+    def _arrays(self, commands: NDArray[np.int64]) -> StepArrays:
+        arrays = StepArrays.new(self._duels.games, commands)
+        if self._buffers is None:
+            return arrays
+        self._check_buffers(*self._buffers)  # They are the caller's, who may have resized them.
+        return arrays._replace(observations=self._buffers[0], masks=self._buffers[1])
 
-    def _advance(self, commands: Any, observations: Any, masks: Any, opening: Any = None) -> None:
+    def _check_buffers(self, observations: object, masks: object) -> None:
+        count, rules = len(self._duels.games), self.rules
+        for array, shape, dtype in (
+            (observations, (count, *observation_shape(rules)), "uint8"),
+            (masks, (count, rules.action_count), "int8"),
+        ):
+            fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype
+            if not (fits and isinstance(array, np.ndarray) and array.flags.carray):
+                raise ValueError(f"Expected a writable, contiguous {dtype} array of shape {shape}.")
+
+    def _advance(self, arrays: StepArrays) -> StepArrays:
         self._has_started = False  # If the opponent raises, the games can't go on.
-        self._duels.advance(commands, observations.reshape(self.num_envs, -1), masks, opening)
+        self._duels.advance(arrays)
         self._has_started = True
+        return arrays
 
-    def _restart_at_once(self, observations: Any, info: dict[str, Any]) -> None:
-        ended, masks = self._ended, info["action_mask"]
-        final_observations = np.full(self.num_envs, None, object)
-        for game in np.flatnonzero(ended):
-            final_observations[game] = observations[game].copy()
-        final_masks = np.zeros(masks.shape, np.int8)
-        final_masks[ended] = masks[ended]
+    def _restart_at_once(self, arrays: StepArrays, info: dict[str, Any]) -> None:
+        ended = self._ended
+        final_masks = np.zeros(arrays.masks.shape, np.int8)
+        final_masks[ended] = arrays.masks[ended]
         final_info = _info(final_masks, info["illegal_action"] & ended, ended)
-        info.update(final_obs=final_observations, _final_obs=ended.copy())
+        info.update(final_obs=self._final_observations(arrays), _final_obs=ended.copy())
         info.update(final_info=final_info, _final_info=ended.copy())
         info["illegal_action"] &= ~ended
-        self._advance(np.where(ended, START_NEXT, SKIP), observations, masks)
-        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._advance(arrays._replace(commands=np.where(ended, NEXT_GAME, SKIP)))
+        self._steps[ended] = 0
+        self._ended = np.zeros_like(ended)
 
-    def _seeds(self, seed: Any) -> list[int | None]:
+    def _final_observations(self, arrays: StepArrays) -> NDArray[Any]:
+        if self._settings.tells_events:  # Gymnasium's form: an array of objects.
+            final = np.full(self.num_envs, None, object)
+        else:
+            final = np.zeros_like(arrays.observations)
+        for game in np.flatnonzero(self._ended):
+            final[game] = arrays.observations[game].copy()
+        return final
+
+    def _seeds(self, seed: Any) -> NDArray[np.uint64]:
+        """Each game's seed: the one given, or else the one that follows its last."""
         if np.ndim(seed) > 0:
             if len(seed) != self.num_envs:
                 raise ValueError(f"Expected one seed, or {self.num_envs}, not {len(seed)}.")
@@ -197,10 +199,14 @@ class SalvoVectorEnv(VectorEnv[Any, Any, Any]):
             base = check_seed(seed)
             super().reset(seed=base)
             given = [base + game for game in range(self.num_envs)]
-        if not self._has_seeds:
-            drawn = self.np_random.integers(2**62, size=self.num_envs).tolist()
-            given = [new if old is None else old for old, new in zip(given, drawn, strict=True)]
-        return [None if one is None else check_seed(one) for one in given]
+        if self._has_seeds:
+            seeds = following_seeds(self._duels.games.seeds)
+        else:
+            seeds = self.np_random.integers(2**62, size=self.num_envs).astype(np.uint64)
+        for game, one in enumerate(given):
+            if one is not None:
+                seeds[game] = check_seed(one)
+        return seeds
 
     def _reset_mask(self, mask: Any) -> NDArray[np.bool_]:
         if mask is None:
@@ -223,9 +229,15 @@ class SalvoSoloVectorEnv(SalvoVectorEnv):
     _solo = True
 
 
-def batch_of(envs: SalvoVectorEnv) -> Batch:
+def games_of(envs: SalvoVectorEnv) -> Games:
     """The live games, hidden ships included, from which training takes its labels."""
-    return envs._duels.batch
+    return envs._duels.games
+
+
+def _step_limit(steps: int | None) -> int | None:
+    if steps is None or steps == -1:  # Gymnasium's way to ask for no limit.
+        return None
+    return whole_number("max_episode_steps", steps, 1, 2**62)
 
 
 def _info(masks: Any, illegal: Any, present: Any) -> dict[str, Any]:
@@ -244,7 +256,7 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise unknown("autoreset_mode", mode, (known.value for known in AutoresetMode))
 
 
-def _batched_observation_space(rules: Any, size: int) -> gym.spaces.Space[Any]:
+def _batched_observation_space(rules: Rules, size: int) -> gym.spaces.Space[Any]:
     """`batch_space` would store four arrays of bounds, each as large as a batch of observations."""
     space = observation_space(rules)
     space._shape = (size, *observation_shape(rules))

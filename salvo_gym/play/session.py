@@ -6,21 +6,18 @@ from itertools import product
 from pathlib import Path
 from typing import Literal, Self
 
-import numpy as np
-
 from salvo_gym.arena.records import Record, write_records
 from salvo_gym.engine.actions import Move, Reposition
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
 from salvo_gym.engine.game import Game
-from salvo_gym.engine.kernels.keys import NEXT_GAME, next_seed
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import check_seed, derive_seed
+from salvo_gym.engine.seeds import check_seed, following_seeds, placing_seed
 from salvo_gym.engine.view import View
 from salvo_gym.files import check_writable
 from salvo_gym.play.advice import Adviser, Hint
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
-from salvo_gym.players.agent import call_hook, own_fleet, placing_seed
 from salvo_gym.players.registry import make_agent
+from salvo_gym.players.runner import Runner
 
 HUMAN, OPPONENT = 0, 1
 HUMAN_NAME = "human"
@@ -70,14 +67,13 @@ class Session:
         self.opponent_name = opponent
         self.finished: list[Record] = []
         self._record_path = record
-        self._opponent = make_agent(opponent, rules, allow_pickle=allow_pickle)
+        self._runner = Runner(rules, (None, make_agent(opponent, rules, allow_pickle=allow_pickle)))
         self._adviser = Adviser(hint, rules, opponent, allow_pickle)
 
     def __enter__(self) -> Self:
         with ExitStack() as farewells:
             farewells.callback(self._adviser.end_match)
-            farewells.callback(call_hook, self._opponent, "end_match")
-            call_hook(self._opponent, "start_match", self.rules)
+            farewells.enter_context(self._runner)
             self._deal(self._first_seed)
             self._save()
             self._farewells = farewells.pop_all()
@@ -101,7 +97,7 @@ class Session:
 
     def shuffle(self) -> None:
         self.require(Phase.PLACING)
-        self._shuffle_seed = derive_seed(self._shuffle_seed, NEXT_GAME)
+        self._shuffle_seed = int(following_seeds(self._shuffle_seed)[0])
         self._arrange(random_fleet(self.rules, self._shuffle_seed))
 
     def move_ship(self, ship: int, to: Placement) -> None:
@@ -132,11 +128,13 @@ class Session:
         self.require(Phase.YOUR_TURN)
         if not is_legal(self.view, move):
             raise RefusedError(why_illegal(self.view, move))
-        self._make(move)
+        self.game.play(move)
+        self._after_move()
 
     def let_opponent_move(self) -> None:
         self.require(Phase.THEIR_TURN)
-        self._make(self._opponent.act(self.game.view(OPPONENT)))
+        self._runner.move(self.game.as_batch())
+        self._after_move()
 
     def hint(self) -> Hint:
         self.require(Phase.YOUR_TURN)
@@ -145,34 +143,35 @@ class Session:
 
     def rematch(self) -> None:
         self.require(Phase.OVER)
-        self._deal(int(next_seed(np.array([self.game.seed], np.uint64))[0]))
+        self._deal(int(following_seeds(self.game.seed)[0]))
 
     def _deal(self, seed: int) -> None:
-        enemy_fleet = own_fleet(self._opponent, self.rules, seed, OPPONENT)
         self._has_started = False
         self._shuffle_seed = placing_seed(seed, HUMAN)
-        self.game = Game(self.rules, seed, fleets=(None, enemy_fleet))
-        self._arrange(self.game.fleets[HUMAN])
+        # The person's placing is a free rearrangement of the seeded fleet, under any rules.
+        self.game = Game(self.rules, seed, fleets=(random_fleet(self.rules, seed), None))
+        self._runner.open(self.game.as_batch(), 0)
+        while self.game.view(OPPONENT).placing:
+            self._runner.move(self.game.as_batch())
+        self._look_again()
 
     def _arrange(self, fleet: Fleet) -> None:
-        self._opening = (fleet, self.game.fleets[OPPONENT])
-        self.game = Game(self.rules, self.game.seed, fleets=self._opening)
+        self.game.as_batch().arrange(0, (fleet, None))
         self._look_again()
 
     def _fleet_with(self, ship: int, to: Placement) -> Fleet | None:
-        fleet = list(self._opening[HUMAN])
+        fleet = list(self.view.fleet)
         fleet[ship] = to
         try:
             return check_fleet(self.rules, fleet)
         except ValueError:
             return None
 
-    def _make(self, move: Move | int) -> None:
-        self.game.play(move)
+    def _after_move(self) -> None:
         self._look_again()
         if self.phase is Phase.OVER:
             self.finished.append(self._record())
-            call_hook(self._opponent, "end_game", self.game.view(OPPONENT))
+            self._runner.close(self.game.as_batch())
             self._adviser.end_game(self.view)
         self._save()
 
@@ -181,7 +180,7 @@ class Session:
         self._hint = None
 
     def _record(self) -> Record:
-        return Record.of(self.game, self._opening, (HUMAN_NAME, self.opponent_name))
+        return Record.of(self.game, self.game.opening_fleets, (HUMAN_NAME, self.opponent_name))
 
     def _save(self) -> None:
         if self._record_path is None:

@@ -5,12 +5,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import Move, encode_action
-from salvo_gym.engine.batch import check_actions
+from salvo_gym.engine.actions import Move, check_actions, encode_action
 from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.kernels.keys import PLACING
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import derive_seed
+from salvo_gym.engine.seeds import placing_seed
 from salvo_gym.engine.view import View, Views
 
 
@@ -25,6 +23,7 @@ class Agent(Protocol):
     - `place_fleet(rules, seed) -> Fleet`: choose its own fleet instead of the seeded one.
     - `start_match(rules)`, `end_game(view)` and `end_match()`: learn over a match. An agent with
       `end_game` plays its games one after another, and is shown its last view of each.
+    - `action_probabilities(views)`: the chance that it makes each action, for each view.
     - `heat_map(view)`: a `(rows, cols)` array in [0, 1] of where it expects ships.
     - `win_chance(view) -> float`: its estimate of winning.
     """
@@ -57,11 +56,6 @@ def call_hook(agent: object, name: str, *arguments: Any) -> Any:
 def learns(agent: object) -> bool:
     """Whether an agent carries something from game to game, and so must play them in turn."""
     return hasattr(agent, "end_game")
-
-
-def placing_seed(game_seed: int, player: int) -> int:
-    """The seed that a player is given to place its fleet, which isn't the game's own."""
-    return derive_seed(game_seed, PLACING + player)
 
 
 def own_fleet(agent: object, rules: Rules, game_seed: int, player: int) -> Fleet | None:

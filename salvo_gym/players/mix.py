@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.kernels.keys import key_for
 from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import derive_seeds
 from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
 from salvo_gym.players.registry import make_agent
@@ -16,7 +16,7 @@ from salvo_gym.players.registry import make_agent
 class OpponentMix:
     """Plays each game as one of several agents, which the game's seed chooses.
 
-    It takes the seeded fleet, whichever member plays.
+    A member that places its own fleet does so in its games.
 
     Args:
         agents: Agents or their names. Names are looked up once the rules are known.
@@ -37,7 +37,7 @@ class OpponentMix:
 
     def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
         """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
-        keys = key_for(np.array(streams, np.uint64, ndmin=1), self._depth)
+        keys = derive_seeds(streams, self._depth)
         draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
         return np.searchsorted(self._bounds, draws, side="right")
 
@@ -72,6 +72,19 @@ class OpponentMix:
                     raise ValueError(f"{agent!r} follows one game at a time, so it can't be mixed.")
             self._members[rules] = members
         return self._members[rules]
+
+
+def member_for(agent: Agent, view: View) -> Agent:
+    """Who plays that game: the agent itself, unless it is a mix."""
+    while isinstance(agent, OpponentMix):
+        agent = agent._members_under(view.rules)[agent.members_of(view.stream)[0]]
+    return agent
+
+
+def places_fleets(agent: Agent, rules: Rules) -> bool:
+    if isinstance(agent, OpponentMix):
+        return any(places_fleets(member, rules) for member in agent._members_under(rules))
+    return hasattr(agent, "place_fleet")
 
 
 def _upper_bounds(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:

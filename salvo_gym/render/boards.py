@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
+from salvo_gym.engine.charts import Chart
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.view import Chart, View
+from salvo_gym.engine.view import View
 from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Outline, Scene, Ship
 from salvo_gym.render.words import count, narrate, supplies
 

@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from salvo_gym import Game, Rules, random_fleet
-from salvo_gym.engine.batch import Batch
+from salvo_gym import Game, Games, Rules, random_fleet
 from salvo_gym.engine.fleet_styles import FLEET_STYLES
 from salvo_gym.engine.fleets import check_fleet
-from salvo_gym.engine.kernels.layout import to_grid
 from tests.oracle import cells_of
 
 # From the exact count of all 30,093,975,536 standard fleets by Canon-Regularis/mayflower.
@@ -19,15 +17,13 @@ EXACT_OCCUPANCY = {(0, 0): 0.0800, (0, 4): 0.1667, (2, 2): 0.1841, (4, 4): 0.213
 
 
 def dealt(rules, games, first_seed=0):
-    batch = Batch(rules, games, logged=False)
-    batch.start(np.arange(games), first_seed + np.arange(games))
-    return batch
+    return Games(rules, games, first_seed)
 
 
 def test_occupancy_matches_the_exact_figures():
     rules, size = Rules(), 20_000
     batches = (dealt(rules, size, part * size) for part in range(10))
-    grids = [to_grid(rules, batch.states["views"]["occupied"]).mean((0, 1)) for batch in batches]
+    grids = [batch.occupied(player).mean(0) for batch in batches for player in (0, 1)]
     occupancy = np.mean(grids, axis=0)
     for turns, (cell, exact) in product(range(4), EXACT_OCCUPANCY.items()):
         standard_error = np.sqrt(exact * (1 - exact) / (20 * size))
@@ -44,7 +40,7 @@ def test_every_fleet_of_a_crowded_board_is_equally_likely():
         if len(board & set().union(*map(cells_of, fleet, rules.fleet))) == sum(rules.fleet)
     ]
     batch = dealt(rules, 5000)
-    counts = Counter(batch.fleet(game, player) for game in range(5000) for player in (0, 1))
+    counts = Counter(view.fleet for player in (0, 1) for view in batch.views(player))
     assert set(counts) == set(legal)
     assert chisquare(list(counts.values())).pvalue > 0.001
 
@@ -81,7 +77,7 @@ def test_fleets_are_taken_as_people_write_them():
         ([(0, 2, "V")], r"Ships 0 and 2 overlap at \(0, 2\)"),
         ([(5, 5, "H")], "Ship 2, of length 2, leaves the grid"),
         ([(-1, 5, "V")], "Ship 2's row must be"),
-        ([(4, 0.0, "V")], "Ship 2's column must be"),
+        ([(4, 0.5, "V")], "Ship 2's column must be"),
         ([(4, 0, "X")], "Ship 2 needs a placement"),
         ([None], "Ship 2 needs a placement"),
     ],

@@ -36,7 +36,7 @@ def test_numpy_values_survive_json(sonar):
         ({"fleet": ()}, "1 to 20 ship lengths"),
         ({"fleet": [2] * 21}, "1 to 20 ship lengths"),
         ({"fleet": "543"}, "1 to 20 ship lengths"),
-        ({"fleet": (3, 1)}, "length must be"),
+        ({"fleet": (3, 0)}, "length must be"),
         ({"fleet": (11,)}, "length 11 doesn't fit"),
         ({"rows": 3, "cols": 3, "fleet": (3, 3, 2, 2)}, "needs 10 cells"),
         ({"rows": 2, "cols": 5, "fleet": (3, 3, 3)}, "can't be laid out"),

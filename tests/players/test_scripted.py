@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from salvo_gym import Game, Rules, SalvoAI, make_agent
-from salvo_gym.engine.batch import Batch
-from salvo_gym.engine.kernels.state import NOBODY
+from salvo_gym import Game, Games, Rules, SalvoAI, make_agent
 from salvo_gym.players.scripted.agent import ScriptedAgent, density_maps
 from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, LEVELS
 from tests.variants import BOARDS, every_option, wander
@@ -28,16 +26,13 @@ def test_no_move_is_illegal_under_any_option(board):
         # Each agent takes each seat, in games against several of the others.
         size = 2 * len(agents)
         seats = np.array([np.arange(size) % len(agents), np.arange(size) // 2])
-        batch = Batch(rules, size, logged=False)
-        batch.start(np.arange(size), np.arange(size) + index * size)
-        while (batch.players != NOBODY).any():
-            for player in (0, 1):
-                games = np.flatnonzero(batch.players == player)
-                views = batch.views(games, player)
-                choices = np.array([agent.act_batch(views) for agent in agents])
-                actions = choices[seats[player, games], np.arange(len(games))]
-                assert views.action_masks[np.arange(len(games)), choices].all(), rules
-                assert batch.play(games, actions).all()
+        games = Games(rules, size, index * size)
+        while len(due := np.flatnonzero(games.players >= 0)):
+            views, rows = games.views(indices=due), np.arange(len(due))
+            choices = np.array([agent.act_batch(views) for agent in agents])
+            assert views.action_masks[rows, choices].all(), rules
+            games.step(choices[seats[views.players, due], rows], due)
+        assert not games.illegal_actions.any()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from salvo_gym import Game, Reposition, Rules, SalvoAI
-from salvo_gym.engine.view import states_of
+from salvo_gym.engine.raw import states_of
 from salvo_gym.envs.display import Display
 from tests.variants import wander
 

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from salvo_gym import Game, Rules, make_agent
+from salvo_gym import Game, Games, Rules, make_agent
 from salvo_gym.agents.brain.agent import SENSES, WEIGHT_COUNT, Brain, load_brain
 from salvo_gym.agents.brain.senses import sense_enemy_waters, sense_hideouts, sense_own_ships
 from salvo_gym.arena import evaluate, read_records
 from salvo_gym.cli.main import app
-from salvo_gym.engine.batch import Batch
 from salvo_gym.training.evolution import evolve
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "brain-1.json"
@@ -49,18 +48,17 @@ def test_the_weights_mean_what_they_say(tmp_path):
 
 def test_a_batch_is_played_as_its_games_are_alone_and_senses_stay_in_range():
     rules, games = Rules(volley=True), np.arange(6)
-    batch, brain = Batch(rules, len(games)), load_brain(SAMPLE)
-    batch.start(games, games)
+    batch, brain = Games(rules, len(games)), load_brain(SAMPLE)
     while (batch.players >= 0).any():
         for player in (0, 1):
             if len(due := np.flatnonzero(batch.players == player)):
-                views = batch.views(due, player)
+                views = batch.views(player, due)
                 actions = brain.act_batch(views)
                 assert actions.tolist() == [brain.act(view) for view in views]
                 hideouts = sense_hideouts(views, np.zeros(len(due), int))
                 for senses in (sense_enemy_waters(views), sense_own_ships(views)[0], hideouts):
                     assert all(np.min(s) >= 0 and np.max(s) <= 1 for s in senses.values())
-                batch.play(due, actions)
+                batch.step(actions, due)
 
 
 def test_the_sample_plays_by_its_path_and_beats_hard():

@@ -51,6 +51,20 @@ def around(layout: Layout, cells: Bitboard) -> Bitboard:
     return heightened(layout, widened(layout, cells))
 
 
+@jit
+def diagonal_to(layout: Layout, cells: Bitboard) -> Bitboard:
+    """The cells that share just a corner with one of `cells`."""
+    row = stride(layout, VERTICAL)
+    sides = (cells & layout.has_left) >> 1 | (cells & layout.has_right) << 1
+    return (sides >> row | sides << row) & layout.board
+
+
+@jit
+def claimed_by(layout: Layout, ships: Bitboard) -> Bitboard:
+    """The cells that no other ship may cover."""
+    return ships if layout.touching else around(layout, ships)
+
+
 @inline
 def starts_within(layout: Layout, ship: int, orientation: int, water: Bitboard) -> Bitboard:
     """The top-left cells from which a ship lies wholly in `water`."""

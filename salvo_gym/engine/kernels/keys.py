@@ -3,32 +3,36 @@
 `mix` and `fork` also run on NumPy arrays of uint64, outside kernels.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from salvo_gym.engine.kernels.state import Key, ViewState
+from salvo_gym.engine.kernels.state import Key, Layout, ViewState
 from salvo_gym.engine.native.jit import jit
+
+# One number in a kernel, or an array of them outside: uint64 for keys, any integers for indices.
+Keys: TypeAlias = Any
+Indices: TypeAlias = Any
 
 # The uses of a game's seed. Those that each player has take two numbers.
 FLEET, STREAM, PLACING, FIRST, NEXT_GAME = 0, 2, 4, 6, 7
 
 
 @jit
-def mix(key: Any) -> Any:
+def mix(key: Keys) -> Keys:
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
 
 
 @jit
-def fork(key: Any, index: Any) -> Any:
+def fork(key: Keys, index: Indices) -> Keys:
     """The `index`-th key of the stream that `key` starts."""
     return mix(key + np.multiply(np.uint64(index + 1), np.uint64(0x9E3779B97F4A7C15)))
 
 
 @jit
-def key_for(seed: Any, use: Any) -> Any:
+def key_for(seed: Keys, use: Indices) -> Keys:
     return fork(mix(seed), use)
 
 
@@ -39,17 +43,18 @@ def below(key: Key, limit: int) -> int:
 
 
 @jit
-def first_player(seed: Any) -> Any:
+def first_player(seed: Keys) -> Indices:
     return np.int64(key_for(seed, FIRST) >> np.uint64(63))
 
 
 @jit
-def next_seed(seed: Any) -> Any:
+def next_seed(seed: Keys) -> Keys:
     """The seed of a `reset` that is given none. It is always a training seed."""
     return key_for(seed, NEXT_GAME) >> np.uint64(2)
 
 
 @jit
-def decision_key(view: ViewState) -> Any:
-    """The key of a player's stream for the move at hand."""
-    return fork(view.stream, 2 * view.turns + int(view.reposition_left))
+def decision_key(layout: Layout, view: ViewState) -> Keys:
+    """The key of a player's stream for the move at hand. Placing moves come before turn 0."""
+    turn = view.turns - (layout.ships - view.placed)
+    return fork(view.stream, 2 * turn + int(view.reposition_left))

@@ -1,31 +1,35 @@
 """Rules turned into the tables that kernels read, and sets of cells turned into arrays."""
 
+from dataclasses import astuple
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.kernels.state import HORIZONTAL, UNLIMITED, VERTICAL, Layout
+from salvo_gym.engine.kernels.state import HORIZONTAL, NOBODY, UNLIMITED, VERTICAL, Layout
 from salvo_gym.engine.native.bitboards import WORD_BITS, words_for
 from salvo_gym.engine.native.structs import dtype_of
+from salvo_gym.engine.options import Options
 
-if TYPE_CHECKING:
-    from salvo_gym.engine.rules import Rules
+_COPIED = (
+    *("rows", "cols", "cells", "reposition", "placement", "touching", "extra_shot"),
+    *("shot_channels", "ping_channels", "shows_has_shot"),
+)
 
-MAX_PING_CHANNELS = 32
 
-
-def new_structs(struct: type, rules: "Rules", *shape: int) -> NDArray[Any]:
+def new_structs(struct: type, rules: Options, *shape: int) -> NDArray[Any]:
     """An array of zeroed structs, with sets wide enough for the board."""
     return np.zeros(shape, dtype_of(struct, words_for(rules.cells)))
 
 
-def ping_channels(rules: "Rules") -> int:
-    return 0 if rules.sonar is True else min(rules.sonar, MAX_PING_CHANNELS)
+def take(structs: NDArray[np.void], indices: NDArray[np.int64]) -> NDArray[np.void]:
+    """`structs[indices]`, copied as raw bytes, which NumPy does far faster than field by field."""
+    raw = np.dtype((np.void, structs.dtype.itemsize))
+    return structs.view(raw).take(indices, axis=0).view(structs.dtype)
 
 
-def to_grid(rules: "Rules", cells: Any) -> NDArray[np.bool_]:
+def to_grid(rules: Options, cells: Any) -> NDArray[np.bool_]:
     """A stored set, or an array of them, as booleans of shape `(..., rows, cols)`."""
     packed = np.ascontiguousarray(cells["words"]).view(np.uint8)
     bits = np.unpackbits(packed, axis=-1, count=rules.cells, bitorder="little")
@@ -33,23 +37,24 @@ def to_grid(rules: "Rules", cells: Any) -> NDArray[np.bool_]:
 
 
 @lru_cache(maxsize=256)
-def layout_of(rules: "Rules", solo: bool = False) -> NDArray[Any]:
+def layout_of(rules: Options, solo: bool = False) -> NDArray[Any]:
     """An array of one `Layout`. It is shared, so nothing may write to it."""
     layouts = new_structs(Layout, rules, 1)
     layout = layouts[0]
     _fill_shapes(layout, rules)
     _fill_opening(layout["opening"], rules, solo)
     layout["lengths"][: len(rules.fleet)] = rules.fleet
-    layout["rows"], layout["cols"], layout["cells"] = rules.rows, rules.cols, rules.cells
     layout["ships"], layout["longest"] = len(rules.fleet), max(rules.fleet)
-    layout["sonar_planes"] = bool(rules.sonar)
-    layout["ping_channels"] = ping_channels(rules)
-    layout["reposition"], layout["volley"], layout["solo"] = rules.reposition, rules.volley, solo
-    layout["names_sunk_ships"] = rules.sunk_report == "cells"
+    layout["actions"] = astuple(rules.actions)
+    layout["fixed_volley"] = 0 if rules.volley is True else rules.volley or 1
+    layout["sonar"], layout["names_sunk_ships"] = bool(rules.sonar), rules.sunk_report == "cells"
+    layout["solo"] = solo
+    for name in _COPIED:
+        layout[name] = getattr(rules, name)
     return layouts
 
 
-def _fill_shapes(layout: Any, rules: "Rules") -> None:
+def _fill_shapes(layout: Any, rules: Options) -> None:
     row, col = np.indices((rules.rows, rules.cols))
     _store(layout["board"], row >= 0)
     _store(layout["origin"], row + col == 0)
@@ -61,14 +66,17 @@ def _fill_shapes(layout: Any, rules: "Rules") -> None:
         _store(layout["shapes"][2 * ship + HORIZONTAL], (row == 0) & (col < length))
         _store(layout["shapes"][2 * ship + VERTICAL], (col == 0) & (row < length))
         _store(layout["starts"][2 * ship + HORIZONTAL], col + length <= rules.cols)
-        _store(layout["starts"][2 * ship + VERTICAL], row + length <= rules.rows)
+        if length > 1:  # A single cell has one placement, which counts as horizontal.
+            _store(layout["starts"][2 * ship + VERTICAL], row + length <= rules.rows)
 
 
-def _fill_opening(view: Any, rules: "Rules", solo: bool) -> None:
+def _fill_opening(view: Any, rules: Options, solo: bool) -> None:
     every_ship = (1 << len(rules.fleet)) - 1
     for chart in (view["chart"], view["incoming"]):
         chart["unnamed"], chart["ships_left"] = every_ship, len(rules.fleet)
-    view["afloat"] = every_ship
+    if solo or not rules.placement:
+        view["afloat"], view["placed"] = every_ship, len(rules.fleet)
+    view["moved_ship"] = NOBODY
     view["pings_left"] = UNLIMITED if rules.sonar is True else rules.sonar
     view["enemy_pings_left"] = view["pings_left"]
     view["reposition_left"] = rules.reposition and not solo

@@ -1,37 +1,44 @@
-"""Which moves a player may make, from that player's view alone.
+"""Which moves a player may make, from that player's view alone."""
 
-An action is `plane * cells + cell`. The planes are fire, sonar, and two for each ship.
-"""
-
-from typing import Any
-
-from salvo_gym.engine.kernels.geometry import around, hull, nothing, only, starts_within
-from salvo_gym.engine.kernels.state import HORIZONTAL, VERTICAL, ChartState, Layout, ViewState
+from salvo_gym.engine.action_planes import pinged_cell, ship_and_placement
+from salvo_gym.engine.kernels.geometry import around, claimed_by, hull, nothing, only, starts_within
+from salvo_gym.engine.kernels.knowledge import unexplored, unfired
+from salvo_gym.engine.kernels.state import HORIZONTAL, VERTICAL, Layout, ViewState
+from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import Bitboard
 from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.native.planes import new_planes, put, write_planes
 
-FIRE_PLANE, SONAR_PLANE = 0, 1
+# In place of an action: it is always illegal.
+NO_ACTION = -1
 
 
 @jit
-def first_reposition_plane(layout: Layout) -> int:
-    return 1 + layout.sonar_planes
+def volley_size(layout: Layout, ships_afloat: int) -> int:
+    return layout.fixed_volley or ships_afloat
 
 
 @jit
-def volley_size(layout: Layout, view: ViewState) -> int:
-    return view.incoming.ships_left if layout.volley else 1
+def is_placing(layout: Layout, view: ViewState) -> bool:
+    return view.placed < layout.ships
 
 
 @jit
-def unfired(layout: Layout, chart: ChartState) -> Bitboard:
-    return layout.board & ~chart.fired
+def may_attack(layout: Layout, view: ViewState) -> bool:
+    return view.shots_left > 0 and not is_placing(layout, view)
 
 
 @jit
-def unexplored(layout: Layout, chart: ChartState) -> Bitboard:
-    return unfired(layout, chart) & ~chart.scanned
+def may_reposition(layout: Layout, view: ViewState) -> bool:
+    return view.reposition_left and not view.has_shot and may_attack(layout, view)
+
+
+@jit
+def movable_ships(layout: Layout, view: ViewState) -> int:
+    """A bit for each ship that may be placed or repositioned now."""
+    if view.shots_left and is_placing(layout, view):
+        return 1 << view.placed
+    return view.afloat if may_reposition(layout, view) else 0
 
 
 @jit
@@ -41,55 +48,49 @@ def ping_centres(layout: Layout, view: ViewState) -> Bitboard:
     return around(layout, unexplored(layout, view.chart))
 
 
-@jit
-def may_reposition(layout: Layout, view: ViewState) -> bool:
-    return view.reposition_left and 0 < view.shots_left == volley_size(layout, view)
-
-
 @inline
 def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -> Bitboard:
-    """The top-left cells to which a ship could move."""
-    if not view.afloat >> ship & 1:
-        return nothing(layout)
-    placement = view.placements[ship]
-    other_ships = view.occupied & ~hull(layout, ship, placement)
-    starts = starts_within(layout, ship, orientation, ~(other_ships | view.incoming.fired))
-    if orientation == placement & 1:
+    """The top-left cells to which a ship that is afloat, or the next to be placed, could go."""
+    placement, other_ships = view.placements[ship], view.occupied
+    if ship < view.placed:
+        other_ships &= ~hull(layout, ship, placement)
+    water = ~(claimed_by(layout, other_ships) | view.incoming.fired)
+    starts = starts_within(layout, ship, orientation, water)
+    if ship < view.placed and orientation == placement & 1:
         starts &= ~only(layout, placement >> 1)
     return starts
 
 
 @jit
-def is_legal(layout: Layout, view: ViewState, plane: int, cell: int) -> bool:
-    """For a player whose turn it is."""
-    if plane == FIRE_PLANE:
-        legal = unfired(layout, view.chart)
-    elif plane < first_reposition_plane(layout):
-        legal = ping_centres(layout, view)
-    elif may_reposition(layout, view):
-        index = plane - first_reposition_plane(layout)
-        legal = destinations(layout, view, index >> 1, index & 1)
-    else:
+def is_legal(layout: Layout, view: ViewState, action: int) -> bool:
+    if action >= layout.actions.attacks:
+        ship, placement = ship_and_placement(layout.actions, action)
+        if not movable_ships(layout, view) >> ship & 1:
+            return False
+        return bool(destinations(layout, view, ship, placement & 1) & only(layout, placement >> 1))
+    if action == NO_ACTION or not may_attack(layout, view):
         return False
-    return bool(legal & only(layout, cell))
+    if action < layout.cells:
+        return bool(unfired(layout, view.chart) & only(layout, action))
+    return bool(ping_centres(layout, view) & only(layout, pinged_cell(layout.actions, action)))
 
 
 @jit
-def write_mask(layout: Layout, view: ViewState, out: Any) -> None:
+def write_mask(layout: Layout, view: ViewState, out: Items[int]) -> None:
     planes = new_planes(layout.board)
-    # Samplers need one action, even if there is no move to make.
-    shots = unfired(layout, view.chart) if view.shots_left else layout.origin
-    plane = put(planes, FIRE_PLANE, shots)
-    if layout.sonar_planes:
-        pings = ping_centres(layout, view) if view.shots_left else nothing(layout)
-        plane = put(planes, plane, pings)
-    if layout.reposition:
-        may_move = may_reposition(layout, view)
-        for ship in range(layout.ships):
-            across = down = nothing(layout)
-            if may_move:
-                across = destinations(layout, view, ship, HORIZONTAL)
-                down = destinations(layout, view, ship, VERTICAL)
-            plane = put(planes, plane, across)
-            plane = put(planes, plane, down)
+    shots = pings = nothing(layout)
+    if may_attack(layout, view):
+        shots, pings = unfired(layout, view.chart), ping_centres(layout, view)
+    elif not view.shots_left:
+        shots = layout.origin  # Samplers need one action, even if there is no move to make.
+    planes[0] = shots
+    plane = put(planes, 1, pings) if layout.sonar else 1
+    movable = movable_ships(layout, view)
+    for ship in range(layout.actions.ships):
+        across = down = nothing(layout)
+        if movable >> ship & 1:
+            across = destinations(layout, view, ship, HORIZONTAL)
+            down = destinations(layout, view, ship, VERTICAL)
+        plane = put(planes, plane, across)
+        plane = put(planes, plane, down)
     write_planes(out, planes, plane, layout.cells)

@@ -1,19 +1,13 @@
 """What each move does. Every environment, agent and command plays through `play`."""
 
-from typing import Any
-
+from salvo_gym.engine.action_planes import pinged_cell, ship_and_placement
 from salvo_gym.engine.kernels.geometry import around, hull, nothing, only
-from salvo_gym.engine.kernels.legality import (
-    FIRE_PLANE,
-    first_reposition_plane,
-    is_legal,
-    volley_size,
-)
+from salvo_gym.engine.kernels.legality import is_legal, is_placing
+from salvo_gym.engine.kernels.log import new_event
+from salvo_gym.engine.kernels.opening import place
 from salvo_gym.engine.kernels.state import (
     HIT,
     MISS,
-    NOBODY,
-    PASS,
     PING,
     REPOSITION,
     SUNK,
@@ -21,44 +15,41 @@ from salvo_gym.engine.kernels.state import (
     EventState,
     GameState,
     Layout,
+    Log,
     ViewState,
 )
+from salvo_gym.engine.kernels.turns import end_shot
 from salvo_gym.engine.native.bitboards import Bitboard, without_first
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.engine.native.structs import items
 
 
 @jit
-def play(layout: Layout, game: GameState, action: int) -> bool:
-    """Make the current player's move, and tell whether it was legal. An illegal one is a pass."""
+def play(layout: Layout, game: GameState, log: Log, action: int) -> None:
+    """Make the current player's move, in a game that isn't over. An illegal one is a pass."""
     me, enemy = game.views[game.player], game.views[1 - game.player]
-    plane = action // layout.cells
-    cell = action - plane * layout.cells
-    event = game.last_event
-    event.player, event.cell, event.ship, event.detail = game.player, cell, NOBODY, 0
-    game.event_count += 1
+    me.erred = not is_legal(layout, me, action)
+    if is_placing(layout, me):
+        place(layout, game, me, action)
+        return
 
-    legal = is_legal(layout, me, plane, cell)
-    if not legal:
-        event.kind = PASS
-        event.cell = 0
+    event = new_event(game, log, game.player)
+    if me.erred:
         me.passes += 1
-    elif plane == FIRE_PLANE:
-        fire(layout, me.chart, enemy, cell, event)
-    elif plane < first_reposition_plane(layout):
-        ping(layout, me, enemy, cell, event)
+    elif action < layout.cells:
+        fire(layout, me.chart, enemy, action, event)
+    elif action < layout.actions.attacks:
+        ping(layout, me, enemy, pinged_cell(layout.actions, action), event)
     else:
-        index = plane - first_reposition_plane(layout)
-        reposition(layout, me, enemy, index >> 1, 2 * cell + (index & 1), event)
-        return True
+        ship, placement = ship_and_placement(layout.actions, action)
+        reposition(layout, me, enemy, ship, placement, event)
+        return
     enemy.incoming = me.chart
-    end_shot(layout, game)
-    return legal
+    end_shot(layout, game, HIT <= event.kind <= SUNK)
 
 
 @jit
 def fire(layout: Layout, chart: ChartState, enemy: ViewState, cell: int, event: EventState) -> None:
-    target = only(layout, cell)
+    event.cell, target = cell, only(layout, cell)
     chart.fired |= target
     chart.contacts &= ~target
     chart.stale_contacts &= ~target
@@ -97,7 +88,7 @@ def ping(layout: Layout, me: ViewState, enemy: ViewState, cell: int, event: Even
     if me.pings_left > 0:
         me.pings_left -= 1
         enemy.enemy_pings_left -= 1
-    event.kind, event.detail = PING, window_bits(window, found)
+    event.kind, event.cell, event.detail = PING, cell, window_bits(window, found)
 
 
 @jit
@@ -119,11 +110,12 @@ def reposition(
 ) -> None:
     me.occupied &= ~hull(layout, ship, me.placements[ship])
     me.occupied |= hull(layout, ship, placement)
+    me.moved_ship, me.moved_from = ship, me.placements[ship]
     me.placements[ship] = placement
     me.reposition_left = False
     make_stale(layout, enemy.chart)
     me.incoming = enemy.chart
-    event.kind, event.cell, event.ship, event.detail = REPOSITION, 0, ship, placement
+    event.kind, event.ship, event.detail = REPOSITION, ship, placement
 
 
 @jit
@@ -132,31 +124,3 @@ def make_stale(layout: Layout, chart: ChartState) -> None:
     chart.stale_scanned, chart.scanned = chart.scanned, nothing(layout)
     chart.stale_contacts, chart.contacts = chart.contacts, nothing(layout)
     chart.ships_at_move = chart.ships_left
-
-
-@jit
-def end_shot(layout: Layout, game: GameState) -> None:
-    player = game.player
-    me = game.views[player]
-    me.turns += 1
-    me.shots_left -= 1
-    if me.chart.ships_left == 0 or me.passes == layout.cells:
-        game.winner = player if me.chart.ships_left == 0 else 1 - player
-        game.player = NOBODY
-        me.shots_left = 0
-    elif me.shots_left == 0:
-        begin_turn(layout, game, player if layout.solo else 1 - player)
-
-
-@jit
-def begin_turn(layout: Layout, game: GameState, player: int) -> None:
-    game.player = player
-    game.views[1 - player].shots_left = 0
-    game.views[player].shots_left = volley_size(layout, game.views[player])
-
-
-@jit
-def log_last_event(game: GameState, logs: Any, index: int) -> None:
-    """Append to a game's log, unless the batch keeps none."""
-    if logs.shape[1]:
-        items(logs, index)[game.event_count - 1] = game.last_event

@@ -1,24 +1,30 @@
 """A player's view as planes of 0 and 1. `channel_names` and `write_observation` go in step."""
 
-from typing import Any
-
 from salvo_gym.engine.kernels.geometry import hull, nothing
+from salvo_gym.engine.kernels.knowledge import ruled_out
+from salvo_gym.engine.kernels.legality import is_placing
 from salvo_gym.engine.kernels.state import ChartState, Layout, ViewState
+from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.jit import jit
 from salvo_gym.engine.native.planes import Planes, new_planes, put, write_planes
 
 
 @jit
-def write_observation(layout: Layout, view: ViewState, out: Any) -> None:
+def write_observation(layout: Layout, view: ViewState, out: Items[int]) -> None:
     planes = new_planes(layout.board)
     plane = put_enemy_waters(layout, view.chart, planes)
     plane = put_own_waters(layout, view, planes, plane)
     if layout.reposition:
         plane = put_flag(layout, planes, plane, view.reposition_left)
-    if layout.volley:
-        plane = put_count(layout, planes, plane, view.shots_left, layout.ships)
+    plane = put_count(layout, planes, plane, view.shots_left, layout.shot_channels)
     plane = put_count(layout, planes, plane, view.pings_left, layout.ping_channels)
     plane = put_count(layout, planes, plane, view.enemy_pings_left, layout.ping_channels)
+    if not layout.touching:
+        plane = put(planes, plane, ruled_out(layout, view.chart))
+    if layout.shows_has_shot:
+        plane = put_flag(layout, planes, plane, view.has_shot)
+    if layout.placement:
+        plane = put_flag(layout, planes, plane, is_placing(layout, view))
     write_planes(out, planes, plane, layout.cells)
 
 
@@ -27,13 +33,13 @@ def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
     plane = put(planes, 0, chart.misses)
     plane = put(planes, plane, chart.hits)
     plane = put(planes, plane, chart.sunk)
-    if layout.sonar_planes:
+    if layout.sonar:
         plane = put(planes, plane, chart.scanned & ~(chart.contacts | chart.fired))
         plane = put(planes, plane, chart.contacts)
     if layout.reposition:
         plane = put(planes, plane, chart.stale_hits)
         plane = put_flag(layout, planes, plane, chart.ships_at_move > 0)
-        if layout.sonar_planes:
+        if layout.sonar:
             stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
             plane = put(planes, plane, stale_clear)
             plane = put(planes, plane, chart.stale_contacts)
@@ -56,7 +62,7 @@ def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) 
     plane = put(planes, plane, incoming.misses)
     plane = put(planes, plane, incoming.fired & ~(incoming.misses | wrecks))
     plane = put(planes, plane, wrecks)
-    if layout.sonar_planes:
+    if layout.sonar:
         plane = put(planes, plane, incoming.scanned)
         if layout.reposition:
             plane = put(planes, plane, incoming.stale_scanned)

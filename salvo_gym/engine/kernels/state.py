@@ -4,6 +4,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from salvo_gym.engine.action_planes import ActionPlanes
+from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import Bitboard
 
 MAX_SHIPS = 20
@@ -44,14 +46,21 @@ class ViewState:
     incoming: ChartState  # The enemy's chart of these waters.
     occupied: Bitboard
     stream: Key
-    placements: Annotated[list[Short], MAX_SHIPS]
+    placements: Annotated[list[Short], MAX_SHIPS]  # From `placed` on, those of the seeded fleet.
     afloat: int  # A bit for each own ship.
     pings_left: int
     enemy_pings_left: int
     shots_left: Short  # In this turn; 0 while waiting, and once the game is over.
     turns: Short
     passes: Short
+    moved_from: Short  # Where `moved_ship` first lay.
+    moved_ship: Byte  # NOBODY until the reposition.
+    placed: Byte  # How many own ships are on the board.
+    player: Byte
     reposition_left: bool
+    has_shot: bool  # In this turn.
+    erred: bool  # Whether the latest move was illegal.
+    misplaced: bool  # Whether a placing move was.
 
 
 class EventState:
@@ -62,11 +71,14 @@ class EventState:
     detail: Short  # That ship's placement, or a ping's finds as nine bits.
 
 
+Log: TypeAlias = Items[EventState]
+
+
 class GameState:
     views: Annotated[list[ViewState], 2]
     seed: Key
-    last_event: EventState
     event_count: Short
+    first: Byte
     player: Byte  # Whose turn it is, or NOBODY once the game is over.
     winner: Byte
 
@@ -85,14 +97,20 @@ class Layout:
     starts: Annotated[list[Bitboard], 2 * MAX_SHIPS]  # The top-left cells that keep it on board.
     lengths: Annotated[list[int], MAX_SHIPS]
     opening: ViewState  # A view before the fleet is placed.
+    actions: ActionPlanes
     rows: int
     cols: int
     cells: int
     ships: int
     longest: int
-    sonar_planes: int  # 1, or 0 without sonar.
-    ping_channels: int  # The length of the thermometer for pings left.
+    fixed_volley: int  # The shots in a turn, or 0 for one for each ship afloat.
+    shot_channels: int  # The lengths of the thermometers for shots and pings left.
+    ping_channels: int
+    shows_has_shot: bool
+    sonar: bool
     reposition: bool
-    volley: bool
     names_sunk_ships: bool
+    placement: bool
+    touching: bool
+    extra_shot: bool
     solo: bool

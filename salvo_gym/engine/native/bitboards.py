@@ -1,4 +1,4 @@
-"""Sets of cells as wide integers: bit `row * cols + col` stands for that cell.
+"""Bitboards, which are sets of cells as wide integers: bit `row * cols + col` stands for that cell.
 
 In a kernel a set is one machine integer of 128 bits, or of 704 for large boards, and takes
 `& | ^ ~ << >>`, `==` and a truth test just as a Python int does.

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import (
     WORD,
     WORD_BITS,
@@ -17,7 +18,7 @@ from salvo_gym.engine.native.bitboards import (
     stack_room,
 )
 
-Heat: TypeAlias = Any  # Indexed by cell.
+Heat: TypeAlias = Items[int]  # Indexed by cell.
 
 MAX_COUNT = 255  # In a tally.
 

@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import (
     WORD,
     WORD_BITS,
@@ -17,7 +18,7 @@ from salvo_gym.engine.native.bitboards import (
 )
 from salvo_gym.engine.native.jit import jit
 
-Planes: TypeAlias = Any  # A set for each index.
+Planes: TypeAlias = Items[Bitboard]
 
 MAX_PLANES = 160  # Above what the largest rules need.
 

@@ -6,7 +6,7 @@ numba's own records can't hold a set of cells by value, and copy themselves byte
 import hashlib
 import operator
 from functools import cache
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -24,6 +24,7 @@ from numba.extending import (
     type_callable,
 )
 
+from salvo_gym.engine.native.arrays import Array, Item, Items
 from salvo_gym.engine.native.bitboards import (
     WORD,
     Bitboard,
@@ -31,6 +32,7 @@ from salvo_gym.engine.native.bitboards import (
     bitboard_dtype,
     primitive,
 )
+from salvo_gym.engine.native.jit import jit
 
 _ADDRESS = ir.IntType(8).as_pointer()
 _CACHE_LINE = 64
@@ -180,8 +182,19 @@ def _type_items(_context: Any, array: Any, row: Any) -> Any:
     return _Items(element)(array, types.int64), generate
 
 
-items: Any = intrinsic(_type_items)
-"""`items(array, row)`: a contiguous array's items from `array[row]` on, flat and unchecked."""
+if TYPE_CHECKING:
+
+    def items(array: Array[Item], row: int) -> Items[Item]:
+        """A contiguous array's items from `array[row]` on, flat and unchecked."""
+
+else:
+    items = intrinsic(_type_items)
+
+
+@jit
+def item(array: Array[Item], index: int) -> Item:
+    """`array[index]`, as a struct."""
+    return items(array, index)[0]
 
 
 @primitive

@@ -1,8 +1,10 @@
 """Where the compiled players fire and ping."""
 
+from salvo_gym.engine.action_planes import ping_action
 from salvo_gym.engine.kernels.geometry import beside, pick
 from salvo_gym.engine.kernels.keys import below, fork
-from salvo_gym.engine.kernels.legality import SONAR_PLANE, ping_centres, unexplored, unfired
+from salvo_gym.engine.kernels.knowledge import ruled_out, unexplored, unfired
+from salvo_gym.engine.kernels.legality import ping_centres
 from salvo_gym.engine.kernels.state import Key, Layout, ViewState
 from salvo_gym.engine.native.bitboards import Bitboard, count
 from salvo_gym.engine.native.heat import Heat, add_weight, new_heat, peak, reaching, total
@@ -44,7 +46,7 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
 
     heat = new_heat(layout.board)
     hits, afloat = weigh_cells(layout, chart, heat)
-    unknown = unexplored(layout, chart)
+    unknown = unexplored(layout, chart) & ~ruled_out(layout, chart)
     neighbours = reaching(heat, beside(layout, hits) & unknown, 1)
     choices = neighbours if neighbours else unknown
     best = peak(heat, choices)
@@ -57,7 +59,7 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
     if view.pings_left != 0:
         hidden = hidden_cells(layout, afloat) - count(hits)
         if 100 * best * hidden < style.ping_below * total(heat, unknown):
-            return best_ping(layout, style, view, heat, cell_key)
+            return best_ping(layout, style, view, heat, unknown, cell_key)
     add_weight(heat, reaching(heat, layout.dark, 1), best * DARK_BONUS // 100)
     return pick_hottest(heat, choices, style.slack, cell_key)
 
@@ -71,15 +73,16 @@ def hidden_cells(layout: Layout, afloat: int) -> int:
 
 
 @jit
-def best_ping(layout: Layout, style: Style, view: ViewState, heat: Heat, key: Key) -> int:
-    unknown = unexplored(layout, view.chart)
+def best_ping(
+    layout: Layout, style: Style, view: ViewState, heat: Heat, unknown: Bitboard, key: Key
+) -> int:
     if style.rim_bonus and view.chart.ships_at_move:
         bonus = peak(heat, unknown) * style.rim_bonus // 100
         add_weight(heat, reaching(heat, layout.rim, 1), bonus)
     windows = new_heat(layout.board)
     weigh_windows(layout, heat, unknown, windows)
     centre = pick_hottest(windows, ping_centres(layout, view), style.slack, key)
-    return SONAR_PLANE * layout.cells + centre
+    return ping_action(layout.actions, centre)
 
 
 @jit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from salvo_gym.engine.kernels.geometry import hull, nothing, starts_touching, starts_within, stride
-from salvo_gym.engine.kernels.legality import unfired
+from salvo_gym.engine.kernels.knowledge import ruled_out, unfired
 from salvo_gym.engine.kernels.state import ChartState, Layout
 from salvo_gym.engine.native.bitboards import Bitboard, count, first, without_first
 from salvo_gym.engine.native.heat import (
@@ -50,7 +50,7 @@ def weigh_fleet(
 ) -> None:
     clues = (chart.hits | chart.contacts) & ~wrecks
     clear = chart.scanned & ~(chart.contacts | chart.fired)
-    water = ~(chart.misses | wrecks | clear)
+    water = ~(chart.misses | wrecks | clear | ruled_out(layout, chart))
     stale_clues = (chart.stale_hits | chart.stale_contacts) & ~wrecks
     stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
     # Any ship may be where it always was; after a reposition, any may be the one that moved.

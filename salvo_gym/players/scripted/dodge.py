@@ -1,8 +1,9 @@
 """When and where SalvoAI repositions."""
 
+from salvo_gym.engine.action_planes import ship_action
 from salvo_gym.engine.kernels.geometry import hull, nth, starts_within
 from salvo_gym.engine.kernels.keys import below, mix
-from salvo_gym.engine.kernels.legality import destinations, first_reposition_plane, may_reposition
+from salvo_gym.engine.kernels.legality import destinations, may_reposition, volley_size
 from salvo_gym.engine.kernels.state import HORIZONTAL, NOBODY, VERTICAL, Key, Layout, ViewState
 from salvo_gym.engine.native.bitboards import Bitboard, count
 from salvo_gym.engine.native.jit import jit
@@ -31,7 +32,6 @@ def dodge(layout: Layout, style: Style, view: ViewState, key: Key) -> int:
 @jit
 def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
     fired = view.incoming.fired
-    enemy_shots = view.chart.ships_left if layout.volley else 1
     if style.dodge == AT_FIRST_HIT:
         for ship in range(layout.ships):
             if view.afloat >> ship & 1 and hull(layout, ship, view.placements[ship]) & fired:
@@ -41,6 +41,9 @@ def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
     # Undoing the most hits and restarting the whole search are worth about the same, so a coin
     # for the whole game chooses between them and keeps the attacker guessing.
     flagship = longest_afloat(layout, view)
+    enemy_shots = volley_size(layout, view.chart.ships_left)
+    if layout.extra_shot:  # A ship that has been hit will be finished in one turn.
+        enemy_shots += max(layout.lengths[flagship] - 2, 0)
     intact = hull(layout, flagship, view.placements[flagship]) & ~fired
     if count(view.occupied & ~fired) <= enemy_shots:
         return flagship
@@ -67,8 +70,7 @@ def random_move(layout: Layout, view: ViewState, ship: int, water: Bitboard, key
     down = destinations(layout, view, ship, VERTICAL) & starts_within(layout, ship, VERTICAL, water)
     if not across | down:
         return STAY
-    plane = first_reposition_plane(layout) + 2 * ship
     index = below(key, count(across) + count(down))
     if index < count(across):
-        return plane * layout.cells + nth(across, index)
-    return (plane + 1) * layout.cells + nth(down, index - count(across))
+        return ship_action(layout.actions, ship, 2 * nth(across, index) + HORIZONTAL)
+    return ship_action(layout.actions, ship, 2 * nth(down, index - count(across)) + VERTICAL)

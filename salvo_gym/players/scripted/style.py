@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from salvo_gym.engine.native.structs import dtype_of
 
-# Algorithms. With ELSEWHERE, kernels leave the move to an agent in Python.
+# Algorithms. With ELSEWHERE, kernels leave the move to their caller.
 ELSEWHERE, RANDOM, HUNT_TARGET, DENSITY = range(4)
 # Which neighbour of a hit to fire at.
 ANY_NEIGHBOUR, LIKELIEST_NEIGHBOUR = range(2)

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from salvo_gym.engine.native.arrays import Array
 from salvo_gym.engine.native.atomics import fetch_and_add
 from salvo_gym.engine.native.jit import jit
 from salvo_gym.engine.native.structs import items
@@ -28,7 +29,7 @@ _GAMES_A_CLAIM = 16
 _POLLS = 10_000  # About as long as a claim takes. To sleep and wake would take longer.
 
 
-class Team:
+class BatchThreads:
     """Its threads start on first use, so that it survives pickling and `fork`.
 
     They wait on a bare queue: an executor's futures cost a twentieth of a step.
@@ -60,7 +61,7 @@ class Team:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Team, (self._size, self._helpers + 1)
+        return BatchThreads, (self._size, self._helpers + 1)
 
     def _start(self) -> None:
         self._jobs, self._owner = SimpleQueue(), os.getpid()
@@ -76,12 +77,12 @@ def _help(jobs: _Jobs) -> None:
 
 
 @jit
-def claim(counters: Any, size: int, start: int, stop: int) -> tuple[int, int]:
-    """Report the games from `start` to `stop` done, and take more. The last range is empty."""
+def claim(counters: Array[int], size: int, done: int) -> tuple[int, int]:
+    """Report the last claim's number of games done, and take more. The last range is empty."""
     if not len(counters):
-        return stop, size
+        return done, size
     shared = items(counters, 0)
-    fetch_and_add(shared, _FINISHED, stop - start)
+    fetch_and_add(shared, _FINISHED, done)
     start = min(fetch_and_add(shared, _CLAIMED, _GAMES_A_CLAIM), size)
     for _ in range(_POLLS if start == size else 0):
         if fetch_and_add(shared, _FINISHED, 0) == size:

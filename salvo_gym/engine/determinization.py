@@ -1,0 +1,66 @@
+"""Whole games from one player's view and guesses at what it hides."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from salvo_gym.engine.fleets import encode_fleet
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.kernels.game_batches import arrange_games, step_games
+from salvo_gym.engine.kernels.state import NOBODY, REPOSITION
+from salvo_gym.engine.kernels.view_batches import write_actions
+from salvo_gym.engine.raw import logs_of, states_of, store_of
+from salvo_gym.engine.seeds import derive_seeds
+from salvo_gym.engine.view import View
+
+
+def games_from(
+    view: View, opening_fleets: ArrayLike, repositions: ArrayLike | None, seed: int
+) -> Games:
+    """Games in which the view's player has seen just what it has, by replaying its moves.
+
+    Args:
+        view: The history to replay.
+        opening_fleets: For each game, the codes of a legal fleet that the enemy started with.
+        repositions: For each game, the action of the enemy's reposition, if it has made one.
+        seed: Gives the players of each game new streams.
+
+    Raises:
+        ValueError: If a guess doesn't give the history that the view saw.
+    """
+    guesses = np.asarray(opening_fleets)
+    seeds = derive_seeds(seed, np.arange(len(guesses)))
+    games = Games(view.rules, len(guesses), seeds, solo=view.solo)
+    log = logs_of(view.as_batch())[0]
+    log = log[log["player"] != NOBODY]
+    _set_up(games, view, guesses, first=int(log["player"][0]) if len(log) else None)
+
+    store, every_game = store_of(games), np.arange(len(games))
+    actions, rewards = np.empty(len(log), np.int64), np.empty((len(games), 2), np.float32)
+    write_actions(store.layout, log, actions)
+    is_secret = (log["kind"] == REPOSITION) & (log["player"] != view.player)
+    for action, is_guessed in zip(actions, is_secret, strict=True):
+        moves = np.full(len(games), repositions if is_guessed else action, np.int64)
+        step_games(store.layout, store.states, store.logs, every_game, moves, rewards)
+
+    seen = logs_of(games.views(view.player))
+    if seen.tobytes() != log.tobytes() * len(games):
+        raise ValueError("A guess at the enemy's fleet doesn't fit what the view has seen.")
+    return games
+
+
+def _set_up(games: Games, view: View, guesses: ArrayLike, first: int | None) -> None:
+    """Bring newly dealt games to the first turn, or to where the view is in its placing."""
+    rules, me, store = view.rules, view.player, store_of(games)
+    own = encode_fleet(rules, view.opening_fleet)
+    if first is None:
+        first = 0 if view.solo else me if view.shots_left else 1 - me
+    fleets = np.full((len(games), 2, len(rules.fleet)), NOBODY, np.int64)
+    if not view.placing:
+        fleets[:, me] = own
+    if view.shots_left or not view.placing:  # Otherwise it is waiting for the enemy to place.
+        fleets[:, 1 - me] = guesses
+    arrange_games(store.layout, store.states, np.arange(len(games)), fleets, first)
+    for ship, placement in enumerate(own if view.placing else ()):
+        games.step(np.full(len(games), rules.actions.place(ship, placement)))
+    if not view.reposition_left and states_of(view.as_batch())["moved_ship"][0] == NOBODY:
+        games.forbid_repositions()

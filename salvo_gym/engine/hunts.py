@@ -1,0 +1,61 @@
+"""One-sided games: from a player's view, the enemy takes every turn while that player hides.
+
+The enemy knows what the view says that it knows. Its turns count from the start of the hunt.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.kernels.hunts import NOWHERE, follow_hunts, start_hunts
+from salvo_gym.engine.kernels.state import NOBODY
+from salvo_gym.engine.kernels.store import Store
+from salvo_gym.engine.raw import logs_of, states_of, store_of
+from salvo_gym.engine.view import Views
+
+
+def hunts_after(views: Views, repositions: NDArray[np.int64], streams: ArrayLike) -> Games:
+    """A hunt for each view, after its legal reposition. `streams` are the seekers'."""
+    return _hunts(views, streams, *views.rules.actions.placement_of(repositions))
+
+
+class VainHunts:
+    """Hunts for a ship that has dodged to nowhere, which shows how long any hideout would last.
+
+    Args:
+        views: The hiders'.
+        ships: The ship that vanishes from each, announced as a reposition. With `None`, every
+            ship is gone and nothing is announced.
+        streams: The seekers'.
+
+    Attributes:
+        first_looks: For each cell, the turn on which it was first fired at or scanned, from 1, or
+            the last turn if it never was. It is 0 where the cell was known from the start.
+        last_sinkings: The turns that it took to sink the other ships.
+    """
+
+    def __init__(self, views: Views, ships: ArrayLike | None, streams: ArrayLike) -> None:
+        self._ships = np.full(len(views), NOBODY if ships is None else ships, np.int64)
+        self.games = _hunts(views, streams, self._ships, np.full(len(views), NOWHERE))
+        self.first_looks = np.zeros((len(views), views.rules.cells), np.int64)
+        self.last_sinkings = np.zeros(len(views), np.int64)
+
+    def next_turn(self) -> NDArray[np.int64]:
+        """The games that have a hideout left. The caller makes one move in each."""
+        store = store_of(self.games)
+        follow_hunts(store.layout, store.states, self._ships, self.first_looks, self.last_sinkings)
+        return np.flatnonzero(self.games.players != NOBODY)
+
+
+def _hunts(
+    views: Views, streams: ArrayLike, ships: NDArray[np.int64], destinations: NDArray[np.int64]
+) -> Games:
+    # The hunt doesn't depend on the seeker's own fleet, so one deal serves all.
+    games = object.__new__(Games)
+    games._rules, games._store = views.rules, Store(views.rules, 1, solo=True)
+    games.reset(seed=0)
+    games = games.copy(np.zeros(len(views), np.int64))
+    store, hiders = store_of(games), (states_of(views), logs_of(views))
+    keys = np.full(len(views), streams, np.uint64)
+    start_hunts(store.layout, store.states, store.logs, *hiders, keys, ships, destinations)
+    return games

@@ -1,0 +1,111 @@
+"""What `Games` calls: each kernel does one thing to the games at `indices`, which are checked."""
+
+from salvo_gym.engine.kernels.keys import STREAM, key_for, next_seed
+from salvo_gym.engine.kernels.legality import is_placing
+from salvo_gym.engine.kernels.log import copy_as_seen
+from salvo_gym.engine.kernels.moves import play
+from salvo_gym.engine.kernels.opening import deal, launch, take_seeded_fleet
+from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState, Key, Layout, ViewState
+from salvo_gym.engine.kernels.turns import begin_play, end_game, reward
+from salvo_gym.engine.native.arrays import Array
+from salvo_gym.engine.native.jit import entry
+from salvo_gym.engine.native.structs import item, items
+
+
+@entry
+def deal_games(
+    layouts: Array[Layout], states: Array[GameState], indices: Array[int], seeds: Array[Key]
+) -> None:
+    """Without any seeds, each game takes the one that follows its own."""
+    for row in range(len(indices)):
+        game = item(states, indices[row])
+        deal(item(layouts, 0), game, seeds[row] if len(seeds) else next_seed(game.seed))
+
+
+@entry
+def arrange_games(
+    layouts: Array[Layout],
+    states: Array[GameState],
+    indices: Array[int],
+    fleets: Array[int],
+    first: int,
+) -> None:
+    """`fleets[row, player]` are placements. NOBODY there, or as `first`, changes nothing."""
+    layout = item(layouts, 0)
+    for row in range(len(indices)):
+        game = item(states, indices[row])
+        for player in range(2):
+            if fleets[row, player, 0] != NOBODY:
+                view = game.views[player]
+                for ship in range(layout.ships):
+                    view.placements[ship] = fleets[row, player, ship]
+                launch(layout, view, layout.ships)
+        if first != NOBODY:
+            game.first = first
+        begin_play(layout, game)
+
+
+@entry
+def step_games(
+    layouts: Array[Layout],
+    states: Array[GameState],
+    logs: Array[EventState],
+    indices: Array[int],
+    actions: Array[int],
+    rewards: Array[float],
+) -> None:
+    layout = item(layouts, 0)
+    for row in range(len(indices)):
+        game = item(states, indices[row])
+        if game.player != NOBODY:
+            play(layout, game, items(logs, indices[row]), actions[row])
+            for player in range(2):
+                rewards[row, player] = reward(layout, game, player)
+
+
+@entry
+def forfeit_game(layouts: Array[Layout], states: Array[GameState], index: int, loser: int) -> None:
+    layout, game = item(layouts, 0), item(states, index)
+    for player in range(2):
+        if is_placing(layout, game.views[player]):
+            take_seeded_fleet(layout, game, game.views[player])
+    end_game(game, 1 - loser)
+
+
+@entry
+def copy_games(
+    states: Array[GameState],
+    logs: Array[EventState],
+    indices: Array[int],
+    seeds: Array[Key],
+    copies: Array[GameState],
+    copied_logs: Array[EventState],
+) -> None:
+    """If there are seeds, they give the copies' players new streams."""
+    for row in range(len(indices)):
+        game = item(states, indices[row])
+        items(copies, 0)[row] = game
+        log, copied_log = items(logs, indices[row]), items(copied_logs, row)
+        for index in range(game.event_count):
+            copied_log[index] = log[index]
+        for player in range(2 if len(seeds) else 0):
+            item(copies, row).views[player].stream = key_for(seeds[row], STREAM + player)
+
+
+@entry
+def copy_views(
+    layouts: Array[Layout],
+    states: Array[GameState],
+    logs: Array[EventState],
+    indices: Array[int],
+    player: int,
+    views: Array[ViewState],
+    seen_logs: Array[EventState],
+) -> None:
+    """With NOBODY as `player`, each view is that of whoever is to move, or at the end player 0."""
+    layout, room = item(layouts, 0), seen_logs.shape[1]
+    for row in range(len(indices)):
+        game = item(states, indices[row])
+        viewer = max(game.player, 0) if player == NOBODY else player
+        items(views, 0)[row] = game.views[viewer]
+        copy_as_seen(layout, game, items(logs, indices[row]), viewer, items(seen_logs, row), room)

@@ -1,0 +1,33 @@
+"""`Games.play_out`: agents finish games that somebody else began."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from salvo_gym.engine.games import Games
+from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.registry import make_agent
+from salvo_gym.players.runner import Runner
+
+
+def play_out(games: Games, sources: Sequence[str | os.PathLike[str] | Agent]) -> None:
+    if len(sources) != 2 - games.solo:
+        wanted = "one agent in solo play" if games.solo else "an agent for each of the two seats"
+        raise ValueError(f"play_out takes {wanted}, not {len(sources)}.")
+    agents = [make_agent(source, games.rules) for source in sources]
+    # Nobody else can start or end the match of an agent that was made here.
+    made = [a if a is not source else None for a, source in zip(agents, sources, strict=True)]
+    runner = Runner(games.rules, (agents[0], None if games.solo else agents[1]))
+    with Runner(games.rules, (made[0], None if games.solo else made[1])):
+        if games.rules.placement and not games.solo:
+            _open_unplaced(runner, games)
+        for indices in range(len(games)) if any(map(learns, agents)) else [None]:
+            runner.play(games, indices)
+
+
+def _open_unplaced(runner: Runner, games: Games) -> None:
+    """A player who hasn't begun to place may give a whole fleet."""
+    is_unplaced = [games.views(player).placements[:, 0] < 0 for player in range(2)]
+    for index in np.flatnonzero(is_unplaced[0] | is_unplaced[1]).tolist():
+        runner.open(games, index, choosers=[p for p in range(2) if is_unplaced[p][index]])

@@ -1,0 +1,158 @@
+"""The one runner: it seats agents at `Games`, and sees to hooks, placing and forfeits."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.engine.errors import as_indices
+from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.rules import Rules
+from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns, own_fleet
+from salvo_gym.players.mix import member_for, places_fleets
+from salvo_gym.players.scripted.agent import is_compiled
+from salvo_gym.players.scripted.seats import CompiledSeats
+from salvo_gym.text import printable
+
+Result = TypeVar("Result")
+
+_REASON_LIMIT = 300
+
+
+@dataclass(frozen=True)
+class Forfeit:
+    """A game lost by a foul, such as an exception or running out of time."""
+
+    player: int
+    reason: str
+
+
+class Runner:
+    """A match between the agents in two seats. As a context manager, it starts and ends it.
+
+    Args:
+        rules: Those of the games that it will be given.
+        agents: Players 0 and 1. `None` leaves a seat to the caller, or empty in solo play.
+        fouls: The exceptions by which an agent forfeits a game. Any other is raised.
+
+    Attributes:
+        forfeits: By the game's index. The caller clears them when it goes on to other games.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        agents: tuple[Agent | None, Agent | None],
+        fouls: tuple[type[BaseException], ...] = (),
+    ) -> None:
+        self.rules = rules
+        self.forfeits: dict[int, Forfeit] = {}
+        self.compiled = CompiledSeats(agents)
+        self._seated = {player: agent for player, agent in enumerate(agents) if agent is not None}
+        self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
+        self._fouls = fouls
+        self._walkover: Forfeit | None = None
+        self.is_compiled = all(map(is_compiled, self._seated.values()))
+
+    def __enter__(self) -> Self:
+        with ExitStack() as on_failure:
+            on_failure.callback(self.end_match)
+            self.start_match()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end_match()
+
+    def start_match(self) -> None:
+        """A foul here forfeits every game."""
+        for player in self._seated:
+            _, forfeit = self._try(player, call_hook, "start_match", self.rules)
+            self._walkover = self._walkover or forfeit
+
+    def end_match(self) -> None:
+        for player in self._seated:
+            self._try(player, call_hook, "end_match")
+
+    def open(
+        self,
+        games: Games,
+        index: int,
+        fleets: Sequence[Fleet | None] = (None, None),
+        first: int | None = None,
+        choosers: Sequence[int] = (0, 1),
+    ) -> None:
+        """Set up a newly dealt game. One of `choosers` who is given no fleet may choose one."""
+        if self._walkover:
+            self._forfeit(games, index, self._walkover)
+            return
+        chosen, forfeits = list(fleets), []
+        for player in () if games.solo else self._placers:
+            if chosen[player] is None and player in choosers:
+                chosen[player], forfeit = self._try(player, _fleet_of, games, index, player)
+                forfeits += [forfeit] if forfeit else []
+        if any(chosen) or first is not None:
+            games.arrange(index, chosen, first)
+        if forfeits:
+            self._forfeit(games, index, forfeits[0])
+
+    def play(self, games: Games, indices: Any = None) -> None:
+        """Let the agents move until each game is over, or waits for the caller."""
+        rows = as_indices(indices, len(games))
+        if self.is_compiled:
+            self.compiled.play(games, rows)
+            return
+        while self.move(games, rows):
+            pass
+
+    def move(self, games: Games, indices: Any = None) -> bool:
+        """Let each agent make one move wherever it is to, and tell whether any did."""
+        rows, has_moved = as_indices(indices, len(games)), False
+        for player in self._seated:
+            if len(due := rows[games.players[rows] == player]):
+                self._move(games, due, player)
+                has_moved = True
+        return has_moved
+
+    def close(self, games: Games, indices: Any = None) -> None:
+        """Show the agents that learn their last views of games that have just ended."""
+        for player, agent in self._seated.items():
+            if not learns(agent) or self._walkover:
+                continue
+            rows = as_indices(indices, len(games))
+            for index, view in zip(rows.tolist(), games.views(player, rows), strict=True):
+                if forfeit := self._try(player, call_hook, "end_game", view)[1]:
+                    self._forfeit(games, index, forfeit)
+
+    def _move(self, games: Games, due: NDArray[np.int64], player: int) -> None:
+        actions, forfeit = self._try(player, choose_actions, games.views(player, due))
+        if actions is not None:
+            games.step(actions, due)
+        elif len(due) > 1:  # Find the games at fault, and spare the others.
+            for alone in due[:, None]:
+                self._move(games, alone, player)
+        elif forfeit:
+            self._forfeit(games, int(due[0]), forfeit)
+
+    def _forfeit(self, games: Games, index: int, forfeit: Forfeit) -> None:
+        games.forfeit(index, self.forfeits.setdefault(index, forfeit).player)
+
+    def _try(
+        self, player: int, function: Callable[..., Result], *arguments: Any
+    ) -> tuple[Result | None, Forfeit | None]:
+        """Call `function(agent, *arguments)`, and give its result or else the foul."""
+        try:
+            return function(self._seated[player], *arguments), None
+        except self._fouls as error:
+            # A bot's failures are `ChildProcessError`s that explain themselves.
+            kind = "" if isinstance(error, ChildProcessError) else f"{type(error).__name__}: "
+            return None, Forfeit(player, printable(f"{kind}{error}"[:_REASON_LIMIT]))
+
+
+def _fleet_of(agent: Agent, games: Games, index: int, player: int) -> Fleet | None:
+    agent = member_for(agent, games.views(player, [index])[0])
+    return own_fleet(agent, games.rules, int(games.seeds[index]), player)

@@ -1,0 +1,69 @@
+"""Compiled players seated at `Games`, where they play without a return to Python."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.engine.channels import observation_shape
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.native.jit import bound
+from salvo_gym.engine.native.structs import dtype_of
+from salvo_gym.engine.native.threads import ALONE, BatchThreads
+from salvo_gym.engine.raw import store_of
+from salvo_gym.players.scripted import stepping
+from salvo_gym.players.scripted.agent import style_of
+
+
+class StepArrays(NamedTuple):
+    """What goes into a step and what it fills, with a row for each game."""
+
+    commands: NDArray[np.int64]  # Checked actions, or the commands of `stepping`.
+    outcomes: NDArray[np.void]
+    observations: NDArray[np.uint8]
+    masks: NDArray[np.int8]
+
+    @classmethod
+    def new(cls, games: Games, commands: NDArray[np.int64]) -> "StepArrays":
+        return cls(
+            commands,
+            np.empty(len(games), dtype_of(stepping.Outcome)),
+            np.empty((len(games), *observation_shape(games.rules)), np.uint8),
+            np.empty((len(games), games.rules.action_count), np.int8),
+        )
+
+
+class CompiledSeats:
+    """Plays for whichever of two agents are compiled, and stops at the others' moves."""
+
+    def __init__(self, agents: Sequence[object]) -> None:
+        self._styles = np.concatenate([style_of(agent) for agent in agents])
+
+    def play(self, games: Games, indices: NDArray[np.int64]) -> None:
+        store = store_of(games)
+        with store.lock:
+            stepping.play_out(store.layout, self._styles, store.states, store.logs, indices)
+
+    def advance(self, games: Games, arrays: StepArrays, threads: BatchThreads | None) -> None:
+        """Carry out player 0's commands, reply, and fill the rest of the arrays for it."""
+        with store_of(games).lock:
+            if threads:
+                threads.run(stepping.advance, *self._arguments(games, arrays))
+            else:
+                stepping.advance(*self._arguments(games, arrays), ALONE)
+
+    def bind(self, games: Games, arrays: StepArrays) -> Callable[[], None]:
+        """`advance` on arrays that stay the same, at a fraction of the cost of a call."""
+        call = bound(stepping.advance, *self._arguments(games, arrays), ALONE)
+        lock = store_of(games).lock
+
+        def advance() -> None:
+            with lock:
+                call()
+
+        return advance
+
+    def _arguments(self, games: Games, arrays: StepArrays) -> tuple[Any, ...]:
+        store = store_of(games)
+        return store.layout, self._styles, store.states, store.logs, *arrays

@@ -1,0 +1,103 @@
+"""Kernels in which compiled players make their moves without a return to Python."""
+
+from typing import Annotated
+
+import numpy as np
+
+from salvo_gym.engine.kernels.keys import next_seed
+from salvo_gym.engine.kernels.legality import write_mask
+from salvo_gym.engine.kernels.moves import play
+from salvo_gym.engine.kernels.observation import write_observation
+from salvo_gym.engine.kernels.opening import deal
+from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState, Layout, Log
+from salvo_gym.engine.kernels.turns import reward
+from salvo_gym.engine.native.arrays import Array
+from salvo_gym.engine.native.jit import entry, jit
+from salvo_gym.engine.native.structs import item, items, prefetch
+from salvo_gym.engine.native.threads import claim
+from salvo_gym.players.scripted.choice import choose
+from salvo_gym.players.scripted.style import ELSEWHERE, Style
+
+AGENT, OPPONENT = 0, 1
+
+# Commands that stand in place of the agent's action.
+NEXT_GAME = -1  # Start the game whose seed follows the last one.
+WAIT = -2  # Only let the opponent move, if it is to.
+SKIP = -3  # Leave the game, and its row of the results, alone.
+
+
+class Outcome:
+    """How a step ended for the agent."""
+
+    reward: Annotated[float, np.float64]
+    terminated: bool
+    truncated: bool
+    illegal: bool
+    event_count: int
+
+
+@entry
+def play_out(
+    layouts: Array[Layout],
+    styles: Array[Style],
+    states: Array[GameState],
+    logs: Array[EventState],
+    indices: Array[int],
+) -> None:
+    for row in range(len(indices)):
+        index = indices[row]
+        _let_play(item(layouts, 0), styles, item(states, index), items(logs, index))
+
+
+@entry
+def advance(
+    layouts: Array[Layout],
+    styles: Array[Style],
+    states: Array[GameState],
+    logs: Array[EventState],
+    commands: Array[int],
+    outcomes: Array[Outcome],
+    observations: Array[int],
+    masks: Array[int],
+    counters: Array[int],
+) -> None:
+    """An environment's whole step, in one pass over the games that this thread can claim."""
+    layout = item(layouts, 0)
+    start, stop = claim(counters, len(commands), 0)
+    while start < stop:
+        for index in range(start, stop):
+            if commands[index] == SKIP:
+                continue
+            game, log = item(states, index), items(logs, index)
+            # A large batch's observations push the games out of the cache between steps.
+            prefetch(item(states, index + 1))
+            prefetch(log[game.event_count])
+            _obey(layout, game, log, commands[index])
+            _let_play(layout, styles, game, log)
+            _report(layout, game, item(outcomes, index))
+            write_observation(layout, game.views[AGENT], items(observations, index))
+            write_mask(layout, game.views[AGENT], items(masks, index))
+        start, stop = claim(counters, len(commands), stop - start)
+
+
+@jit
+def _obey(layout: Layout, game: GameState, log: Log, command: int) -> None:
+    if command == NEXT_GAME:
+        deal(layout, game, next_seed(game.seed))
+    elif command != WAIT and game.player == AGENT:
+        play(layout, game, log, command)
+
+
+@jit
+def _let_play(layout: Layout, styles: Array[Style], game: GameState, log: Log) -> None:
+    """Until the game is over, or it is the move of a player who isn't compiled."""
+    while game.player != NOBODY and item(styles, game.player).algorithm != ELSEWHERE:
+        play(layout, game, log, choose(layout, item(styles, game.player), game.views[game.player]))
+
+
+@jit
+def _report(layout: Layout, game: GameState, outcome: Outcome) -> None:
+    outcome.reward = reward(layout, game, AGENT)
+    outcome.truncated = layout.solo and game.winner == OPPONENT
+    outcome.terminated = game.winner != NOBODY and not outcome.truncated
+    outcome.illegal, outcome.event_count = game.views[AGENT].erred, game.event_count
