@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-LONGEST_PING_THERMOMETER = 32
+LONGEST_THERMOMETER = 32
 
 
 def cells_of(placement, length):
@@ -42,7 +42,9 @@ class Evidence:
 
 
 class Oracle:
-    def __init__(self, rules, fleets, first, solo=False):
+    def __init__(self, rules, fleets, first, solo=False, seeded=None):
+        """A player whose fleet is empty places one, and may fall back on the `seeded` one."""
+        self.first, self.seeded = first, seeded
         self.rules, self.solo = rules, solo
         self.board = set(product(range(rules.rows), range(rules.cols)))
         self.fleets = [list(fleet) for fleet in fleets]
@@ -53,12 +55,14 @@ class Oracle:
         self.turns = [0, 0]
         self.winner = None
         self.moves = self._every_move()
-        self._begin_turn(first)
+        self._begin_play()
 
     def play(self, action):
         """Make the move with that number, and return its event."""
         me, enemy = self.player, 1 - self.player
         kind, *details = self.moves[action]
+        if self.is_placing(me):
+            return self._place(me, kind, *details)
         if not self._referee(me)(kind, *details):
             self.passes[me] += 1
             event = {"move": "pass"}
@@ -69,7 +73,8 @@ class Oracle:
         self.events.append({"player": me, **event})
         if event["move"] != "reposition":
             self.turns[me] += 1
-            self.shots_left -= 1
+            is_hit = event.get("result") in ("hit", "sunk")
+            self.shots_left -= not (is_hit and self.rules.extra_shot)
             self.has_shot = True
         if not self.afloat(enemy):
             self.winner, self.player = me, None
@@ -79,7 +84,12 @@ class Oracle:
             self._begin_turn(me if self.solo else enemy)
         return self.events[-1]
 
+    def is_placing(self, player):
+        return len(self.fleets[player]) < len(self.rules.fleet)
+
     def ship(self, player, index):
+        if index >= len(self.fleets[player]):
+            return set()
         return cells_of(self.fleets[player][index], self.rules.fleet[index])
 
     def occupied(self, player):
@@ -131,6 +141,27 @@ class Oracle:
         known.stale_contacts -= known.fired
         return known
 
+    def ruled_out(self, attacker):
+        """Unfired cells at a corner of a ship that is known to be there, or around a wreck."""
+        if self.rules.touching:
+            return set()
+        known = self.evidence(attacker)
+        wrecks = set(known.sunk)
+        for _ in self.board:
+            wrecks |= {
+                (row, col)
+                for row, col in known.fired - known.misses - wrecks
+                if wrecks & {(row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)}
+            }
+        corners = {
+            corner
+            for row, col in known.hits | known.contacts
+            for corner in product((row - 1, row + 1), (col - 1, col + 1))
+        }
+        water = (corners | self._margin(wrecks)) & self.board - known.fired
+        assert not water & self.occupied(1 - attacker)
+        return water
+
     def channels(self, player):
         """Each channel of the player's observation by name, as a set of cells."""
         rules, ships = self.rules, range(len(self.rules.fleet))
@@ -152,8 +183,16 @@ class Oracle:
                 flags[f"enemy_afloat_{index}"] = index not in mine.named_sunk
             else:
                 flags[f"enemy_ships_over_{index}"] = len(ships) - mine.sinkings > index
-            if rules.volley:
-                flags[f"shots_over_{index}"] = player == self.player and self.shots_left > index
+        for count in (
+            ships if rules.volley is True else range(min(rules.volley, LONGEST_THERMOMETER))
+        ):
+            flags[f"shots_over_{count}"] = player == self.player and self.shots_left > count
+        if not rules.touching:
+            grids["enemy_ruled_out"] = self.ruled_out(player)
+        if rules.reposition and (rules.extra_shot or rules.volley > LONGEST_THERMOMETER):
+            flags["has_shot"] = player == self.player and self.has_shot
+        if rules.placement:
+            flags["placing"] = self.is_placing(player)
         if rules.sonar:
             grids["enemy_clear"] = mine.scanned - mine.contacts - mine.fired
             grids["enemy_contact"] = mine.contacts
@@ -167,7 +206,7 @@ class Oracle:
             grids["enemy_stale_contact"] = mine.stale_contacts
             grids["own_stale_scanned"] = theirs.stale_scanned
         if rules.sonar is not True:
-            for count in range(min(rules.sonar, LONGEST_PING_THERMOMETER)):
+            for count in range(min(rules.sonar, LONGEST_THERMOMETER)):
                 flags[f"pings_over_{count}"] = rules.sonar - mine.pings > count
                 flags[f"enemy_pings_over_{count}"] = rules.sonar - theirs.pings > count
         return grids | {name: self.board if is_set else set() for name, is_set in flags.items()}
@@ -188,34 +227,62 @@ class Oracle:
         moves = [("fire", cell) for cell in cells]
         if self.rules.sonar:
             moves += [("sonar", cell) for cell in cells]
-        if self.rules.reposition:
+        if self.rules.reposition or self.rules.placement:
             for index, orientation in product(range(len(self.rules.fleet)), "HV"):
                 moves += [("reposition", index, (*cell, orientation)) for cell in cells]
         return moves
 
+    def _begin_play(self):
+        placing = [player for player in (self.first, 1 - self.first) if self.is_placing(player)]
+        self._begin_turn([*placing, self.first][0])
+
+    def _place(self, player, kind, target, placement=None):
+        event = {"player": player, "move": "pass"}
+        if is_legal := self._referee(player)(kind, target, placement):
+            self.fleets[player].append(placement)
+            event.update(move="place", ship=target, to=list(placement))
+        if not is_legal or (self.is_placing(player) and not self.mask(player).any()):
+            self.fleets[player] = list(self.seeded[player])
+        self._begin_play()
+        return event
+
     def _begin_turn(self, player):
         self.player = player
-        self.shots_left = len(self.afloat(player)) if self.rules.volley else 1
+        ships = len(self.rules.fleet) - self.evidence(1 - player).sinkings
+        self.shots_left = ships if self.rules.volley is True else self.rules.volley or 1
         self.has_shot = False
 
     def _referee(self, player):
         """A function that tells whether a move is legal for the player now."""
         known, afloat, occupied = self.evidence(player), self.afloat(player), self.occupied(player)
         has_ping = self.rules.sonar is True or known.pings < self.rules.sonar
-        may_move = not (self.solo or self.has_moved[player] or self.has_shot)
+        has_moved = self.solo or not self.rules.reposition or self.has_moved[player]
+        movable = [] if has_moved or self.has_shot else afloat
+        if is_placing := self.is_placing(player):
+            movable = [len(self.fleets[player])]
+        blocked = {}
+        for index in movable:
+            others = occupied - self.ship(player, index)
+            blocked[index] = self.fired_by[1 - player] | (
+                others if self.rules.touching else self._margin(others)
+            )
 
         def is_legal(kind, target, placement=None):
             if kind == "fire":
-                return target not in known.fired
+                return not is_placing and target not in known.fired
             if kind == "sonar":
-                return has_ping and bool(self._window(target) - known.fired - known.scanned)
-            if not may_move or target not in afloat or placement == self.fleets[player][target]:
+                is_new = bool(self._window(target) - known.fired - known.scanned)
+                return not is_placing and has_ping and is_new
+            if target not in movable or (self.rules.fleet[target], placement[2]) == (1, "V"):
                 return False
             cells = cells_of(placement, self.rules.fleet[target])
-            blocked = (occupied - self.ship(player, target)) | self.fired_by[1 - player]
-            return cells <= self.board and not cells & blocked
+            is_new = cells != self.ship(player, target)
+            return is_new and cells <= self.board and not cells & blocked[target]
 
         return is_legal
+
+    def _margin(self, cells):
+        return set().union(*map(self._window, cells))
 
     def _window(self, centre):
         row, col = centre

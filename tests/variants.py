@@ -29,13 +29,41 @@ def every_option(board):
     return [Rules(**BOARDS[board], **abilities) for abilities in ABILITIES]
 
 
+# Boards with room for ships that may not touch, and with ships of one cell.
+ROOMY_BOARDS = {
+    "dots": {"rows": 3, "cols": 3, "fleet": (1, 1, 2)},
+    "strip": {"rows": 7, "cols": 3, "fleet": (3, 1, 2)},
+    "mini": BOARDS["mini"],
+    "wide": {"rows": 5, "cols": 26, "fleet": (9, 5, 2, 1)},
+}
+HOUSE_RULES = [
+    {"placement": True},
+    {"touching": False},
+    {"extra_shot": True},
+    {"volley": 1},
+    {"volley": 3},
+    {"volley": 40},
+]
+
+
+def house_rules(board, mixes=10):
+    """Each of those options alone, and then seeded mixes of them with all the others."""
+    rng = np.random.default_rng(0)
+    variants = list(HOUSE_RULES)
+    for _ in range(mixes):
+        mix = dict(ABILITIES[rng.integers(len(ABILITIES))])
+        for option in HOUSE_RULES:
+            mix |= option if rng.random() < (0.15 if "volley" in option else 0.6) else {}
+        variants.append(mix)
+    return [Rules(**ROOMY_BOARDS[board], **options) for options in variants]
+
+
 def wander(rules, mask, rng, illegal=0.05):
     """Mostly a legal action, with repositions rare enough to come at any stage of a game."""
     if rng.random() < illegal:
         return int(rng.integers(rules.action_count))
-    attacks = rules.cells * (1 + bool(rules.sonar))
-    limit = rules.cells if rng.random() < 0.6 else attacks
-    if rng.random() < 1.5 / rules.cells:
+    limit = rules.cells if rng.random() < 0.6 else rules.actions.attacks
+    if rng.random() < 1.5 / rules.cells or not mask[:limit].any():
         limit = rules.action_count
     return int(rng.choice(np.flatnonzero(mask[:limit])))
 

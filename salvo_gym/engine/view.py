@@ -1,6 +1,6 @@
 """What one player knows: the only thing that an agent is given."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,21 @@ class Views:
         """Some of the views, by a list of indices or a boolean mask."""
         rows = as_indices(which, len(self))
         return Views(self._rules, self._solo, take(self._states, rows), take(self._logs, rows))
+
+    @classmethod
+    def concatenate(cls, batches: Sequence["Views"]) -> "Views":
+        """One batch of the views of several, which have the same rules."""
+        if len({(batch._rules, batch._solo) for batch in batches}) != 1:
+            raise ValueError("Expected one or more batches of views, all under the same rules.")
+        ends = np.cumsum([len(batch) for batch in batches])
+        longest = max(batch._logs.shape[1] for batch in batches)
+        logs = np.zeros((ends[-1], longest), batches[0]._logs.dtype)
+        logs["player"] = NOBODY
+        for batch, end in zip(batches, ends, strict=True):
+            logs[end - len(batch) : end, : batch._logs.shape[1]] = batch._logs
+        states = np.empty(ends[-1], batches[0]._states.dtype)
+        np.concatenate([batch._states for batch in batches], out=states)
+        return cls(batches[0]._rules, batches[0]._solo, states, logs)
 
     @property
     def rules(self) -> Rules:

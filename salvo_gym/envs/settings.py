@@ -126,7 +126,9 @@ def check_render_mode(mode: str | None) -> str | None:
 
 def observation_space(rules: Rules) -> spaces.Space[Any]:
     # Stable-Baselines3 takes uint8 up to 255 for an image, and leaves uint8 up to 1 alone.
-    return spaces.Box(0, 1, observation_shape(rules), np.uint8)
+    space = spaces.Box(0, 1, observation_shape(rules), np.uint8)
+    vars(space)["rules"] = rules  # A policy is given only the spaces, and shapes don't tell these.
+    return space
 
 
 def with_mask(observations: spaces.Space[Any], action_count: int) -> spaces.Dict:

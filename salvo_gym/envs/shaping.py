@@ -14,6 +14,14 @@ def hit_margin(
     It is 0 at the start. A reposition heals a ship and the attacker can't tell which, so every
     stale hit counts as lost until its ship sinks.
     """
+    counts = hit_counts(observations, channel_names)
+    return np.asarray(counts[..., 0] - counts[..., 1])
+
+
+def hit_counts(
+    observations: NDArray[np.uint8], channel_names: Sequence[str]
+) -> NDArray[np.float32]:
+    """The hits dealt and the hits taken that still count, as a last axis of two."""
     channel = channel_names.index
     ships = [index for index, name in enumerate(channel_names) if name.startswith("own_ship_")]
     afloat = np.bitwise_or.reduce(observations[..., ships, :, :], axis=-3)
@@ -21,4 +29,4 @@ def hit_margin(
     taken = damaged | observations[..., channel("own_sunk"), :, :]
     dealt = observations[..., channel("enemy_hit"), :, :]
     dealt = dealt | observations[..., channel("enemy_sunk"), :, :]
-    return np.asarray(np.subtract(dealt, taken, dtype=np.float32).sum(axis=(-2, -1)))
+    return np.asarray(np.stack([dealt, taken], axis=-3).sum(axis=(-2, -1), dtype=np.float32))

@@ -8,7 +8,7 @@ import pytest
 from salvo_gym import Game, Games, Rules, SalvoAI, make_agent
 from salvo_gym.players.scripted.agent import ScriptedAgent, density_maps
 from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, LEVELS
-from tests.variants import BOARDS, every_option, wander
+from tests.variants import BOARDS, ROOMY_BOARDS, every_option, house_rules, wander
 
 NAMES = ("random", "hunt-target", "easy", "medium", "hard")
 SPARRING_PARTNERS = [
@@ -17,12 +17,16 @@ SPARRING_PARTNERS = [
 ]
 
 
-@pytest.mark.parametrize("board", BOARDS)
-def test_no_move_is_illegal_under_any_option(board):
+@pytest.mark.parametrize(
+    "variants",
+    [
+        *(every_option(board)[:: 7 if board == "largest" else 1] for board in BOARDS),
+        *map(house_rules, ROOMY_BOARDS),
+    ],
+)
+def test_no_move_is_illegal_under_any_option(variants):
     agents = [make_agent(name) for name in NAMES] + SPARRING_PARTNERS
-    for index, rules in enumerate(every_option(board)):
-        if board == "largest" and index % 7:
-            continue
+    for index, rules in enumerate(variants):
         # Each agent takes each seat, in games against several of the others.
         size = 2 * len(agents)
         seats = np.array([np.arange(size) % len(agents), np.arange(size) // 2])
@@ -39,12 +43,36 @@ def test_no_move_is_illegal_under_any_option(board):
 def test_it_takes_over_a_game_that_someone_else_began(name):
     """Hints and imitation ask about positions that the agent itself would never reach."""
     agent = make_agent(name)
-    for seed, rules in enumerate(every_option("mini")):
+    for seed, rules in enumerate(every_option("mini")[::2] + house_rules("strip")):
         game, rng = Game(rules, seed), np.random.default_rng(seed)
         while game.player is not None:
             view = game.view(game.player)
             assert view.action_mask[agent.act(view)]
             game.play(wander(rules, view.action_mask, rng))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"sunk_report": "flag"}, {"sonar": 3, "reposition": True, "sunk_report": "flag"}],
+)
+def test_it_never_fires_where_ships_would_have_to_touch(level, options):
+    games, agent = Games(Rules.of("sea-battle", **options), 40), SalvoAI(level)
+    ruled_out = 0
+    while len(due := np.flatnonzero(games.players >= 0)):
+        views = games.views(indices=due)
+        actions, water = agent.act_batch(views), views.enemy_waters.ruled_out.reshape(len(due), -1)
+        is_shot = actions < games.rules.cells
+        assert not water[is_shot, actions[is_shot]].any()
+        ruled_out += water.sum()
+        games.step(actions, due)
+    assert ruled_out
+
+
+def test_under_placement_it_places_the_seeded_fleet_and_plays_the_same_game():
+    placed, dealt = Games(Rules(placement=True), 20), Games("salvo", 20)
+    placed.play_out("hard", "medium"), dealt.play_out("hard", "medium")
+    assert [placed.events(game) for game in range(20)] == [dealt.events(game) for game in range(20)]
 
 
 def test_hunt_target_fires_beside_a_hit():

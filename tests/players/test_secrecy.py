@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from salvo_gym import Game, Reposition, Rules, SalvoAI
-from salvo_gym.engine.raw import states_of
+from salvo_gym import Game, Games, Reposition, Rules, SalvoAI, encode_action
+from salvo_gym.engine.raw import logs_of, states_of
 from salvo_gym.envs.display import Display
-from tests.variants import wander
+from tests.variants import HOUSE_RULES, wander
 
 OURS = [(0, 0, "H"), (2, 2, "V"), (5, 3, "H")]
 # The enemy's short ships swap places, and the long one dodges from and to different places.
@@ -18,6 +18,7 @@ def all_that_shows(game, seat):
     view = game.view(seat)
     return (
         states_of(view.as_batch()).tobytes(),  # Every field of a view is read from these bytes.
+        view.information_state,
         view.observation.tobytes(),
         view.action_mask.tobytes(),
         [SalvoAI(level).act(view) for level in ("easy", "medium", "hard")],
@@ -27,9 +28,24 @@ def all_that_shows(game, seat):
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-@pytest.mark.parametrize("sunk_report", ["cells", "flag"])
-def test_hidden_ships_change_nothing_that_a_player_sees(seat, sunk_report):
-    rules = Rules(rows=8, cols=8, fleet=(3, 2, 2), sunk_report=sunk_report)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"sunk_report": "flag"},
+        *HOUSE_RULES[:5],
+        {
+            "sunk_report": "flag",
+            "placement": True,
+            "touching": False,
+            "extra_shot": True,
+            "volley": 2,
+        },
+    ],
+    ids=str,
+)
+def test_hidden_ships_change_nothing_that_a_player_sees(seat, options):
+    rules = Rules(rows=8, cols=8, fleet=(3, 2, 2), **options)
     fleets = [(OURS, theirs)[:: -1 if seat else 1] for theirs in THEIRS]
     hidden_dodges = hidden_sinkings = 0
     for seed in range(6):
@@ -38,7 +54,8 @@ def test_hidden_ships_change_nothing_that_a_player_sees(seat, sunk_report):
         while game.player is not None and game.view(seat).events == twin.view(seat).events:
             assert all_that_shows(game, seat) == all_that_shows(twin, seat)
             view = game.view(game.player)
-            if game.player != seat and view.turns == 2 * seed and view.reposition_left:
+            may_dodge = view.reposition_left and not view.has_shot
+            if game.player != seat and view.turns >= 2 * seed and may_dodge:
                 game.play(DODGES[0]), twin.play(DODGES[1])
                 continue
             # Attacks keep to the top five rows, where they can't tell the two games apart.
@@ -51,4 +68,27 @@ def test_hidden_ships_change_nothing_that_a_player_sees(seat, sunk_report):
         hidden_dodges += game.view(seat).enemy_waters.has_moved
         hidden_sinkings += game.view(seat).enemy_waters.ships_left == 1
     assert hidden_dodges >= 3
-    assert hidden_sinkings >= 3 or sunk_report == "cells"
+    assert hidden_sinkings >= 3 or rules.sunk_report == "cells"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_enemys_placing_shows_nothing_not_even_how_far_it_is(first):
+    rules, seen = Rules(rows=8, cols=8, fleet=(3, 2, 2), placement=True), set()
+    for theirs in THEIRS:
+        game = Game(rules, seed=1, fleets=(OURS if first == 0 else None, None), first=first)
+        for ship, placement in enumerate(theirs):
+            seen.add(repr(all_that_shows(game, 0)))
+            game.play(Reposition(ship, placement))
+    assert len(seen) == 1
+
+
+def test_a_batch_shows_each_mover_only_its_own_view():
+    games = Games(Rules(rows=8, cols=8, fleet=(3, 2, 2)), 2, seed=[5, 5])
+    for index, theirs in enumerate(THEIRS):
+        games.arrange(index, (OURS, theirs), first=1)
+    games.step([encode_action(games.rules, dodge) for dodge in DODGES])
+    games.step([63, 63])
+    views = games.views()
+    assert views.players.tolist() == [0, 0]
+    for shown in (games.observations, games.action_masks, states_of(views), logs_of(views)):
+        assert shown[0].tobytes() == shown[1].tobytes()
