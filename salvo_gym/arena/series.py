@@ -77,13 +77,13 @@ def _play(
 ) -> Iterator[Outcome]:
     index, numbers = part
     with closing(play_games(pairings[index], numbers)) as batches:
-        for games in batches:
+        for chunk in batches:
             yield Outcome(
                 index,
-                Tally.of(games),
-                wins=array("b", (games.winners == 0).tolist()),
-                turns=array("i", games.batch.turns[:, 0].tolist()),
-                records=list(games.records()) if is_recorded else [],
+                Tally.of(chunk),
+                wins=array("b", (chunk.games.winners == 0).tolist()),
+                turns=array("i", chunk.games.turns[:, 0].tolist()),
+                records=list(chunk.records()) if is_recorded else [],
             )
 
 
