@@ -1,29 +1,40 @@
-"""Reading what a player types. Letter case and spaces don't matter, and `7b` is `B7`."""
+"""Reading what a player types. Case, spaces and punctuation don't matter, and `7b` is `B7`."""
 
 import difflib
 import re
+import unicodedata
+from collections import defaultdict
 
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, cell_name
-from salvo_gym.engine.fleets import Cell
+from salvo_gym.engine.fleets import Cell, Placement
 from salvo_gym.engine.rules import Rules
 from salvo_gym.play.refusals import RefusedError
 from salvo_gym.render.text import ship_symbol
+from salvo_gym.render.words import ship_name
 
 WORDS = ("start", "shuffle", "hint", "flip", "rematch", "help", "quit")
 _SYNONYMS = {"?": "help", "exit": "quit"}
+_SHORTEST_NICKNAME = 3
 
-_CELL = r"(?P<cell>[a-z] ?[0-9]{1,9}|[0-9]{1,9} ?[a-z])"
-_FIRE = re.compile(rf"(?:fire)? ?{_CELL}")
-_PING = re.compile(rf"(?:sonar|ping) ?{_CELL}")
-_MOVE = re.compile(r"(?:move|place|reposition) ?(?P<rest>.*)")
-_PLACEMENT = re.compile(rf" ?(?:to )?{_CELL} ?(?P<way>h|v|horizontal|vertical|across|down)")
+# Between digits only a comma is dropped, or B1.5 would be B15.
+_PUNCTUATION = re.compile(r",|(?<![0-9])[^\w?]|[^\w?](?![0-9])|_")
+_CELL = r"[a-z] ?[0-9]{1,9}|[0-9]{1,9} ?[a-z]"
+_FIRE = re.compile(rf"(?:(?:fire|shoot|attack)(?:at|on)?)?(?P<cell>{_CELL})")
+_PING = re.compile(rf"(?:sonar|ping|scan)(?:at|on)?(?P<cell>{_CELL})")
+_MOVE = re.compile(r"(?:move|place|put|reposition) ?(?:the |my )?(?P<rest>.*)")
+_PLACEMENT = re.compile(
+    rf" ?(?:(?:to|at|on|from) )?(?P<cell>{_CELL}) ?"
+    r"(?:(?P<across>h|horizontal(?:ly)?|across|right)|(?P<down>v|vertical(?:ly)?|down)"
+    rf"|(?:to )?(?P<end>{_CELL}))?"
+)
 
 
 def read_command(rules: Rules, line: str) -> Move | str:
     """A move, one of `WORDS`, or `""` for an empty line. Anything else raises `RefusedError`."""
-    text = " ".join(line.lower().replace(",", " ").split())
+    plain = unicodedata.normalize("NFKC", line).lower()
+    text = " ".join(_PUNCTUATION.sub(" ", plain).split())
     word = text.replace(" ", "")
-    if not word or word in WORDS or word in _SYNONYMS:
+    if not plain.strip() or word in WORDS or word in _SYNONYMS:
         return _SYNONYMS.get(word, word)
     if found := _FIRE.fullmatch(word):
         return Fire(_cell(rules, found["cell"]))
@@ -33,7 +44,7 @@ def read_command(rules: Rules, line: str) -> Move | str:
         return _reposition(rules, found["rest"])
     if word in ("sonar", "ping"):
         raise RefusedError("Say where to ping, as in: sonar B2")
-    nearest = difflib.get_close_matches(text.split()[0], (*WORDS, "sonar", "move"), n=1)
+    nearest = difflib.get_close_matches(text.partition(" ")[0], (*WORDS, "sonar", "move"), n=1)
     guess = f" Did you mean {nearest[0]}?" if nearest else ""
     raise RefusedError(f"That is not a command.{guess} Type a cell such as B2, or help.")
 
@@ -57,19 +68,46 @@ def _reposition(rules: Rules, text: str) -> Reposition:
     spelling = max(filter(text.startswith, spellings), key=len, default=None)
     found = spelling and _PLACEMENT.fullmatch(text.removeprefix(spelling))
     if not spelling or not found:
-        raise RefusedError(f"Name a ship, its top-left cell, and h or v: {example_move(rules)}")
-    is_vertical = found["way"] in ("v", "vertical", "down")
-    return Reposition(
-        spellings[spelling], (*_cell(rules, found["cell"]), "V" if is_vertical else "H")
+        raise _how_to_move(rules)
+    ship, cell = spellings[spelling], _cell(rules, found["cell"])
+    if found["end"]:
+        return Reposition(ship, _between(rules, ship, cell, _cell(rules, found["end"])))
+    if rules.fleet[ship] == 1 or found["across"]:
+        return Reposition(ship, (*cell, "H"))
+    if found["down"]:
+        return Reposition(ship, (*cell, "V"))
+    raise _how_to_move(rules)
+
+
+def _how_to_move(rules: Rules) -> RefusedError:
+    return RefusedError(
+        f"Name a ship, its top-left cell, and h or v (or its two ends): {example_move(rules)}"
     )
 
 
+def _between(rules: Rules, ship: int, *ends: Cell) -> Placement:
+    (row, col), (last_row, last_col) = sorted(ends)
+    span = " to ".join(map(cell_name, ends))
+    if row != last_row and col != last_col:
+        raise RefusedError(f"{span} is not along a row or a column.")
+    length = 1 + (last_row - row) + (last_col - col)
+    if length != rules.fleet[ship]:
+        raise RefusedError(
+            f"The length of {ship_name(rules, ship)} is {rules.fleet[ship]}, "
+            f"but that of {span} is {length}."
+        )
+    return row, col, "H" if row == last_row else "V"
+
+
 def _ship_spellings(rules: Rules) -> dict[str, int]:
-    """A ship goes by its name, its number from 1, or its symbol on the board."""
-    spellings = {}
+    """A ship goes by its number from 1, its symbol, or any start of its name that is its alone."""
+    ships = defaultdict(set)
+    for ship, name in enumerate(map(str.lower, rules.ship_names)):
+        for form in (name, name.replace(" ", ""), *name.split()):
+            for length in range(_SHORTEST_NICKNAME, len(form) + 1):
+                ships[form[:length].strip()].add(ship)
+    spellings = {nickname: min(found) for nickname, found in ships.items() if len(found) == 1}
     for ship, name in enumerate(map(str.lower, rules.ship_names)):
         symbol = ship_symbol(rules, ship).lower()
-        short = name.removeprefix("ship ").split()[0]
-        for spelling in (name, name.replace(" ", ""), short, str(ship + 1), f"{symbol} "):
-            spellings[spelling] = ship
+        spellings |= dict.fromkeys((name, name.replace(" ", ""), str(ship + 1), f"{symbol} "), ship)
     return spellings

@@ -100,13 +100,15 @@ class GameTerminal:
 
 
 def _moves(rules: Rules) -> dict[str, str]:
-    moves = {"B2": "Fire at row B, column 2."}
+    again = " A hit earns another shot." if rules.extra_shot else ""
+    moves = {"B2": f"Fire at row B, column 2.{again}"}
     if rules.sonar:
         moves["sonar B2"] = "Instead of firing, find the ships in the 3x3 window around a cell."
     if rules.reposition:
         moves[example_move(rules)] = (
             "Once a game, before firing, move a ship that is afloat. Give its new top-left cell, "
-            "and h (across) or v (down). It is whole again, and the enemy's findings go stale."
+            "and h (across) or v (down), or else its two ends. It is whole again, and the enemy's "
+            "findings go stale."
         )
     return moves
 

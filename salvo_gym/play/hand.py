@@ -29,7 +29,7 @@ class Hand:
         self._berths = session.berths(self.ship, self._orientation)
 
     def turn(self) -> None:
-        self._orientation = "V" if self._orientation == "H" else "H"
+        self._orientation = "V" if self._orientation == "H" and self._length > 1 else "H"
         self._berths = self._session.berths(self.ship, self._orientation)
 
     def drop(self, cell: Cell) -> None:

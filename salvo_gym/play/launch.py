@@ -1,7 +1,6 @@
 """Starts a game or a replay in a window, or else in the terminal, which needs no pygame."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -64,16 +63,6 @@ def has_display() -> bool:
     except pygame.error:
         return False
     return pygame.display.get_driver() not in _UNSEEN_DRIVERS
-
-
-def sized_rules(preset: str, size: str | None) -> Rules:
-    """A preset on a board of `size`, which is "12" or "8x14"."""
-    if size is None:
-        return Rules.of(preset)
-    found = re.fullmatch(r"([0-9]{1,9})(?:x([0-9]{1,9}))?", size.lower().replace(" ", ""))
-    if found is None:
-        raise ValueError(f"A size is a number, or rows and columns as in 8x14, not {size!r}.")
-    return Rules.of(preset, rows=int(found[1]), cols=int(found[2] or found[1]))
 
 
 def check_outputs(*paths: Path | None, overwrite: bool) -> None:

@@ -1,7 +1,9 @@
 """Why a person's move is not allowed. The engine decides that; this only finds the words."""
 
+from itertools import product
+
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, cell_name, encode_action
-from salvo_gym.engine.fleets import Placement, ship_cells
+from salvo_gym.engine.fleets import Cell, Placement, ship_cells
 from salvo_gym.engine.view import View
 from salvo_gym.render.words import ship_name
 
@@ -42,8 +44,8 @@ def why_no_reposition(view: View) -> str | None:
         return "These rules have no reposition."
     if not view.reposition_left:
         return "You have used your one reposition."
-    if view.rules.volley and 0 < view.shots_left < view.own_waters.ships_left:
-        return "A ship can move only before the first shot of a volley."
+    if view.has_shot:
+        return "A ship can move only before the first shot of a turn."
     return None
 
 
@@ -58,10 +60,22 @@ def why_misplaced(view: View, ship: int, to: Placement) -> str:
     refusal = f"You can't put {ship_name(rules, ship)} there"
     if any(row >= rules.rows or col >= rules.cols for row, col in cells):
         return f"{refusal}: it would leave the board."
-    for other, placement in enumerate(view.fleet):
-        if other != ship and set(cells) & set(ship_cells(placement, rules.fleet[other])):
-            return f"{refusal}: {ship_name(rules, other)} is in the way."
+    distances = {
+        ship_name(rules, other): _distance(cells, ship_cells(placement, rules.fleet[other]))
+        for other, placement in enumerate(view.fleet)
+        if other != ship
+    }
+    if overlapped := [name for name, distance in distances.items() if distance == 0]:
+        return f"{refusal}: {overlapped[0]} is in the way."
+    touched = [name for name, distance in distances.items() if distance == 1]
+    if touched and not rules.touching:
+        return f"{refusal}: it would touch {touched[0]}. Even corners count."
     if to == view.fleet[ship]:
         return f"{refusal}: it is there already."
     fired = [cell_name(cell) for cell in cells if view.own_waters.fired[cell]]
     return f"{refusal}: the enemy has fired at {', '.join(fired)}."
+
+
+def _distance(cells: list[Cell], others: list[Cell]) -> int:
+    """In a king's moves, between the nearest two."""
+    return min(max(abs(a[0] - b[0]), abs(a[1] - b[1])) for a, b in product(cells, others))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from salvo_gym.arena.records import Record
-from salvo_gym.play.advice import Opinion
+from salvo_gym.play.hints import Estimates
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import AGENT_NAMES, make_agent
 from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
@@ -25,7 +25,7 @@ class Replay:
         self.shows_heat = True
         self._agents = agents
         self._games = list(record.replay())
-        self._opinions: dict[int, Opinion] = {}
+        self._estimates: dict[int, Estimates] = {}
         self._names = [display_name(name) for name in record.players]
         if self._names[0] == self._names[1]:
             self._names = [f"{self._names[0]} {number}" for number in (1, 2)]
@@ -39,11 +39,11 @@ class Replay:
 
     def scene(self) -> Scene:
         players = (0,) if self.record.solo else (1, 0)
-        opinions = {player: self._opinion(player) for player in (0, 1)}
+        estimates = {player: self._estimates_of(player) for player in (0, 1)}
         boards = []
         for attacker in players:
-            board = with_heat(self._waters_attacked_by(attacker), opinions[attacker].heat)
-            boards.append(replace(board, remark=opinions[1 - attacker].remark))
+            board = with_heat(self._waters_attacked_by(attacker), estimates[attacker].heat)
+            boards.append(replace(board, remark=estimates[1 - attacker].remark))
         return Scene(
             self.record.rules,
             tuple(boards),
@@ -78,15 +78,15 @@ class Replay:
         board = own_board(game.view(1 - attacker), name, last_turn(game.events, attacker))
         return replace(board, title=f"{self._names[1 - attacker]}'s fleet")
 
-    def _opinion(self, player: int) -> Opinion:
-        """The player's opinion at its latest decision: an agent can't be asked out of turn."""
+    def _estimates_of(self, player: int) -> Estimates:
+        """The player's estimates at its latest decision: an agent can't be asked out of turn."""
         turns = [step for step in range(self.step + 1) if self._games[step].player == player]
         if not turns or self.is_at_end or not self.shows_heat:
-            return Opinion()
-        if turns[-1] not in self._opinions:
+            return Estimates()
+        if turns[-1] not in self._estimates:
             agent, view = self._agents[player], self._games[turns[-1]].view(player)
-            self._opinions[turns[-1]] = Opinion.of(agent, view) if agent else Opinion()
-        return self._opinions[turns[-1]]
+            self._estimates[turns[-1]] = Estimates.of(agent, view) if agent else Estimates()
+        return self._estimates[turns[-1]]
 
 
 def built_in_agents(record: Record) -> list[Agent | None]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from salvo_gym.engine.actions import Reposition
-from salvo_gym.play.advice import Hint
+from salvo_gym.play.hints import Hint
 from salvo_gym.play.session import HUMAN, OPPONENT, Phase, Session
 from salvo_gym.render.boards import last_turn, player_scene, with_heat, with_move
 from salvo_gym.render.scene import Accent, Scene
@@ -39,8 +39,8 @@ def _ending(session: Session, scene: Scene, name: str) -> Scene:
 
 def _with_hint(scene: Scene, hint: Hint) -> Scene:
     own, enemy = scene.boards
-    own = replace(own, remark=hint.opinion.remark)
-    enemy = with_heat(enemy, hint.opinion.heat)
+    own = replace(own, remark=hint.estimates.remark)
+    enemy = with_heat(enemy, hint.estimates.heat)
     if isinstance(hint.move, Reposition):
         own = with_move(scene.rules, own, hint.move, Accent.HINT)
     else:

@@ -14,7 +14,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, following_seeds, placing_seed
 from salvo_gym.engine.view import View
 from salvo_gym.files import check_writable
-from salvo_gym.play.advice import Adviser, Hint
+from salvo_gym.play.hints import Hint, HintGiver
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
@@ -68,11 +68,11 @@ class Session:
         self.finished: list[Record] = []
         self._record_path = record
         self._runner = Runner(rules, (None, make_agent(opponent, rules, allow_pickle=allow_pickle)))
-        self._adviser = Adviser(hint, rules, opponent, allow_pickle)
+        self._hint_giver = HintGiver(hint, rules, opponent, allow_pickle)
 
     def __enter__(self) -> Self:
         with ExitStack() as farewells:
-            farewells.callback(self._adviser.end_match)
+            farewells.callback(self._hint_giver.end_match)
             farewells.enter_context(self._runner)
             self._deal(self._first_seed)
             self._save()
@@ -138,7 +138,7 @@ class Session:
 
     def hint(self) -> Hint:
         self.require(Phase.YOUR_TURN)
-        self._hint = self._hint or self._adviser.hint(self.view)
+        self._hint = self._hint or self._hint_giver.hint(self.view)
         return self._hint
 
     def rematch(self) -> None:
@@ -172,7 +172,7 @@ class Session:
         if self.phase is Phase.OVER:
             self.finished.append(self._record())
             self._runner.close(self.game.as_batch())
-            self._adviser.end_game(self.view)
+            self._hint_giver.end_game(self.view)
         self._save()
 
     def _look_again(self) -> None:

@@ -13,7 +13,7 @@ from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Outline, Scene, Ship
-from salvo_gym.render.words import count, narrate, supplies
+from salvo_gym.render.words import count, narrate, ship_name, supplies
 
 
 def player_scene(
@@ -37,7 +37,7 @@ def own_board(view: View, enemy: str, enemy_turn: list[Event] | None = None) -> 
         title="Your fleet",
         marks=_marks(chart, ships),
         ships=ships,
-        known_sunk=sunk,
+        known_sunk=sunk + (False,) * (len(rules.fleet) - len(sunk)),
         supplies=supplies(rules, chart.ships_left, view.pings_left, chart.has_moved),
         news=narrate(rules, enemy, enemy_turn),
     )
@@ -101,9 +101,17 @@ def _headline(view: View, enemy: str, solo: bool) -> str:
         return "You win"
     if view.own_waters.ships_left == 0:
         return f"{enemy} wins"
+    if view.placing:
+        return f"Place {ship_name(view.rules, len(view.fleet))}"
     if view.shots_left:
-        return f"Your turn: {count(view.shots_left, 'shot')}" if view.rules.volley else "Your turn"
+        return _your_turn(view)
     return "Game over" if solo else f"{enemy} is aiming"
+
+
+def _your_turn(view: View) -> str:
+    if view.rules.volley:
+        return f"Your turn: {count(view.shots_left, 'shot')}"
+    return "A hit: go again" if view.has_shot else "Your turn"
 
 
 def _solo_supplies(view: View) -> str:
@@ -117,6 +125,7 @@ def _marks(chart: Chart, ships: tuple[Ship, ...]) -> dict[Cell, Mark]:
     layers = {  # Later layers cover earlier ones.
         Mark.STALE_CLEAR: chart.stale_scanned,
         Mark.STALE_CONTACT: chart.stale_contacts,
+        Mark.RULED_OUT: chart.ruled_out,
         Mark.CLEAR: chart.scanned,
         Mark.CONTACT: chart.contacts,
         Mark.MISS: chart.misses,
@@ -135,10 +144,10 @@ def _wrecks(view: View) -> tuple[Ship, ...]:
     wrecks = []
     for event in view.events:
         if event["player"] == view.player and "cells" in event:
-            (row, col), (next_row, _) = event["cells"][:2]
+            (row, col), (last_row, _) = event["cells"][0], event["cells"][-1]
             length = len(event["cells"])
             wrecks.append(
-                Ship(event["ship"], length, (row, col, "H" if row == next_row else "V"), True)
+                Ship(event["ship"], length, (row, col, "H" if row == last_row else "V"), True)
             )
     return tuple(wrecks)
 

@@ -20,6 +20,7 @@ class Mark(Enum):
     SUNK = "sunk"
     CONTACT = "contact"
     CLEAR = "clear"
+    RULED_OUT = "no room"
     STALE_HIT = "stale hit"
     STALE_CONTACT = "stale contact"
     STALE_CLEAR = "stale clear"
@@ -119,6 +120,8 @@ class Scene:
         marks = [Mark.MISS, Mark.HIT, Mark.SUNK]
         if self.rules.sonar:
             marks += [Mark.CONTACT, Mark.CLEAR]
+        if not self.rules.touching:
+            marks.append(Mark.RULED_OUT)
         if self.rules.reposition and len(self.boards) > 1:
             marks.append(Mark.STALE_HIT)
             if self.rules.sonar:

@@ -51,6 +51,8 @@ def token(size: int, mark: Mark) -> Surface:
     match mark:
         case Mark.MISS:
             draw.circle(canvas, theme.TEXT, _CENTRE, 14)
+        case Mark.RULED_OUT:
+            draw.circle(canvas, theme.MUTED, _CENTRE, 16, 6)
         case Mark.HIT:
             draw.circle(canvas, theme.FIRE, _CENTRE, 41)
             _cross(canvas, theme.TEXT, 17)
@@ -109,7 +111,7 @@ def _canvas(cells: int, fringe: Colour) -> Surface:
 
 
 def _hull_shape(canvas: Surface, colour: Colour, box: Rect) -> None:
-    bow_length = box.height
+    bow_length = min(box.height, box.width * 2 // 3)
     body = Rect(box.left, box.top, box.width - bow_length, box.height)
     draw.rect(canvas, colour, body, border_top_left_radius=30, border_bottom_left_radius=30)
     half_beam = (box.height - 1) / 2

@@ -25,13 +25,14 @@ _MARKS = {
     Mark.SUNK: ("#", Style.parse("color(203) on color(52)")),
     Mark.CONTACT: ("!", Style.parse("bold color(16) on color(85)")),
     Mark.CLEAR: ("-", Style.parse("color(85) on color(23)")),
+    Mark.RULED_OUT: (":", Style.parse("color(110) on color(234)")),
     Mark.STALE_HIT: ("x", Style.parse("color(217) on color(95)")),
     Mark.STALE_CONTACT: ("?", Style.parse("color(85) on color(240)")),
     Mark.STALE_CLEAR: ("~", Style.parse("color(73)")),
 }
 _BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
 _CELL_WIDTHS = (3, 2, 1)
-_GROUP = 5  # Bitboard of one character are set in groups, so that columns can be counted.
+_GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
 _CAPTION_WIDTH = 36
 _ANSI_WIDTH = 120
 

@@ -99,7 +99,7 @@ def test_nobody_fires_before_the_start():
         ({"sonar": 1}, [Ping((0, 0)), 0], Ping((4, 4)), "no pings left"),
         ({"reposition": False}, [], Reposition(0, (1, 0, "H")), "no reposition"),
         ({}, [Reposition(0, (1, 0, "H"))], Reposition(0, (0, 0, "H")), "used your one"),
-        ({"volley": True}, [0], Reposition(0, (1, 0, "H")), "first shot of a volley"),
+        ({"volley": True}, [0], Reposition(0, (1, 0, "H")), "first shot of a turn"),
         ({}, [0, Fire((2, 0)), 1, Fire((2, 1))], Reposition(1, (1, 0, "H")), "it is sunk"),
         ({}, [], Reposition(0, (0, 4, "H")), "leave the board"),
         ({}, [], Reposition(0, (0, 1, "V")), "Ship 2 is in the way"),

@@ -18,14 +18,30 @@ MINI = ("play", "--rules", "mini", "--opponent", "random", "--seed", 3)
     ("line", "command"),
     [
         *[(line, Fire((1, 6))) for line in ("B7", " b 7 ", "7b", "7 B", "fire b7", "b,7")],
+        *[(line, Fire((1, 6))) for line in ("B-7", "(b, 7)", "Shoot at B7!", "\uff22\uff17")],
         ("s5", Fire((18, 4))),
-        *[(line, Ping((4, 4))) for line in ("sonar e5", "SONAR5E", "ping  e 5")],
+        *[(line, Ping((4, 4))) for line in ("sonar e5", "SONAR5E", "ping  e 5", "scan: E-5")],
         *[
             (line, Reposition(0, (0, 0, "V")))
             for line in ("move carrier A1 v", "MOVECARRIERA1V", "move 1 1a v", "move c to a1 down")
         ],
         ("move patrol boat 7h h", Reposition(4, (7, 6, "H"))),
         ("move patrol v22 v", Reposition(4, (21, 21, "V"))),
+        *[
+            (f"{words} J1 h", Reposition(ship, (9, 0, "H")))
+            for ship, words in [
+                (3, "move sub"),
+                (1, "put the battle at"),
+                (4, "move patrol-boat"),
+                (4, "move Patrol_Boat"),
+                (4, "place boat"),
+            ]
+        ],
+        *[
+            (f"move carrier {where}", Reposition(0, (7, 2, "H")))
+            for where in ("H3 H7", "h3-h7", "from H7 to H3", "3h 7h", "H3, horizontally")
+        ],
+        ("move destroyer V2 X2", Reposition(2, (21, 1, "V"))),
         (" Hint ", "hint"),
     ],
 )
@@ -39,7 +55,10 @@ def test_spellings(line, command):
         ("k1", "K1 is off the board, which runs from A1 to J10"),
         ("a0", "off the board"),
         ("a" + "9" * 5000, "not a command"),
-        ("b²", "not a command"),
+        ("b1.5", "not a command"),
+        ("...", "not a command"),
+        ("move carrier f3 f6", "the Carrier is 5, but that of F3 to F6 is 4"),
+        ("move carrier a1 e5", "not along a row or a column"),
         ("snoar e5", "Did you mean sonar"),
         ("sonar", "Say where"),
         ("move carrier 7h", "Name a ship"),
@@ -50,6 +69,11 @@ def test_spellings(line, command):
 def test_mistakes_are_explained(line, reason):
     with pytest.raises(RefusedError, match=reason):
         read_command(Rules(), line)
+
+
+@pytest.mark.parametrize("line", ["move 10 c3", "move ship 10 C3 v", "move a c3 c3"])
+def test_a_ship_of_one_cell_needs_no_direction(line):
+    assert read_command(Rules.of("sea-battle"), line) == Reposition(9, (2, 2, "H"))
 
 
 def test_a_whole_game_with_mistakes_that_cost_nothing(salvo, tmp_path):

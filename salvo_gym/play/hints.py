@@ -22,14 +22,14 @@ from salvo_gym.render.words import display_name, ship_name
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
+class Estimates:
     """Each part is `None` if the agent has no method for it."""
 
     heat: NDArray[np.float64] | None = None
     win_chance: float | None = None
 
     @classmethod
-    def of(cls, agent: Agent, view: View) -> "Opinion":
+    def of(cls, agent: Agent, view: View) -> "Estimates":
         heat, chance = call_hook(agent, "heat_map", view), call_hook(agent, "win_chance", view)
         if heat is not None:
             heat = np.asarray(heat, np.float64)
@@ -45,11 +45,11 @@ class Opinion:
 @dataclass(frozen=True)
 class Hint:
     move: Move
-    opinion: Opinion
+    estimates: Estimates
     words: str
 
 
-class Adviser:
+class HintGiver:
     """Gives hints from the player's view alone.
 
     The default is the PPO agent that suits the opponent and the rules, or else `hard`. It loads
@@ -66,13 +66,12 @@ class Adviser:
     def hint(self, view: View) -> Hint:
         agent = self._agent or self._load_default()
         move = decode_action(view.rules, encode_action(view.rules, agent.act(view)))
-        opinion = Opinion.of(agent, view)
+        estimates = Estimates.of(agent, view)
         words = f"{display_name(self._name)} suggests {_describe(view.rules, move)}"
-        if opinion.win_chance is None:
-            return Hint(move, opinion, f"{words}. It doesn't estimate who will win.")
-        return Hint(
-            move, opinion, f"{words}, and puts the chance of winning at {opinion.win_chance:.0%}."
-        )
+        if estimates.win_chance is None:
+            return Hint(move, estimates, f"{words}. It doesn't estimate who will win.")
+        chance = f"{estimates.win_chance:.0%}"
+        return Hint(move, estimates, f"{words}, and puts the chance of winning at {chance}.")
 
     def end_game(self, view: View) -> None:
         call_hook(self._agent, "end_game", view)
