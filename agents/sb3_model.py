@@ -1,45 +1,79 @@
 """A user's own Stable-Baselines3 model as an agent."""
 
-from collections.abc import Callable
+import copy
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecEnv
 
+from salvo_gym.agents.sb3_wrappers import Observer
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
+from salvo_gym.envs.wrappers import Env
+from salvo_gym.files import check_format, replacing
 
-__all__ = ["SB3Agent"]
+__all__ = ["SB3Agent", "save_model"]
+
+LstmState: TypeAlias = NDArray[np.float32]  # Hidden and cell: (2, layers, games, width).
+
+_FORMAT = 1
+_SAVED_WRAPPERS = "salvo_wrappers"  # An attribute of a model, which SB3 then saves and loads.
+_DECISIONS_KEPT = 8192  # And more for large batches.
+_HOW_TO_WRAP = "pass SB3Agent its environment as `env`, or write the file with `save_model`"
+
+
+@dataclass(frozen=True)
+class _Memory:
+    """What a model carries from one decision of a game to the next."""
+
+    observer: Observer | None
+    lstm_state: LstmState | None
+    action: int | None
 
 
 class SB3Agent:
     """Plays a model's likeliest action. It shares the model's weights, so it follows training.
 
-    A MaskablePPO model is given the masks. Any other plays as it trained, without them.
+    A MaskablePPO model is given the masks. Any other plays as it trained, without them. A
+    recurrent model, or a wrapper such as a frame stack, has a memory of its own for each game.
 
     Args:
         model: A Stable-Baselines3 model, or its policy.
-        observe: For a model that trained under wrappers: its batch of observations, from `Views`.
+        observe: Instead of any wrappers: the model's batch of observations, from `Views`.
+        env: An environment with the model's wrappers. The default is the model's own.
     """
 
     def __init__(
-        self, model: BaseAlgorithm | BasePolicy, observe: Callable[[Views], Any] | None = None
+        self,
+        model: BaseAlgorithm | BasePolicy,
+        observe: Callable[[Views], Any] | None = None,
+        *,
+        env: Env | VecEnv | None = None,
     ) -> None:
         policy = model.policy if isinstance(model, BaseAlgorithm) else model
         if not isinstance(policy, BasePolicy):
             raise ValueError(f"Expected a Stable-Baselines3 model or policy, not {model!r}.")
-        if isinstance(policy, RecurrentActorCriticPolicy):
-            raise ValueError("A recurrent model needs an agent of its own, to keep its memory.")
+        if observe is not None and env is not None:
+            raise ValueError("Give SB3Agent `observe` or `env`, not both.")
         self.policy = policy
         self._observe = observe
+        self.observer = None if observe else _observer_of(vars(model), env)
+        self._memories: OrderedDict[int, _Memory] = OrderedDict()
+        self._capacity = _DECISIONS_KEPT
 
     def check_rules(self, rules: Rules) -> None:
         actions, observations = self.policy.action_space, self.policy.observation_space
@@ -47,22 +81,101 @@ class SB3Agent:
             raise ValueError(
                 f"The model's actions are {actions}, but these rules have {rules.action_count}."
             )
-        if self._observe is None and observations.shape != observation_shape(rules):
+        planes = self.observer.takes if self.observer else observations
+        if self._observe is None and planes.shape != observation_shape(rules):
             raise ValueError(
-                f"The model observes {observations}, but these rules give the shape "
-                f"{observation_shape(rules)}. If it trained under wrappers, pass `observe` to "
-                "SB3Agent."
+                f"The model observes {planes}, but these rules give the shape "
+                f"{observation_shape(rules)}. If it trained under wrappers, {_HOW_TO_WRAP}."
             )
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        observations = self._observe(views) if self._observe else views.observations
-        is_masked = isinstance(self.policy, MaskableActorCriticPolicy)
-        masks: dict[str, Any] = {"action_masks": views.action_masks} if is_masked else {}
-        actions, _ = self.policy.predict(observations, deterministic=True, **masks)
-        return np.asarray(actions, np.int64)
+        is_recurrent = isinstance(self.policy, RecurrentActorCriticPolicy)
+        remembers = is_recurrent or (self.observer is not None and self.observer.remembers)
+        if not remembers:
+            return self._predict(views, [self._blank_memory()] * len(views))[0]
+        histories = [_History.of(view) for view in views]
+        actions, memories = self._predict(views, [self._recall(each) for each in histories])
+        self._memories.update(zip((each.now for each in histories), memories, strict=True))
+        self._capacity = max(self._capacity, 8 * len(views))
+        while len(self._memories) > self._capacity:
+            self._memories.popitem(last=False)
+        return actions
+
+    def end_match(self) -> None:
+        self._memories.clear()
+
+    def _blank_memory(self) -> _Memory:
+        if not isinstance(self.policy, RecurrentActorCriticPolicy):
+            return _Memory(self.observer, None, None)
+        state = np.zeros((2, *self.policy.lstm_hidden_state_shape), np.float32)
+        return _Memory(self.observer, state, None)
+
+    def _recall(self, history: "_History") -> _Memory:
+        self._memories.pop(history.now, None)  # So that it is stored anew, as the latest.
+        for key in history.before:
+            if key in self._memories:
+                return self._memories[key]
+        if history.has_moved:
+            warnings.warn(
+                "This model has a memory, but was not asked for its previous move of a game. "
+                "It plays on as if the game began here.",
+                stacklevel=4,
+            )
+        return self._blank_memory()
+
+    def _predict(
+        self, views: Views, memories: list[_Memory]
+    ) -> tuple[NDArray[np.int64], list[_Memory]]:
+        observers = [memory.observer and memory.observer.fork() for memory in memories]
+        if self.observer is None:
+            observations = self._observe(views) if self._observe else views.observations
+            masks = views.action_masks
+        else:
+            seen = [
+                observer.observe(view, memory.action)
+                for observer, view, memory in zip(observers, views, memories, strict=True)
+                if observer
+            ]
+            observations = _stack([observation for observation, _ in seen])
+            masks = np.stack([mask for _, mask in seen])
+        keywords: dict[str, Any] = {}
+        if isinstance(self.policy, MaskableActorCriticPolicy):
+            keywords["action_masks"] = masks
+        if states := [memory.lstm_state for memory in memories if memory.lstm_state is not None]:
+            keywords["state"] = tuple(np.concatenate(states, axis=2))
+        actions, state = self.policy.predict(observations, deterministic=True, **keywords)
+        after = np.split(np.stack(state), len(views), axis=2) if state else [None] * len(views)
+        return np.asarray(actions, np.int64), list(map(_Memory, observers, after, actions.tolist()))
+
+
+@dataclass(frozen=True)
+class _History:
+    """Keys for a decision and for the same player's previous one, which copies of a game share."""
+
+    now: int
+    before: list[int]  # The first that is known applies.
+    has_moved: bool
+
+    @classmethod
+    def of(cls, view: View) -> "_History":
+        game, fleet, events = (view.stream, view.rules), view.opening_fleet, view.events
+        now = hash((game, len(fleet)) if view.placing else (game, fleet, repr(events)))
+        if own := [index for index, event in enumerate(events) if event["player"] == view.player]:
+            return cls(now, [hash((game, fleet, repr(events[: own[-1]])))], has_moved=True)
+        # An illegal placing move places all the ships that are left.
+        placings = [hash((game, placed)) for placed in reversed(range(len(fleet)))]
+        return cls(now, placings, has_moved=False)
+
+
+def save_model(model: BaseAlgorithm, path: str | Path) -> None:
+    """As `model.save(path)`, with a copy of its wrappers and their statistics in the file."""
+    model = copy.copy(model)
+    setattr(model, _SAVED_WRAPPERS, {"format": _FORMAT, "observer": _observer_of(vars(model))})
+    with replacing(Path(path)) as file:
+        model.save(file)  # type: ignore[arg-type]
 
 
 def load_model(path: str | Path) -> SB3Agent:
@@ -81,4 +194,39 @@ def load_model(path: str | Path) -> SB3Agent:
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # Unpickling can raise anything.
         raise ValueError(f"Can't load {path} as a Stable-Baselines3 model: {error!r}") from error
-    return SB3Agent(policy)
+    agent = SB3Agent(policy)
+    agent.observer = _observer_of(saved)
+    return agent
+
+
+def _observer_of(model: Mapping[str, Any], env: Env | VecEnv | None = None) -> Observer | None:
+    """The wrappers of a model, which is given by its attributes, or `None` if it has none."""
+    observer = None
+    if env is None and model.get("env") is None and _SAVED_WRAPPERS in model:
+        check_format(model[_SAVED_WRAPPERS], _FORMAT, "The model's copy of its wrappers")
+        observer = model[_SAVED_WRAPPERS]["observer"]
+    elif (env := model.get("env") if env is None else env) is not None:
+        observer = Observer(env)
+    if _was_normalized(model) and not (observer and observer.normalizes):
+        raise ValueError(f"The model trained under VecNormalize, so {_HOW_TO_WRAP}.")
+    if observer is None or observer.is_bare:
+        return None
+    if spaces.flatdim(observer.gives) != spaces.flatdim(model["observation_space"]):
+        raise ValueError(
+            f"The model observes {model['observation_space']}, but `env` gives {observer.gives}."
+        )
+    return observer
+
+
+def _was_normalized(model: Mapping[str, Any]) -> bool:
+    """A model keeps its last observations, and normalised ones lie outside its space."""
+    last, space = model.get("_last_obs"), model["observation_space"]
+    if last is None or model.get("_last_original_obs") is None:
+        return False
+    return not all(observation in space for observation in iterate(batch_space(space), last))
+
+
+def _stack(observations: list[Any]) -> Any:
+    if isinstance(observations[0], dict):
+        return {key: np.stack([each[key] for each in observations]) for key in observations[0]}
+    return np.stack(observations)

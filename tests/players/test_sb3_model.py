@@ -1,18 +1,23 @@
 """A user's own Stable-Baselines3 model as an agent."""
 
+import warnings
 import zipfile
 from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium import wrappers
 from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
-from salvo_gym import make_agent
-from salvo_gym.agents.sb3_model import SB3Agent
+from salvo_gym import Games, Rules, make_agent
+from salvo_gym.agents.sb3_model import SB3Agent, save_model
 from salvo_gym.arena import evaluate
-from salvo_gym.envs import MaskInObservation
+from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.envs import DensityChannel, LastResultOnly, MaskInObservation, ShapedReward
 from tests.variants import masked_steps
 
 
@@ -38,10 +43,10 @@ def test_a_live_masked_model_plays_legally_in_either_seat():
     assert (result.illegal_actions, result.to_json()["opponent_illegal_actions"]) == (0, 0)
 
 
-def test_a_model_that_trained_under_wrappers_needs_its_observations_made():
+def test_observe_stands_in_for_wrappers():
     model = new_model(MaskablePPO, "MultiInputPolicy", MaskInObservation(gym.make("SalvoMini-v0")))
-    with pytest.raises(ValueError, match="pass `observe`"):
-        make_agent(SB3Agent(model), "mini")
+    with pytest.raises(ValueError, match="If it trained under wrappers"):
+        make_agent(SB3Agent(model.policy), "mini")
 
     def observe(views):
         masks = views.action_masks.astype(np.int8)
@@ -49,6 +54,108 @@ def test_a_model_that_trained_under_wrappers_needs_its_observations_made():
 
     result = evaluate(SB3Agent(model, observe), solo=True, rules="mini", games=4)
     assert (result.wins, result.illegal_actions) == (4, 0)
+
+
+class LastAction(gym.Wrapper):
+    """A user's own wrapper, with a memory."""
+
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return np.roll(observation, action), *rest
+
+
+def shots_only(env):
+    return ActionMasker(env, lambda env: env.unwrapped.action_masks() & (np.arange(288) < 36))
+
+
+def stacked(envs):
+    return VecFrameStack(VecNormalize(envs), 3, "first")
+
+
+def trained(algorithm, policy, wrap=None, wrap_vector=None, rules="mini"):
+    def make_env():
+        env = gym.make("Salvo-v0", rules=rules, opponent="easy", events=False)
+        return wrap(env) if wrap else env
+
+    envs = DummyVecEnv([make_env])
+    sizes = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
+    small = {"lstm_hidden_size": 16} if algorithm is RecurrentPPO else {}
+    envs = wrap_vector(envs) if wrap_vector else envs
+    return algorithm(policy, envs, policy_kwargs=small, seed=0, **sizes).learn(16)
+
+
+def events_in_its_own_environment(model, seed):
+    envs = model.get_env()
+    if normalizer := model.get_vec_normalize_env():
+        normalizer.training = False
+    if envs.has_attr("update_running_mean"):
+        envs.env_method("set_wrapper_attr", "update_running_mean", False)
+    envs.seed(seed)
+    observations, state, is_over = envs.reset(), None, False
+    while not is_over:
+        is_masked = isinstance(model, MaskablePPO)
+        masks = {"action_masks": np.stack(envs.env_method("action_masks"))} if is_masked else {}
+        actions, state = model.predict(observations, state, deterministic=True, **masks)
+        (game,) = envs.env_method("game")
+        game.play(actions[0])
+        observations, _, (is_over,), _ = envs.step(actions)
+    return game.events
+
+
+@pytest.mark.filterwarnings("ignore:.*illegal action", "error:This model has a memory")
+@pytest.mark.parametrize(
+    "setup",
+    [
+        (RecurrentPPO, "MlpLstmPolicy", LastResultOnly),
+        (RecurrentPPO, "MlpLstmPolicy", None, None, Rules.of("mini", placement=True, volley=2)),
+        (MaskablePPO, "MlpPolicy", lambda env: DensityChannel(ShapedReward(env)), VecNormalize),
+        (MaskablePPO, "MultiInputPolicy", MaskInObservation, stacked),
+        (MaskablePPO, "MlpPolicy", lambda env: wrappers.FrameStackObservation(LastAction(env), 2)),
+        (MaskablePPO, "MlpPolicy", lambda env: wrappers.NormalizeObservation(shots_only(env))),
+    ],
+    ids=["memory", "placing", "normalised", "stacked", "own wrapper", "own mask"],
+)
+def test_a_model_plays_as_it_does_under_its_wrappers(setup, tmp_path):
+    model, seeds = trained(*setup), game_seeds(0, 3, among="training")
+    rules = model.get_env().get_attr("rules")[0]
+    save_model(model, tmp_path / "model.zip")
+    agents = SB3Agent(model), make_agent(tmp_path / "model.zip", rules, allow_pickle=True)
+    expected = [events_in_its_own_environment(model, seed) for seed in seeds.tolist()]
+    for agent in agents:
+        games = Games(rules, len(seeds), seeds)
+        games.play_out(agent, "easy")
+        assert [games.events(i)[: len(events)] for i, events in enumerate(expected)] == expected
+
+
+def test_copies_of_a_game_share_its_memory_and_a_gap_in_it_is_reported():
+    agent = SB3Agent(trained(MaskablePPO, "MlpPolicy", LastResultOnly, stacked))
+    games = Games("mini", 1)
+    for _ in range(6):
+        games.step(agent.act_batch(games.views()))
+    copies = games.copy([0, 0])
+    with warnings.catch_warnings(action="error"):
+        copies.play_out(agent, agent)
+    assert copies.events(0) == copies.events(1)
+    agent.end_match()
+    with pytest.warns(UserWarning, match="not asked for its previous move"):
+        agent.act_batch(games.views())
+
+
+def test_what_would_be_played_wrongly_is_refused(tmp_path):
+    model = trained(MaskablePPO, "MlpPolicy", None, VecNormalize)
+    model.save(tmp_path / "bare.zip")
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        make_agent(tmp_path / "bare.zip", "mini", allow_pickle=True)
+    loaded, env = MaskablePPO.load(tmp_path / "bare.zip"), gym.make("SalvoMini-v0")
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        SB3Agent(loaded, env=env)
+    assert evaluate(SB3Agent(loaded, env=model.get_env()), rules="mini", games=2).games == 2
+
+    plain = new_model(PPO)
+    with pytest.raises(ValueError, match="but `env` gives"):
+        SB3Agent(plain, env=LastResultOnly(env))
+    with pytest.raises(ValueError, match="changes actions"):
+        SB3Agent(plain, env=wrappers.TransformAction(env, abs, None))
 
 
 def test_a_zip_is_not_opened_without_consent(tmp_path):
@@ -71,7 +178,5 @@ def test_damaged_and_unfit_models_are_refused(tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             make_agent(path, "salvo", allow_pickle=True)
-    with pytest.raises(ValueError, match="recurrent"):
-        SB3Agent(new_model(RecurrentPPO, "MlpLstmPolicy"))
     with pytest.raises(ValueError, match="Expected a Stable-Baselines3 model"):
         SB3Agent("model.zip")

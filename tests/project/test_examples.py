@@ -36,7 +36,7 @@ class CutBudgets(ast.NodeTransformer):
         name = ast.unparse(call.func)
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
         cuts = {key: BUDGETS[key] for key in keywords if key in BUDGETS}
-        if name in ("PPO", "MaskablePPO"):
+        if name in ("PPO", "MaskablePPO", "RecurrentPPO"):
             cuts |= PPO_BUDGETS
         if name.endswith(".learn") and call.args:
             call.args[0] = ast.Constant(BUDGETS["total_timesteps"])
