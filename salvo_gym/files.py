@@ -56,9 +56,6 @@ def _within(limit: int, contents: AnyStr, source: str) -> AnyStr:
     return contents
 
 
-encoding_of = json.detect_encoding
-
-
 def read_json(path: Path, what: str, limit: int) -> Any:
     text = read_text(path, what, limit)
     try:
@@ -72,7 +69,7 @@ def parse_json(text: str) -> Any:
     try:
         return json.loads(text, parse_float=lambda digits: as_whole(float(digits)))
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise json.JSONDecodeError("Nested too deeply", text, 0) from None
 
 
 def check_format(document: Any, newest: int, source: str) -> None:

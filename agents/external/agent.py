@@ -54,6 +54,8 @@ class ExternalBot:
             return None if fleet is None else check_fleet(rules, fleet)
 
     def act(self, view: View) -> int:
+        if view.placing:  # It was asked to `place`, and took the seeded fleet.
+            return view.seeded_placing
         with self._talking(view.rules):
             reply = self._ask(
                 "turn",
@@ -67,7 +69,7 @@ class ExternalBot:
     def end_game(self, view: View) -> None:
         if self._process:  # Otherwise it failed in this game.
             with self._talking(view.rules):
-                self._ask("end", events=self._news(view))
+                self._ask("end", events=self._news(view), winner=view.winner)
             self._stream, self._hangs = None, 0
             self._process.start_clock(self.cpu_limit)
 
@@ -111,7 +113,7 @@ class ExternalBot:
     def _news(self, view: View) -> list[Event]:
         """The events that the bot hasn't heard. A game that it isn't following is begun first."""
         if view.stream != self._stream or view.events[: len(self._told)] != self._told:
-            self._ask("game", player=view.player, fleet=view.fleet, seed=_disguise(view.stream))
+            self._ask("game", player=view.player, fleet=view.opening_fleet, seed=_disguise(view.stream))
             self._stream, self._told = view.stream, []
         news = view.events[len(self._told) :]
         self._told = view.events

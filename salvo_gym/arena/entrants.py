@@ -7,18 +7,19 @@ import uuid
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from numbers import Real
-from typing import TypeAlias
+from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
 from salvo_gym.arena.remote import pack
 from salvo_gym.arena.sources import AgentSource, files_of, name_of
-from salvo_gym.arena.timed import TimedAgent
+from salvo_gym.arena.timed import TimedAgent, untimed
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
 from salvo_gym.players.registry import make_agent
-from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
+from salvo_gym.players.scripted.agent import is_compiled
+from salvo_gym.players.mix import places_fleets
 
-Field: TypeAlias = Sequence[AgentSource] | Mapping[str, AgentSource]
+Source = TypeVar("Source")
 
 MAX_AGENTS = 64
 MAX_CPU_LIMIT = 86_400
@@ -66,13 +67,14 @@ class Entrant:
         """The agent, ready for a match, and under its CPU limit."""
         agent = self._load_untimed(rules, opponent)
         # The compiled players take microseconds over a game.
-        if self._cpu_limit is None or type(agent) in (SalvoAI, ScriptedAgent):
+        if self._cpu_limit is None or is_compiled(agent):
             return agent
         if isinstance(agent, ExternalBot):
             agent.cpu_limit = self._cpu_limit
             return agent
-        load = partial(self._load_untimed, rules, opponent)
-        return TimedAgent(load, self._cpu_limit, is_learner=learns(agent))
+        if places_fleets(agent, rules) and not hasattr(agent, "place_fleet"):
+            raise ValueError("Under a CPU limit, the members of a mix can't place their fleets.")
+        return TimedAgent(agent, partial(self._load_untimed, rules, opponent), self._cpu_limit)
 
     def _load_untimed(self, rules: Rules, opponent: str | None) -> Agent:
         """One that learns is made anew for each match."""
@@ -98,7 +100,7 @@ class Entrant:
 _make_once = lru_cache(maxsize=MAX_AGENTS)(Entrant._make)
 
 
-def named(agents: Field, fewest: int) -> dict[str, AgentSource]:
+def named(agents: Sequence[Source] | Mapping[str, Source], fewest: int) -> dict[str, Source]:
     """The agents by the names of a table's rows. Objects of one class are numbered."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise ValueError(f"The agents must be a list, or a dict by name, not {agents!r:.80}.")
@@ -109,7 +111,7 @@ def named(agents: Field, fewest: int) -> dict[str, AgentSource]:
             raise ValueError(f"The agents' names must be strings, not {list(agents)!r:.80}.")
         return dict(agents)
     names = [name_of(agent) for agent in agents]
-    by_name: dict[str, AgentSource] = {}
+    by_name: dict[str, Source] = {}
     for index, (name, agent) in enumerate(zip(names, agents, strict=True)):
         if names.count(name) > 1 and not isinstance(agent, str | os.PathLike):
             name = f"{name} {names[: index + 1].count(name)}"
@@ -117,6 +119,12 @@ def named(agents: Field, fewest: int) -> dict[str, AgentSource]:
             raise ValueError(f"The agent {name!r} is named twice.")
         by_name[name] = agent
     return by_name
+
+
+def weights_of(agent: Agent) -> str | None:
+    """The checksum that tells a network's weights from others of the same name."""
+    checksum = getattr(untimed(agent), "weights_checksum", None)
+    return checksum if isinstance(checksum, str) else None
 
 
 def check_cpu_limit(seconds: float | None) -> float | None:

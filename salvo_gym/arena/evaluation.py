@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from salvo_gym.arena.entrants import Entrant, check_cpu_limit
+from salvo_gym.arena.entrants import Entrant, check_cpu_limit, weights_of
 from salvo_gym.arena.fleet_files import FleetSource, read_fleets
 from salvo_gym.arena.intervals import ScoreSums
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.pairing import PROCESS_FAILURE, Pairing
 from salvo_gym.arena.records import Record, write_records
-from salvo_gym.arena.referee import Referee
 from salvo_gym.arena.result import Evaluation
 from salvo_gym.arena.series import Outcome, Spread, play_series
 from salvo_gym.arena.sources import AgentSource, default_rules, files_of
@@ -100,7 +99,7 @@ def pairing_of(
         seed=check_seed(seed),
         among=among,
         # A solo game that ended in a forfeit would pass for a short one.
-        referee=Referee(fouls=()) if solo else Referee(),
+        fouls=() if solo else PROCESS_FAILURE,
         enemy_fleets=() if fleets is None else read_fleets(fleets, rules),
     )
 
@@ -140,6 +139,7 @@ def evaluate_pairings(
             tally=tally,
             mean_turns_se=sums.mean_scores().standard_error(0),
             fleets=len(set(pairing.enemy_fleets[: pairing.games])) or None,
+            weights=tuple(map(weights_of, pairing.load_agents())),
         )
         for pairing, tally, sums in zip(pairings, tallies, turns, strict=True)
     ]

@@ -3,9 +3,8 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.records import Record
-from salvo_gym.arena.referee import ANY_FAILURE
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.seeds import game_seeds
@@ -39,7 +38,7 @@ def play_games(pairing: Pairing, numbers: range) -> Generator[Chunk, None, None]
     """Play those games of a series as one match."""
     agents = pairing.load_agents()
     seats = agents[0], None if pairing.solo else agents[1]
-    with Runner(pairing.rules, seats, pairing.referee.fouls) as runner:
+    with Runner(pairing.rules, seats, pairing.fouls) as runner:
         for chunk in chunks(numbers, CHUNK if _can_batch(pairing, agents) else 1):
             yield _play_chunk(runner, pairing, chunk)
 
@@ -61,4 +60,4 @@ def _can_batch(pairing: Pairing, agents: Sequence[Agent]) -> bool:
     if any(map(learns, agents)):
         return False
     # Where an exception forfeits, it has to be clear which game it came from.
-    return pairing.referee.fouls != ANY_FAILURE or all(isinstance(a, BatchAgent) for a in agents)
+    return pairing.fouls != ANY_FAILURE or all(isinstance(a, BatchAgent) for a in agents)

@@ -15,7 +15,7 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
-from salvo_gym.files import MEGABYTE, check_format, check_writable, encoding_of, replacing
+from salvo_gym.files import MEGABYTE, check_format, check_writable, parse_json, reading_text, replacing
 from salvo_gym.players.runner import Forfeit
 from salvo_gym.schema import validated
 
@@ -160,8 +160,8 @@ def read_record(path: str | os.PathLike[str], game: int = 1) -> Record:
 
 def _parse_line(path: str | os.PathLike[str], number: int, line: str) -> Record:
     try:
-        return Record.from_json(json.loads(line))
-    except (json.JSONDecodeError, RecursionError) as error:
+        return Record.from_json(parse_json(line))
+    except json.JSONDecodeError as error:
         problem = f"It is not valid JSON ({error}). A record file has one whole game on each line."
     except ValueError as error:
         problem = str(error)
@@ -170,19 +170,12 @@ def _parse_line(path: str | os.PathLike[str], number: int, line: str) -> Record:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that aren't blank, with their numbers."""
-    try:
-        with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(2))
-        with path.open(encoding=encoding) as file:
-            for number in count(1):
-                if not (line := file.readline(LINE_LIMIT + 1)):
-                    return
-                if len(line) > LINE_LIMIT:
-                    raise ValueError(f"{path}, line {number}: The limit is 1 MB a line.")
-                # Joining files leaves their byte-order marks at the starts of lines.
-                if line := line.lstrip("\ufeff").strip():
-                    yield number, line
-    except OSError as error:
-        raise ValueError(f"Can't read the records {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise ValueError(f"Can't read the records {path}: it is not UTF-8 text.") from error
+    with reading_text(path, "the records") as file:
+        for number in count(1):
+            if not (line := file.readline(LINE_LIMIT + 1)):
+                return
+            if len(line) > LINE_LIMIT:
+                raise ValueError(f"{path}, line {number}: The limit is 1 MB a line.")
+            # Joining files leaves their byte-order marks at the starts of lines.
+            if line := line.lstrip("\ufeff").strip():
+                yield number, line

@@ -23,6 +23,7 @@ class Evaluation:
         mean_turns_se: The standard error of `mean_turns`; NaN after a single game. Games against
             the same given fleet count as one draw, unless it is the only fleet.
         fleets: How many different enemy fleets were given and met, if any.
+        weights: For each player that is a network, the checksum of its weights.
     """
 
     agent: str
@@ -33,6 +34,7 @@ class Evaluation:
     tally: Tally = field(repr=False)  # For the package's own reports, and free to change.
     mean_turns_se: float = field(default=math.nan, compare=False)
     fleets: int | None = None
+    weights: tuple[str | None, ...] = ()
 
     @property
     def games(self) -> int:
@@ -80,6 +82,9 @@ class Evaluation:
                 f"Win rate (95% interval): {rate}",
             ]
         lines += [f"Turns a game: {turns}", f"Illegal actions: {self.illegal_actions:,}"]
+        for name, checksum in zip((self.agent, self.opponent), self.weights, strict=False):
+            if checksum:
+                lines.append(f"Weights of {name}: {checksum}")
         if self.tally.forfeit_examples:
             own, others = self.tally.forfeits, self.tally.opponent_forfeits
             lines.append(f"Forfeits: {own:,}, and {others:,} by the opponent")
@@ -94,6 +99,7 @@ class Evaluation:
             "version": salvo_gym.__version__,
             "agent": self.agent,
             "opponent": self.opponent,
+            "weights": list(self.weights),
             "rules": self.rules.to_json(),
             "seed": self.seed,
             "among": self.among,

@@ -12,9 +12,9 @@ from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.tally import Tally
-from salvo_gym.arena.timed import TimedAgent
+from salvo_gym.arena.timed import untimed
 from salvo_gym.arena.workers import check_workers, run_tasks
-from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.agent import learns
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,12 @@ class Spread:
 
 @dataclass
 class Outcome:
-    """Consecutive games of the `index`-th pairing. `wins` and `turns` are player 0's in each."""
+    """Games of the `index`-th pairing, from `start` on. `wins` and `turns` are player 0's."""
 
     index: int
+    start: int
     tally: Tally = field(default_factory=Tally)
-    wins: "array[int]" = field(default_factory=partial(array, "b"))
+    wins: "array[int]" = field(default_factory=partial(array, "i"))
     turns: "array[int]" = field(default_factory=partial(array, "i"))
     records: list[Record] = field(default_factory=list)
 
@@ -43,7 +44,7 @@ def play_series(
     """Each pairing's games in order. Those that learn go first, and the others keep abreast."""
     check_workers(spread.workers, spread.ray)
     # Loading them here also refuses an unknown or unfit agent before any work.
-    is_learned = [any(map(_learns, pairing.load_agents())) for pairing in pairings]
+    is_learned = list(map(_is_learned, pairings))
     parts = _parts(pairings, is_learned)
     # A learner's match can't be shared out. Alone it stays here, where its records can stream.
     if (spread.workers == 1 and spread.ray is None) or is_learned == [True]:
@@ -58,8 +59,8 @@ def play_series(
             yield outcome
 
 
-def _learns(agent: Agent) -> bool:
-    return agent.is_learner if isinstance(agent, TimedAgent) else learns(agent)
+def _is_learned(pairing: Pairing) -> bool:
+    return any(learns(untimed(agent)) for agent in pairing.load_agents())
 
 
 def _parts(pairings: Sequence[Pairing], is_learned: list[bool]) -> Iterator[tuple[int, range]]:
@@ -80,15 +81,17 @@ def _play(
         for chunk in batches:
             yield Outcome(
                 index,
+                chunk.numbers.start,
                 Tally.of(chunk),
-                wins=array("b", (chunk.games.winners == 0).tolist()),
+                wins=array("i", (chunk.games.winners == 0).tolist()),
                 turns=array("i", chunk.games.turns[:, 0].tolist()),
                 records=list(chunk.records()) if is_recorded else [],
             )
 
 
 def _play_whole(pairings: Sequence[Pairing], is_recorded: bool, part: tuple[int, range]) -> Outcome:
-    whole = Outcome(part[0])
+    index, numbers = part
+    whole = Outcome(index, numbers.start)
     for outcome in _play(pairings, is_recorded, part):
         whole.tally += outcome.tally
         whole.wins += outcome.wins

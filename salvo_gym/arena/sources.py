@@ -18,9 +18,9 @@ _WEIGHTS = "weights.safetensors"
 _CHECKPOINT_FILES = (_WEIGHTS, "agent.json")
 
 
-def name_of(source: AgentSource) -> str:
+def name_of(source: object) -> str:
     if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
+        return os.fsdecode(source)
     return source.level if type(source) is SalvoAI else type(source).__name__
 
 

@@ -1,5 +1,6 @@
-"""Tables of text, for a terminal or for Markdown. Agents' names never turn into markup."""
+"""Tables of text, for a terminal, Markdown or LaTeX. Agents' names never turn into markup."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,12 @@ from rich.text import Text
 from salvo_gym.text import printable
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$]")
+_LATEX_MARKS = str.maketrans(
+    {mark: f"\\{mark}" for mark in "#$%&_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*-`'"}  # These act on their neighbours.
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
 _PIPED_WIDTH = 1000
 
 
@@ -32,6 +39,27 @@ class Table:
         parts = (f"## {escape_markdown(self.title)}", escape_markdown(self.note), grid)
         return "\n\n".join(part for part in parts if part)
 
+    def to_latex(self) -> str:
+        def line(cells: Sequence[str], labels: int) -> str:
+            figures = [_latex(cell).replace("{-}", "$-$") for cell in cells[labels:]]
+            return " & ".join([*map(_latex, cells[:labels]), *figures]) + r" \\"
+
+        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{_latex(f'{self.title}. {self.note}')}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(self.header, len(self.header)),
+            r"\midrule",
+            *(line(row, self.labels) for row in self.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines)
+
     def to_rich(self) -> rich.table.Table:
         table = rich.table.Table(
             box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
@@ -44,8 +72,8 @@ class Table:
         return table
 
 
-def print_tables(tables: Iterable[Table]) -> None:
-    console = Console()
+def print_tables(tables: Iterable[Table], console: Console | None = None) -> None:
+    console = console or Console()
     if not console.is_terminal:  # A file or a pipe has no width to fold at.
         console.width = _PIPED_WIDTH
     for table in tables:
@@ -55,12 +83,22 @@ def print_tables(tables: Iterable[Table]) -> None:
         console.print(table.to_rich(), "")
 
 
+def tables_text(tables: Iterable[Table]) -> str:
+    text = io.StringIO()
+    print_tables(tables, Console(file=text, force_terminal=False, force_jupyter=False))
+    return text.getvalue().rstrip()
+
+
 def escape_markdown(text: str) -> str:
     return _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
 
 
 def rate_text(rate: float, interval: Sequence[float]) -> str:
     return f"{rate:.1%} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
+
+
+def _latex(text: str) -> str:
+    return printable(text).translate(_LATEX_MARKS)
 
 
 def _text(text: str) -> Text:

@@ -13,11 +13,12 @@ from typing import TypeVar, cast
 from salvo_gym.agents.external.agent import MAX_HANGS
 from salvo_gym.arena.remote import RemoteFunction, pack
 from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 from salvo_gym.players.agent import Agent, call_hook, choose_actions
 from salvo_gym.players.registry import make_agent
+from salvo_gym.players.runner import Runner
 from salvo_gym.processes import POLL_SECONDS
 
 Result = TypeVar("Result")
@@ -30,13 +31,13 @@ class TimedAgent:
     """Raises `ChildProcessError` when the agent fails, or runs out of time.
 
     Args:
-        load: Makes the agent, in the other process.
+        agent: The agent as it is here, where it doesn't play.
+        load: Makes it again, in the other process.
         cpu_limit: Its CPU seconds for each game.
-        is_learner: Whether the agent itself carries anything from game to game.
     """
 
-    def __init__(self, load: Callable[[], Agent], cpu_limit: float, *, is_learner: bool) -> None:
-        self.is_learner = is_learner
+    def __init__(self, agent: Agent, load: Callable[[], Agent], cpu_limit: float) -> None:
+        self.agent = agent
         self._packed_seat = pack(_Seat(load))
         self._cpu_limit = cpu_limit
         self._remote: RemoteFunction[Callable[[_Seat], object], object] | None = None
@@ -120,6 +121,10 @@ class TimedAgent:
         self._remote = None
 
 
+def untimed(agent: Agent) -> Agent:
+    return agent.agent if isinstance(agent, TimedAgent) else agent
+
+
 class _Seat:
     """The other process's side."""
 
@@ -138,15 +143,11 @@ class _Seat:
 
     def warm_up(self, rules: Rules) -> None:
         """Play a game that doesn't count, so that imports and compiling stay off the clock."""
-        seat, opponent, game = _Seat(self._load), make_agent("random", rules), Game(rules, seed=0)
-        try:
-            seat.start_match(rules)
-            seat.place_fleet(rules, 0)
-            while game.player is not None:
-                game.play((seat, opponent)[game.player].act(game.view(game.player)))
-            seat.end_game(game.view(0))
-        finally:
-            seat.end_match()
+        games = Games(rules, seed=0)
+        with Runner(rules, (self._load(), make_agent("random", rules))) as runner:
+            runner.open(games, 0)
+            runner.play(games)
+            runner.close(games)
 
     def start_match(self, rules: Rules) -> None:
         call_hook(self._agent, "start_match", rules)

@@ -1,4 +1,4 @@
-"""`salvo evaluate`."""
+"""`salvo evaluate`, and the options that `compare` shares with it."""
 
 import json
 import sys
@@ -11,30 +11,33 @@ import typer
 from salvo_gym import arena
 from salvo_gym.cli import options
 
+Opponent = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
+]
+Solo = Annotated[
+    bool, typer.Option("--solo", help="Count the turns to sink a fleet that doesn't fire back.")
+]
+Games = Annotated[int, typer.Option(metavar="N", help="How many games to play.")]
+Fleets = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="With --solo, a JSON list of enemy fleets.")
+]
+RecordFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write every game here, as JSON Lines.")
+]
+
 
 def evaluate(
     agent: Annotated[
         str, typer.Argument(help="A name, a checkpoint, module:attribute or 'cmd:PROGRAM ARGS'.")
     ],
-    opponent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
-    ] = None,
-    solo: Annotated[
-        bool,
-        typer.Option(
-            "--solo", help="Count the turns to sink a silent fleet, by default in classic."
-        ),
-    ] = False,
+    opponent: Opponent = None,
+    solo: Solo = False,
     rules: options.Preset = None,
     rule_options: options.RuleOptions = None,
-    games: Annotated[int, typer.Option(metavar="N", help="How many games to play.")] = 1000,
+    games: Games = 1000,
     seed: options.Seed = 0,
-    fleets: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --solo, a JSON list of enemy fleets.")
-    ] = None,
-    record: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every game here, as JSON Lines.")
-    ] = None,
+    fleets: Fleets = None,
+    record: RecordFile = None,
     overwrite: options.Overwrite = False,
     cpu_limit: options.CpuLimit = None,
     as_json: options.Json = False,

@@ -9,7 +9,17 @@ import typer
 from salvo_gym import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("play", "watch", "replay", "evaluate", "benchmark", "tournament", "train", "evolve")
+COMMANDS = (
+    "play",
+    "watch",
+    "replay",
+    "evaluate",
+    "compare",
+    "benchmark",
+    "tournament",
+    "train",
+    "evolve",
+)
 
 app = typer.Typer(
     help="Battleship with sonar and a reposition: play it, train on it and measure agents.",

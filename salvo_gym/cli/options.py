@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.sources import default_rules
+from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.files import parse_json
 
@@ -15,7 +15,7 @@ Preset = Annotated[
         "--rules",
         metavar="PRESET",
         help=f"A preset: {', '.join(PRESETS)}.",
-        show_default="a checkpoint's own, or salvo",
+        show_default="a checkpoint's own; else salvo, or classic if solo",
     ),
 ]
 RuleOptions = Annotated[
@@ -54,7 +54,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 def chosen_rules(
     preset: str | None,
     options: Iterable[str] | None,
-    agents: Iterable[str | None] = (),
+    agents: Iterable[AgentSource | None] = (),
     *,
     solo: bool = False,
 ) -> Rules:

@@ -4,6 +4,7 @@ import select
 import shlex
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import gymnasium as gym
@@ -28,9 +29,9 @@ class Puppet:
     def command(self, cue="", code=""):
         return shlex.join([*PUPPET, str(self.log), cue, code])
 
-    def play(self, cue="", code="", games=2, timeout=60):
+    def play(self, cue="", code="", games=2, timeout=60, rules="mini", opponent="hard"):
         bot = ExternalBot(self.command(cue, code), timeout)
-        evaluate(bot, "hard", rules="mini", games=games, record=self.games)
+        evaluate(bot, opponent, rules=rules, games=games, record=self.games)
         return list(read_records(self.games))
 
     def heard(self, *types):
@@ -60,16 +61,29 @@ def test_a_bot_hears_its_own_view_and_no_seed_of_the_engine(puppet):
     view = list(record.replay())[-1].view(0)
     assert {"player": 1, "move": "reposition"} in view.events
     assert [e for message in puppet.heard("turn", "end") for e in message["events"]] == view.events
-    assert puppet.heard("match")[0]["rules"] == Rules.of("mini").to_json()
+    assert puppet.heard("match")[0]["rules"] == asdict(Rules.of("mini")) | {"fleet": [3, 2, 2]}
+    assert puppet.heard("end")[0]["winner"] == record.winner
     assert puppet.heard("game")[0]["fleet"] == record.to_json()["fleets"][0]
     assert all(0 <= message["seed"] < 2**31 for message in puppet.heard("place", "game"))
     assert str(record.seed) not in puppet.log.read_text()
     puppet.assert_stopped()
 
 
-def test_a_bot_places_its_fleet(puppet):
+def test_a_bot_hears_that_it_won_by_a_forfeit(puppet):
+    puppet.play(opponent="cmd:false")
+    assert [message["winner"] for message in puppet.heard("end")] == [0, 0]
+
+
+def test_a_bot_is_never_asked_for_placing_moves(puppet):
+    [record] = puppet.play(games=1, rules=Rules.of("mini", placement=True))
+    assert record.fleets[0] == Game("mini", record.seed).fleets[0]
+    assert len(puppet.heard("turn")) == sum(event["player"] == 0 for event in record.events)
+
+
+@pytest.mark.parametrize("placement", [False, True])
+def test_a_bot_places_its_fleet(puppet, placement):
     fleet = '{"fleet": [[0, 0, "h"], [1, 0, "H"], [2, 5, "V"]]}'
-    records = puppet.play("place", f"print({fleet!r})")
+    records = puppet.play("place", f"print({fleet!r})", rules=Rules.of("mini", placement=placement))
     assert records[0].fleets[0] == ((0, 0, "H"), (1, 0, "H"), (2, 5, "V"))
     assert len(puppet.heard("match")) == 1
 

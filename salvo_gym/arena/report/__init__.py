@@ -1,1 +1,1 @@
-"""Benchmarks, and their tables and plots."""
+"""Benchmarks and comparisons as tables, plots and files."""

@@ -2,14 +2,14 @@
 
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant, Field, check_cpu_limit, named
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.entrants import Entrant, check_cpu_limit, named
+from salvo_gym.arena.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.arena.referee import ANY_FAILURE, Referee
-from salvo_gym.arena.sources import default_rules
+from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
 from salvo_gym.arena.tournament.ledger import open_ledger
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_match
@@ -24,7 +24,7 @@ COMPETITION_CPU_LIMIT = 1.0
 
 
 def run_tournament(
-    agents: Field,
+    agents: Sequence[AgentSource] | Mapping[str, AgentSource],
     folder: str | os.PathLike[str],
     *,
     rules: str | Rules | None = None,
@@ -59,7 +59,6 @@ def run_tournament(
     if cpu_limit is None and rules == Rules.of("competition"):
         cpu_limit = COMPETITION_CPU_LIMIT
     cpu_limit = check_cpu_limit(cpu_limit)
-    referee = Referee(ANY_FAILURE)
     entrants = {
         name: Entrant(source, allow_pickle, name=name, cpu_limit=cpu_limit, is_reused=True)
         for name, source in sources.items()
@@ -92,7 +91,7 @@ def run_tournament(
             match_seed = derive_seed(ledger.settings.seed, number)
             players = entrants[pair[0]], entrants[pair[1]]
             return Fixture(
-                number, name, Pairing(players, rules, games, match_seed, referee=referee)
+                number, name, Pairing(players, rules, games, match_seed, fouls=ANY_FAILURE)
             )
 
         def play_round(name: str, pairs: list[Pair]) -> list[Pair]:

@@ -1,0 +1,81 @@
+"""`salvo compare`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from salvo_gym import arena
+from salvo_gym.arena.methods import runs_of
+from salvo_gym.arena.tables import print_tables
+from salvo_gym.cli import options
+from salvo_gym.cli.evaluate import Fleets, Games, Opponent, RecordFile, Solo
+
+
+def compare(
+    methods: Annotated[
+        list[str],
+        typer.Argument(help="Agents. A folder of runs, or a quoted pattern, counts as one method."),
+    ],
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--name", metavar="NAME", help="What to call them. Repeat it, in their order."
+        ),
+    ] = None,
+    opponent: Opponent = None,
+    solo: Solo = False,
+    rules: options.Preset = None,
+    rule_options: options.RuleOptions = None,
+    games: Games = 1000,
+    seed: options.Seed = 0,
+    fleets: Fleets = None,
+    record: RecordFile = None,
+    out: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Write .json, .csv, .md or .tex. Repeat it for several."),
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write all four, and plot the runs' learning curves."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    cpu_limit: options.CpuLimit = None,
+    as_json: options.Json = False,
+    workers: options.Workers = 1,
+    ray: options.Ray = None,
+    allow_pickle: options.AllowPickle = False,
+) -> None:
+    """Compare agents on the same boards, with an interval for each difference.
+
+    Example: salvo compare runs/mine ppo-hard --games 4000 --out table.tex
+    """
+    if names and not len(set(names)) == len(names) == len(methods):
+        raise ValueError(f"Give each of the {len(methods)} methods a --name of its own, or none.")
+    runs = [run for method in methods for run in runs_of(method)]
+    with redirect_stdout(sys.stderr):
+        comparison = arena.compare(
+            dict(zip(names, methods, strict=True)) if names else methods,
+            opponent,
+            solo=solo,
+            rules=options.chosen_rules(rules, rule_options, [*runs, opponent], solo=solo),
+            games=games,
+            seed=seed,
+            fleets=fleets,
+            record=record,
+            out=out or (),
+            report=report,
+            overwrite=overwrite,
+            cpu_limit=cpu_limit,
+            workers=workers,
+            ray=ray,
+            progress=True,
+            allow_pickle=allow_pickle,
+        )
+    if as_json:
+        print(json.dumps(comparison.to_json()))
+    else:
+        print_tables(comparison.tables())
