@@ -68,8 +68,10 @@ class ExternalBot:
 
     def end_game(self, view: View) -> None:
         if self._process:  # Otherwise it failed in this game.
+            # A game that the rules didn't end was forfeited, and so by the other player.
+            winner = view.player if view.winner is None else view.winner
             with self._talking(view.rules):
-                self._ask("end", events=self._news(view), winner=view.winner)
+                self._ask("end", events=self._news(view), winner=winner)
             self._stream, self._hangs = None, 0
             self._process.start_clock(self.cpu_limit)
 
@@ -113,7 +115,9 @@ class ExternalBot:
     def _news(self, view: View) -> list[Event]:
         """The events that the bot hasn't heard. A game that it isn't following is begun first."""
         if view.stream != self._stream or view.events[: len(self._told)] != self._told:
-            self._ask("game", player=view.player, fleet=view.opening_fleet, seed=_disguise(view.stream))
+            self._ask(
+                "game", player=view.player, fleet=view.opening_fleet, seed=_disguise(view.stream)
+            )
             self._stream, self._told = view.stream, []
         news = view.events[len(self._told) :]
         self._told = view.events

@@ -15,7 +15,14 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
-from salvo_gym.files import MEGABYTE, check_format, check_writable, parse_json, reading_text, replacing
+from salvo_gym.files import (
+    MEGABYTE,
+    check_format,
+    check_writable,
+    parse_json,
+    reading_text,
+    replacing,
+)
 from salvo_gym.players.runner import Forfeit
 from salvo_gym.schema import validated
 

@@ -55,7 +55,7 @@ class Tally:
             forfeits=sum(forfeit.player == 0 for _, forfeit in forfeits),
             opponent_forfeits=sum(forfeit.player == 1 for _, forfeit in forfeits),
             turns=_count(games.turns[:, 0]),
-            pings=_count(turn[shot & (actions >= planes.cells)]),
+            pings=_count(turn[shot & (actions >= planes.ping(0))]),
             repositions=_count(turn[moved] + 1),
             moved_ships=_count(planes.placement_of(actions[moved])[0]),
             forfeit_examples=forfeits[:_FORFEIT_EXAMPLES],
