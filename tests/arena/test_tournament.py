@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from salvo_gym.arena import read_records, run_tournament
+from salvo_gym.arena import evaluate, read_records, run_tournament
 from tests.arena import players
 from tests.arena.damage import SAMPLES, damaged, refused_clearly, seeded
 from tests.arena.players import named
@@ -58,6 +58,16 @@ def test_agent_objects_play_as_their_names_do_and_are_left_as_they_were(tmp_path
     names |= dict.fromkeys(["Sweeper 1", "Sweeper 2"], named(players.Sweeper))
     assert by_object == play(names, tmp_path / "names")
     assert learner.calls == []
+
+
+def test_results_name_the_weights_and_others_cannot_continue_them(tmp_path):
+    network = players.Sweeper()
+    network.weights_checksum = "abc"
+    assert play([network, "easy"], tmp_path).to_json()["weights"] == {"Sweeper": "abc"}
+    assert evaluate("easy", network, rules="mini", games=1).to_json()["weights"] == [None, "abc"]
+    network.weights_checksum = "def"
+    with pytest.raises(ValueError, match=r"holds a tournament with weights .*abc"):
+        play([network, "easy"], tmp_path)
 
 
 def test_a_folder_takes_one_tournament_at_a_time(tmp_path):

@@ -22,13 +22,18 @@ STATE, RESULTS, GAMES = "tournament.json", "results.json", "games"
 
 
 class Settings(BaseModel):
-    """What a tournament has to agree in to be continued."""
+    """What a tournament has to agree in to be continued.
+
+    Attributes:
+        weights: The checksums of the networks among the agents. Version 0.1 didn't store them.
+    """
 
     agents: list[str]
     rules: dict[str, Any]
     games: int
     cpu_limit: float | None
     seed: int
+    weights: dict[str, str] | None = None
 
 
 class _State(BaseModel):
@@ -59,6 +64,8 @@ class Ledger:
         stored = self._read() if self._path.exists() else None
         if seed is None:
             seed = stored.settings.seed if stored else secrets.randbits(64)
+        if stored and stored.settings.weights is None:
+            settings["weights"] = None
         self.settings = Settings(seed=seed, **settings)
         self._matches = {match.number: match for match in stored.matches} if stored else {}
         if stored:

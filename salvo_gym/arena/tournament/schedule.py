@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant, check_cpu_limit, named
+from salvo_gym.arena.entrants import Entrant, check_cpu_limit, named, weights_of
 from salvo_gym.arena.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.sources import AgentSource, default_rules
@@ -18,6 +19,7 @@ from salvo_gym.arena.workers import worker_pool
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
+from salvo_gym.players.registry import AGENT_NAMES
 
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
 COMPETITION_CPU_LIMIT = 1.0
@@ -59,12 +61,9 @@ def run_tournament(
     if cpu_limit is None and rules == Rules.of("competition"):
         cpu_limit = COMPETITION_CPU_LIMIT
     cpu_limit = check_cpu_limit(cpu_limit)
-    entrants = {
-        name: Entrant(source, allow_pickle, name=name, cpu_limit=cpu_limit, is_reused=True)
-        for name, source in sources.items()
-    }
-    for entrant in entrants.values():
-        entrant.load(rules)  # An unknown or unfit agent is refused before any work.
+    enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit, is_reused=True)
+    entrants = {name: enter(source, name=name) for name, source in sources.items()}
+    weights = _weights(entrants.values(), rules)
     round_robin = list(combinations(names, 2))
     qualifiers = bracket_size(len(names))
     matches: list[Match] = []
@@ -81,8 +80,13 @@ def run_tournament(
             rules=rules.to_json(),
             games=games,
             cpu_limit=cpu_limit,
+            weights=weights,
         ) as ledger,
     ):
+        if ledger.settings.weights is None:  # It began when these names meant the first weights.
+            for name in names:
+                if (first := f"{name.lower()}-v0") in AGENT_NAMES:
+                    entrants[name] = enter(first, name=name)
         if progress:
             print(ledger.status(), file=sys.stderr)
 
@@ -112,3 +116,10 @@ def run_tournament(
         tournament = Tournament(ledger.settings, standings, matches, champion)
         ledger.write_results(tournament.to_json())
     return tournament
+
+
+def _weights(entrants: Iterable[Entrant], rules: Rules) -> dict[str, str]:
+    """Loading the agents here also refuses an unknown or unfit one before any work."""
+    checksums = {entrant.name: weights_of(entrant.load(rules)) for entrant in entrants}
+    # "ppo" is another network against each opponent.
+    return {name: found for name, found in checksums.items() if found and name.lower() != "ppo"}
