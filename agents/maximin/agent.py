@@ -1,0 +1,60 @@
+"""The agent that draws its moves from solved mixed strategies."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.agents.maximin.batches import action_odds
+from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import check_seed
+from salvo_gym.engine.view import View, Views
+from salvo_gym.players.scripted.agent import ScriptedAgent
+from salvo_gym.players.scripted.style import NEVER, Style
+
+MAX_ROUNDS = 10_000
+# It plays out of turn, and where a crowded chart has too many explanations to reach a whole one.
+_UNDERSTUDY = ScriptedAgent(Style(dodge=NEVER))
+
+
+class MaximinAgent:
+    """Places, hunts and dodges so that an opponent who knows its strategy gains little.
+
+    It has no memory: a move depends on the charts and on the view's stream. Its first move under
+    any rules solves their opening, which takes a second or two.
+
+    Args:
+        rounds: Of the solver, for each hunt. There are fewer on boards larger than 10x10.
+    """
+
+    def __init__(self, rounds: int = 32) -> None:
+        self._rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
+
+    def act(self, view: View) -> int:
+        return int(self.act_batch(view.as_batch())[0])
+
+    def act_batch(self, views: Views) -> NDArray[np.int64]:
+        passed = self.action_probabilities(views).cumsum(axis=1)
+        fractions = (views.seeds >> np.uint64(32)) / 2**32
+        return np.asarray((passed > fractions[:, None] * passed[:, -1:]).argmax(axis=1), np.int64)
+
+    def action_probabilities(self, views: Views) -> NDArray[np.float64]:
+        """The chance of each action, of shape `(len(views), rules.action_count)`, in any position.
+
+        Each stream gives its own solution of a hunt. The mean over streams is the strategy that an
+        opponent faces.
+        """
+        odds = action_odds(views, self._rounds)
+        if len(stuck := np.flatnonzero(~odds.any(axis=1))):
+            odds[stuck, _UNDERSTUDY.act_batch(views.select(stuck))] = 1.0
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
+
+    def place_fleet(self, rules: Rules, seed: int) -> Fleet:
+        """The fleet that it would place, ship by ship, under `placement=True`."""
+        game = Games(Rules.of(rules, placement=True), 1, check_seed(seed))
+        placer = int(game.players[0])
+        while (views := game.views(placer)).placing[0]:
+            game.step(self.act_batch(views))
+        return views[0].fleet
