@@ -58,10 +58,15 @@ def _within(limit: int, contents: AnyStr, source: str) -> AnyStr:
 
 def read_json(path: Path, what: str, limit: int) -> Any:
     text = read_text(path, what, limit)
+    if not text.strip():
+        raise ValueError(f"Can't read {what} {path}: it is empty.")
     try:
         return parse_json(text)
     except ValueError as error:
-        raise ValueError(f"Can't read {what} {path}: it is not valid JSON ({error}).") from error
+        raise ValueError(
+            f"Can't read {what} {path}: it is not valid JSON ({error}). "
+            "JSON has no comments, no comma after a last item, and no text around it."
+        ) from error
 
 
 def parse_json(text: str) -> Any:

@@ -22,7 +22,7 @@ def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
         (b"1" * 100_001, "the limit is"),
         (b"\xe9", "not UTF-8"),
         (b"\xff\xfe1", "not UTF-8"),
-        (b"", "not valid JSON"),
+        (b"", "it is empty"),
         (b"[" * 100_000, "not valid JSON"),
         (b"1" * 100_000, "not valid JSON"),
     ],
