@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from salvo_gym.arena import evaluate
-from salvo_gym.training.curriculum import run_curricula
-from salvo_gym.training.recipe import Recipe
-from salvo_gym.training.trainer import RunOptions
+from salvo_gym.training.runs.curriculum import run_curricula
+from salvo_gym.training.runs.recipe import Recipe
+from salvo_gym.training.runs.trainer import RunOptions
 
 SEEDS = (0, 1, 2)
 GAMES = 1000

@@ -4,20 +4,23 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from salvo_gym.training.curriculum import train
-    from salvo_gym.training.policy import BoardExtractor, SalvoPolicy
-    from salvo_gym.training.trainer import Trained
-    from salvo_gym.training.vec_env import SalvoVecEnv
+    from salvo_gym.training.ppo import SalvoPPO
+    from salvo_gym.training.runs.curriculum import train
+    from salvo_gym.training.runs.trainer import Trained
+    from salvo_gym.training.sb3.extractor import BoardExtractor
+    from salvo_gym.training.sb3.policy import SalvoPolicy
+    from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 
-__all__ = ["BoardExtractor", "SalvoPolicy", "SalvoVecEnv", "Trained", "train"]
+__all__ = ["BoardExtractor", "SalvoPPO", "SalvoPolicy", "SalvoVecEnv", "Trained", "train"]
 
 # These load on first use, because evolution lives here too and needs no torch.
 _MODULES = {
-    "BoardExtractor": "policy",
-    "SalvoPolicy": "policy",
-    "SalvoVecEnv": "vec_env",
-    "Trained": "trainer",
-    "train": "curriculum",
+    "BoardExtractor": "sb3.extractor",
+    "SalvoPPO": "ppo",
+    "SalvoPolicy": "sb3.policy",
+    "SalvoVecEnv": "sb3.vec_env",
+    "Trained": "runs.trainer",
+    "train": "runs.curriculum",
 }
 
 

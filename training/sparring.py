@@ -33,9 +33,7 @@ def make_partner(name: str, rules: Rules) -> Agent:
     return ScriptedAgent(PARTNERS[name]) if name in PARTNERS else make_agent(name, rules)
 
 
-def make_opponent(
-    shares: dict[str, float], mirror: PPOAgent, *, bfloat16: bool = False
-) -> Agent | None:
+def make_opponent(shares: dict[str, float], mirror: PPOAgent) -> Agent | None:
     """One opponent, a mix that draws one for each game, or `None` for solo play.
 
     `mirror` plays for the name `"self"`.
@@ -45,8 +43,6 @@ def make_opponent(
     for name, agent in zip(shares, agents, strict=True):
         if learns(agent):
             raise ValueError(f"{name!r} follows one game at a time, but training plays many.")
-        if isinstance(agent, PPOAgent):
-            agent.network.use_bfloat16(bfloat16)
     if len(agents) > 1:
         return OpponentMix(agents, list(shares.values()))
     return agents[0] if agents else None

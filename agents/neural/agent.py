@@ -1,21 +1,29 @@
 """A trained network as an agent."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from salvo_gym.agents.neural.distribution import MoveDistribution
-from salvo_gym.agents.neural.network import Assessment, SalvoNetwork
+from salvo_gym.agents.neural.network import Network
+from salvo_gym.agents.neural.tensor_files import checksum
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 
 # Larger batches fall out of the processor's cache, and run slower.
-_CHUNK = 128
+_CHUNK = 256
 _DRAW_BITS = 24
 
 
 class PPOAgent:
     """The network alone: no scripted moves and no search.
+
+    Under `placement=True`, one that wasn't trained to place its ships takes the seeded fleet.
 
     Args:
         network: Its weights are used as they are, not copied.
@@ -23,61 +31,101 @@ class PPOAgent:
         name: What error messages call it.
     """
 
-    def __init__(self, network: SalvoNetwork, *, greedy: bool, name: str = "This network") -> None:
+    def __init__(self, network: Network, *, greedy: bool, name: str = "This network") -> None:
         self.network = network
         self.greedy = greedy
         self.name = name
+        self._networks: dict[Rules, Network] = {}
+
+    @property
+    def weights_checksum(self) -> str:
+        """Names the weights: the start of the SHA-256 that their checkpoint holds."""
+        return checksum(self.network.state_dict()).hex()[:12]
 
     def check_rules(self, rules: Rules) -> None:
-        trained, asked = self.network.rules.to_json(), rules.to_json()
-        differences = [
-            f"{option}={trained[option]!r}, not {asked[option]!r}"
-            for option in trained
-            if repr(trained[option]) != repr(asked[option])
-        ]
-        if differences:
-            raise ValueError(f"{self.name} was trained for other rules: {'; '.join(differences)}.")
+        self._network_for(rules)
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])
 
     @torch.inference_mode()
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        actions = np.empty(len(views), np.int64)
+        actions, chunks = self._split(views)
         draws = None if self.greedy else self._tensor(_draws(views.seeds))
-        for start in range(0, len(views), _CHUNK):
-            rows = slice(start, start + _CHUNK)
+        for rows in chunks:
             chosen, _ = self._moves(views, rows).choose(None if draws is None else draws[rows])
             actions[rows] = chosen.cpu().numpy()
         return actions
 
-    def heat_map(self, view: View) -> NDArray[np.float32]:
-        """The chance of a ship in each unfired cell."""
-        chances = self._assess(view).belief.sigmoid().cpu().numpy()
-        unfired = ~view.enemy_waters.fired
-        return np.asarray(chances.reshape(unfired.shape) * unfired)
+    @torch.inference_mode()
+    def action_probabilities(self, views: Views) -> NDArray[np.float32]:
+        """Shape `(len(views), action_count)`: what it plays, so one action if it is greedy."""
+        actions, chunks = (self.act_batch(views), iter(())) if self.greedy else self._split(views)
+        chances = np.zeros((len(views), views.rules.action_count), np.float32)
+        chances[np.arange(len(views)), actions] = 1
+        for rows in chunks:
+            found = self._moves(views, rows).flat_log_probs().exp().cpu().numpy()
+            chances[rows, : found.shape[1]] = found
+        return chances
 
     @torch.inference_mode()
-    def _assess(self, view: View) -> Assessment:
-        return self._moves(view.as_batch(), slice(None)).assessment
+    def heat_map(self, view: View) -> NDArray[np.float32]:
+        """The chance of a ship in each unfired cell."""
+        belief = self._moves(view.as_batch(), np.arange(1)).outputs.belief
+        unfired = ~view.enemy_waters.fired
+        return np.asarray(belief.sigmoid().cpu().numpy().reshape(unfired.shape) * unfired)
 
-    def _moves(self, views: Views, rows: slice) -> MoveDistribution:
-        if views.rules != self.network.rules:
-            self.check_rules(views.rules)
+    def as_module(self, rules: Rules) -> nn.Module:
+        """Greedy play as `module(observations, masks) -> actions`, to trace or to export."""
+        return _GreedyPlay(self.network.for_rules(rules)).eval()
+
+    def _split(self, views: Views) -> tuple[NDArray[np.int64], Iterator[NDArray[np.int64]]]:
+        """Actions that hold any seeded placings, and chunks of the rows left to the network."""
+        actions, rows = np.zeros(len(views), np.int64), np.arange(len(views))
+        if views.rules.placement and not self.network.rules.placement:
+            actions[views.placing] = views.seeded_placings[views.placing]
+            rows = rows[~views.placing]
+        return actions, (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+
+    def _moves(self, views: Views, rows: NDArray[np.int64]) -> MoveDistribution:
+        network = self._network_for(views.rules)
         observations, masks = views.observations[rows], views.action_masks[rows]
-        return MoveDistribution(self.network, self._tensor(observations), self._tensor(masks))
+        if network.rules.placement != views.rules.placement:  # What placing adds comes last.
+            observations = observations[:, : observation_shape(network.rules)[0]]
+            masks = masks[:, : network.rules.action_count]
+        return MoveDistribution(network, self._tensor(observations), self._tensor(masks))
 
-    def _tensor(self, array: NDArray[np.generic]) -> torch.Tensor:
-        return torch.as_tensor(array, device=self.network.backdrop.device)
+    def _network_for(self, rules: Rules) -> Network:
+        if rules not in self._networks:
+            keeps_seeded_fleet = rules.placement and not self.network.rules.placement
+            played = replace(rules, placement=False) if keeps_seeded_fleet else rules
+            try:
+                self._networks[rules] = self.network.for_rules(played)
+            except ValueError as error:
+                raise ValueError(f"{self.name} {error}.") from None
+        return self._networks[rules]
+
+    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.as_tensor(array, device=self.network.device)
 
 
 class DuelPPOAgent(PPOAgent):
-    """An agent trained in duels, where its network also learned to judge the outcome."""
+    """An agent trained in duels, where its network also learned to estimate the outcome."""
 
     @torch.inference_mode()
     def win_chance(self, view: View) -> float:
         """Its chance of winning, on its own move, against the opponents that it trained with."""
-        return float(self.network.judge(self._assess(view)).win_logit.sigmoid())
+        outputs = self._moves(view.as_batch(), np.arange(1)).outputs
+        return float(self.network.values(outputs).win_logit.sigmoid())
+
+
+class _GreedyPlay(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
+        return MoveDistribution(self.network, observations, masks).choose(None)[0]
 
 
 def _draws(seeds: NDArray[np.uint64]) -> NDArray[np.float32]:

@@ -1,18 +1,21 @@
 """The checkpoint format: a folder with `weights.safetensors` and `agent.json`."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
-from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork
+from salvo_gym.agents.neural.bodies import new_network
+from salvo_gym.agents.neural.shapes import NetworkShape
 from salvo_gym.agents.neural.tensor_files import load_tensors, save_tensors
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
 from salvo_gym.schema import Section, validated
 
-FORMAT = 1
+FORMAT = 2
 WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
 
 
@@ -54,7 +57,7 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
         raise ValueError(f"The checkpoint {folder} has bad rules. {error}") from error
     if tuple(description.channel_names) != channel_names(rules):
         raise ValueError(f"The checkpoint {folder} names other channels than its rules have.")
-    network = SalvoNetwork(rules, description.network)
+    network = new_network(rules, description.network)
     weights = load_tensors(folder / WEIGHTS, "the weights")
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
     if shapes != {name: tensor.shape for name, tensor in weights.items()}:
@@ -64,6 +67,17 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
     network.load_state_dict(weights)
     kind = DuelPPOAgent if description.estimates_wins else PPOAgent
     return kind(network, greedy=description.plays == "greedily", name=f"The agent {folder.name!r}")
+
+
+def load_shipped(name: str) -> PPOAgent:
+    """The package may be a zip file, and Python 3.11's `as_file` can't extract a folder."""
+    shipped = files("salvo_gym.checkpoints") / name
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary, name)
+        folder.mkdir()
+        for part in (DESCRIPTION, WEIGHTS):
+            (folder / part).write_bytes((shipped / part).read_bytes())
+        return load_agent(folder)
 
 
 def read_description(folder: Path) -> Description:
@@ -80,6 +94,10 @@ def _checkpoint_folder(path: Path) -> Path:
         raise ValueError(f"{path} is not a checkpoint, a folder with {DESCRIPTION} and {WEIGHTS}.")
     if (path / "best" / DESCRIPTION).exists():
         return path / "best"
+    if (path / "run.json").exists():
+        raise ValueError(
+            f"The run {path} has no best weights yet. Resume it, or give {path / 'latest'}."
+        )
     runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/best/{DESCRIPTION}"))]
     if runs and not (path / DESCRIPTION).exists():
         raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")

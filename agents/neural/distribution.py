@@ -1,77 +1,114 @@
-"""The network's two-step choice, as a distribution over the environment's flat actions."""
+"""The network's two-step choice, as a distribution over the environment's flat actions.
+
+With one flat softmax most legal opening actions would be repositions, and a new policy would
+spend its dodge at once.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from salvo_gym.agents.neural.network import Assessment, Hideouts, SalvoNetwork, Verdict
+from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs
+
+
+class Factors(NamedTuple):
+    """A number for each of the three decisions in a move. One that isn't made has 0."""
+
+    attack: Tensor  # Which shot or ping.
+    timing: Tensor  # Whether to attack, or to move a ship, and which.
+    destination: Tensor
+
+    def total(self) -> Tensor:
+        return self.attack + self.timing + self.destination
 
 
 class MoveDistribution:
-    """Destinations are worked out only for the rows that reposition, which are few."""
+    """Destinations are worked out only for the rows that move a ship, which are few."""
 
-    def __init__(self, network: SalvoNetwork, observations: Tensor, masks: Tensor) -> None:
-        self._network, self._observations, self._masks = network, observations, masks
-        self._attacks = network.attack_actions
-        self._destinations = 2 * network.rules.cells
-        self.assessment: Assessment = network(observations, masks)
+    def __init__(self, network: Network, observations: Tensor, masks: Tensor) -> None:
+        self.network, self._observations = network, observations
+        self._cells, self._attacks = network.rules.cells, network.rules.actions.attacks
+        self._placements = 2 * self._cells
+        self.outputs: Outputs = network(observations)
 
-    def verdict(self) -> Verdict:
-        return self._network.judge(self.assessment)
+        may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
+        self.attacks = self.outputs.attacks.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
+        # The log-probabilities of the first step: each shot, each ping, then each ship.
+        self.choices = self.attacks
+        if network.movable_ships:
+            self._allowed = may_move.reshape(-1, network.movable_ships, self._placements)
+            urges = self.outputs.urges.masked_fill(~self._allowed.any(2), IMPOSSIBLE)
+            attacks = self.attacks.masked_fill(~may_attack, IMPOSSIBLE)  # All, while placing.
+            self.choices = torch.cat([attacks, urges], 1).log_softmax(1)
+
+    @cached_property
+    def timing(self) -> Tensor:
+        """The log-probabilities of attacking, then of moving each ship."""
+        attacks, ships = self.choices[:, : self._attacks], self.choices[:, self._attacks :]
+        return torch.cat([attacks.logsumexp(1, keepdim=True), ships], 1)
 
     def choose(self, draws: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Actions and their log-probabilities.
+        """Actions, and the log-probabilities of their destinations.
 
         `draws` has two uniform numbers in [0, 1) for each row; `None` chooses greedily.
         """
-        log_probs = self.assessment.choices
-        choices = self._likeliest_choices() if draws is None else _sample(log_probs, draws[:, 0])
-        actions, chosen = choices.clone(), _pick(log_probs, choices)
+        choices = self._likeliest() if draws is None else _sample(self.choices, draws[:, 0])
+        log_probs = torch.zeros_like(self.choices[:, 0])
         moving = choices >= self._attacks
-        if moving.any():
-            ships = choices[moving] - self._attacks
-            places = self._hideouts(moving, ships).log_probs
-            place = places.argmax(1) if draws is None else _sample(places, draws[moving, 1])
-            actions[moving] = self._attacks + ships * self._destinations + place
-            chosen = chosen.index_put((moving,), _pick(places, place), accumulate=True)
-        return actions, chosen
+        # An exported graph can't branch on its input, so it finds a destination for every row.
+        is_exporting = torch.jit.is_tracing() or torch.compiler.is_exporting()  # type: ignore[attr-defined, no-untyped-call]
+        if not self.network.movable_ships or not (is_exporting or moving.any()):
+            return choices, log_probs
+        rows = torch.arange(choices.shape[0], device=choices.device)
+        rows = rows if is_exporting else rows[moving]
+        ships = (choices[rows] - self._attacks).clamp(min=0)
+        places = self.destinations(rows, ships).log_probs
+        place = places.argmax(1) if draws is None else _sample(places, draws[rows, 1])
+        moves = choices.scatter(0, rows, self._attacks + ships * self._placements + place)
+        log_probs = log_probs.scatter(0, rows, _pick(places, place))
+        return torch.where(moving, moves, choices), log_probs * moving
 
-    def evaluate(self, actions: Tensor, *, with_destinations: bool = True) -> tuple[Tensor, Tensor]:
-        """The actions' log-probabilities, and an estimate of each row's entropy."""
-        log_probs = self.assessment.choices
-        moving = actions >= self._attacks
-        beyond = actions - self._attacks
-        choices = torch.where(moving, self._attacks + beyond // self._destinations, actions)
-        chosen, entropy = _pick(log_probs, choices), _entropy(log_probs)
+    def evaluate(self, actions: Tensor, *, with_destinations: bool) -> tuple[Factors, Factors]:
+        """The actions' log-probabilities, and the entropy of each decision that they made."""
+        moving, beyond = actions >= self._attacks, actions - self._attacks
+        ships = torch.where(moving, beyond // self._placements, -1)
+        attack = _pick(self.attacks, actions.clamp(max=self._attacks - 1)) * ~moving
+        destination = spread = torch.zeros_like(attack)
         if with_destinations and moving.any():
-            places = self._hideouts(moving, choices[moving] - self._attacks).log_probs
-            place = beyond[moving] % self._destinations
-            chosen = chosen.index_put((moving,), _pick(places, place), accumulate=True)
-            entropy = entropy.index_put((moving,), _entropy(places), accumulate=True)
-        return chosen, entropy
+            rows = moving.nonzero()[:, 0]
+            places = self.destinations(rows, ships[rows]).log_probs
+            destination = destination.scatter(
+                0, rows, _pick(places, beyond[rows] % self._placements)
+            )
+            spread = spread.scatter(0, rows, _entropy(places))
+        return (
+            Factors(attack, _pick(self.timing, ships + 1), destination),
+            Factors(_entropy(self.attacks) * ~moving, _entropy(self.timing), spread),
+        )
+
+    def destinations(self, rows: Tensor, ships: Tensor) -> Destinations:
+        return self.network.destinations(
+            self._observations[rows], ships, self._allowed[rows, ships]
+        )
 
     def flat_log_probs(self) -> Tensor:
         """The log-probability of every action. This is the slow way."""
-        choices = self.assessment.choices
-        every_row = torch.ones_like(choices[:, 0], dtype=torch.bool)
-        parts = [choices[:, : self._attacks]]
-        for ship in range(self._network.movable_ships):
-            places = self._hideouts(every_row, torch.full_like(every_row, ship, dtype=torch.long))
-            parts.append(choices[:, self._attacks + ship, None] + places.log_probs)
-        return torch.cat(parts, 1)
+        ships = self.choices[:, self._attacks :]
+        moves = ships[:, :, None].repeat(1, 1, self._placements)
+        for ship in range(self.network.movable_ships):
+            if len(rows := self._allowed[:, ship].any(1).nonzero()[:, 0]):
+                moves[rows, ship] += self.destinations(rows, torch.full_like(rows, ship)).log_probs
+        return torch.cat([self.choices[:, : self._attacks], moves.flatten(1)], 1)
 
-    def _likeliest_choices(self) -> Tensor:
+    def _likeliest(self) -> Tensor:
         """The likeliest kind of move, then its likeliest cell: many good cells share one mass."""
-        cells, choices = self._network.rules.cells, self.assessment.choices
-        attacks, ships = choices.tensor_split([self._attacks], 1)
-        planes = attacks.reshape(len(choices), -1, cells)
-        kinds = torch.cat([planes.logsumexp(2), ships], 1).argmax(1)
-        count = self._attacks // cells
-        attack = kinds * cells + _pick(planes.argmax(2), kinds.clamp(max=count - 1))
+        count = self._attacks // self._cells
+        planes = self.choices[:, : self._attacks].reshape(-1, count, self._cells)
+        kinds = torch.cat([planes.logsumexp(2), self.choices[:, self._attacks :]], 1).argmax(1)
+        attack = kinds * self._cells + _pick(planes.argmax(2), kinds.clamp(max=count - 1))
         return torch.where(kinds < count, attack, kinds + (self._attacks - count))
-
-    def _hideouts(self, rows: Tensor, ships: Tensor) -> Hideouts:
-        allowed = self._network.destination_masks(self._masks)[rows.nonzero()[:, 0], ships]
-        return self._network.hideouts(self._observations[rows], ships, allowed)
 
 
 def _pick(values: Tensor, indices: Tensor) -> Tensor:
@@ -86,4 +123,4 @@ def _sample(log_probs: Tensor, draws: Tensor) -> Tensor:
     """By the inverse of the cumulative sum, which can't land on an entry without mass."""
     cumulative = log_probs.exp().cumsum(1)
     targets = (1 - draws[:, None]).clamp(min=1e-9) * cumulative[:, -1:]
-    return torch.searchsorted(cumulative, targets)[:, 0]
+    return (cumulative < targets).sum(1)

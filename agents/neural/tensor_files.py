@@ -17,7 +17,7 @@ _CHECKSUM = "checksum"
 def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as file:
-        file.write(safetensors.torch.save({**plain, _CHECKSUM: _checksum(plain)}))
+        file.write(safetensors.torch.save({**plain, _CHECKSUM: bytes_tensor(checksum(plain))}))
 
 
 def load_tensors(path: Path, what: str) -> dict[str, Tensor]:
@@ -27,7 +27,7 @@ def load_tensors(path: Path, what: str) -> dict[str, Tensor]:
     except (SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise ValueError(f"Can't read {what} {path}: the file is damaged ({error}).") from error
     stored = tensors.pop(_CHECKSUM, None)
-    if stored is None or stored.tolist() != _checksum(tensors).tolist():
+    if stored is None or stored.tolist() != list(checksum(tensors)):
         raise ValueError(f"Can't read {what} {path}: the file is damaged (its checksum is wrong).")
     return tensors
 
@@ -36,9 +36,9 @@ def bytes_tensor(data: bytes) -> Tensor:
     return torch.frombuffer(bytearray(data), dtype=torch.uint8)
 
 
-def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+def checksum(tensors: dict[str, Tensor]) -> bytes:
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(f"{name} {tensors[name].dtype} {list(tensors[name].shape)}".encode())
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
-    return bytes_tensor(digest.digest())
+        digest.update(tensors[name].detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.digest()

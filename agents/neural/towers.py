@@ -25,7 +25,7 @@ class Tower(nn.Module):
         with torch.autocast(planes.device.type, torch.bfloat16) if halved else nullcontext():
             features, summary = self.features(planes)
         cells = planes.shape[2] * planes.shape[3]
-        maps = self.head(features.float()).reshape(len(planes), cells, -1)
+        maps = self.head(features.float()).reshape(planes.shape[0], cells, -1)
         return maps.transpose(1, 2), summary.float()
 
     def features(self, planes: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import Ray, Workers
+from salvo_gym.cli.options import Preset, Ray, RuleOptions, Workers, parse_options
 
 
 def train(
@@ -14,7 +14,7 @@ def train(
         bool, typer.Option("--all", help="The curriculum: easy, medium, then hard.")
     ] = False,
     recipe: Annotated[
-        str | None, typer.Option(help="A TOML file, or a name such as ppo-league.")
+        str | None, typer.Option(help="A TOML file, or a name such as sprint.")
     ] = None,
     start: Annotated[
         str | None,
@@ -22,10 +22,15 @@ def train(
             "--from", metavar="CHECKPOINT", help="Start from these weights, or 'scratch'."
         ),
     ] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="A run of about two minutes.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="A run of about a minute.")] = False,
     steps: Annotated[
         int | None, typer.Option(help="Environment steps, instead of the recipe's.")
     ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(help="CPU minutes, instead of the recipe's steps.")
+    ] = None,
+    rules: Preset = None,
+    rule_options: RuleOptions = None,
     seeds: Annotated[
         list[int] | None, typer.Option("--seed", help="Repeat it for one run for each seed.")
     ] = None,
@@ -45,15 +50,26 @@ def train(
 ) -> None:
     """Train a PPO agent.
 
-    Example: salvo train --level easy --quick
+    Example: salvo train --recipe sprint
     """
     # torch takes seconds to load, and the other commands may not need it.
-    from salvo_gym.training.curriculum import run_curricula
-    from salvo_gym.training.plan import Request, plan
-    from salvo_gym.training.trainer import RunOptions
+    from salvo_gym.training.runs.curriculum import run_curricula
+    from salvo_gym.training.runs.plan import Request, plan
+    from salvo_gym.training.runs.trainer import RunOptions
 
     request = Request(
-        level, all_levels, recipe, start, quick, steps, tuple(seeds or ()), out, resume
+        level=level,
+        all_levels=all_levels,
+        recipe=recipe,
+        start=start,
+        quick=quick,
+        steps=steps,
+        seeds=tuple(seeds or ()),
+        out=out,
+        resume=resume,
+        rules=rules,
+        options=parse_options(rule_options),
+        minutes=minutes,
     )
     options = RunOptions(resume, device, threads, tensorboard, progress=workers == 1 and not ray)
     curricula = plan(request)

@@ -15,18 +15,20 @@ from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
 
 PPO_NAMES = ("ppo-easy", "ppo-medium", "ppo-hard", "ppo-league", "ppo-classic")
+# The weights that release 0.1 shipped under those names.
+RELEASED_PPO_NAMES = tuple(f"{name}-v0" for name in PPO_NAMES)
 _CLASSES = {
     "posterior": "salvo_gym.agents.posterior:PosteriorAgent",
     "adaptive": "salvo_gym.agents.adaptive:AdaptiveAgent",
 }
-AGENT_NAMES = (*BASELINES, *LEVELS, *PPO_NAMES, "ppo", *_CLASSES)
+AGENT_NAMES = (*BASELINES, *LEVELS, *PPO_NAMES, *RELEASED_PPO_NAMES, "ppo", *_CLASSES)
 
 _LOAD_CHECKPOINT = "salvo_gym.agents.neural.checkpoint:load_agent"
+_LOAD_SHIPPED = "salvo_gym.agents.neural.checkpoint:load_shipped"
 _LOAD_BRAIN = "salvo_gym.agents.brain:load_brain"
 _LOAD_SB3_MODEL = "salvo_gym.agents.sb3_model:load_model"
 _START_BOT = "salvo_gym.agents.external:ExternalBot"
 
-_SHIPPED = Path(__file__).parents[1] / "checkpoints"
 _SIGNS_OF_WEIGHTS = ("agent.json", "best/agent.json")
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
@@ -69,8 +71,8 @@ def _find(given: str, rules: Rules, opponent: str | None, allow_pickle: bool) ->
         return ScriptedAgent(BASELINES[name])
     if name in LEVELS:
         return SalvoAI(name)
-    if name in PPO_NAMES:
-        return pkgutil.resolve_name(_LOAD_CHECKPOINT)(_SHIPPED / name)
+    if name in PPO_NAMES or name in RELEASED_PPO_NAMES:
+        return pkgutil.resolve_name(_LOAD_SHIPPED)(name)
     if name in _CLASSES:
         return pkgutil.resolve_name(_CLASSES[name])()
     if given.startswith("cmd:"):

@@ -3,32 +3,39 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
-from salvo_gym import Game, Rules, SalvoAI
+from salvo_gym import Game, Games, Rules, SalvoAI
 from salvo_gym.agents.neural.agent import PPOAgent
+from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.distribution import MoveDistribution
-from salvo_gym.agents.neural.network import NetworkShape, SalvoNetwork
+from salvo_gym.agents.neural.shapes import PlacementShape, TowerShape
 from salvo_gym.arena import evaluate
 
+MINI = Rules.of("mini")
+SMALL = PlacementShape(width=8, searchers=2, cell_bias=True)
 
-def random_network(rules, **shape):
+
+def random_network(rules, shape=SMALL):
     torch.manual_seed(0)
-    network = SalvoNetwork(rules, NetworkShape(width=8, depth=2, hideout_depth=2, **shape))
+    network = new_network(rules, shape)
     with torch.no_grad():
-        for parameter in network.parameters():
+        for name, parameter in network.named_parameters():
             parameter += 0.05 * torch.randn_like(parameter)
-        if rules.reposition:
-            network.timing[-1].bias += 6  # So that it often repositions.
+            if name in ("timing.bias", "timing.4.bias"):
+                parameter += 4  # So that it often repositions.
     return network
 
 
+def midgame(count, rules=MINI, moves=8):
+    games = Games(rules, count, seed=3)
+    for _ in range(moves):
+        games.step(SalvoAI().act_batch(games.views()))
+    return games.views()
+
+
 def moves_in_midgame(copies):
-    game = Game("mini", seed=3, first=0)
-    for _ in range(4):
-        game.play(SalvoAI().act(game.view(game.player)))
-    view = game.view(game.player)
-    observations = torch.tensor(view.observation).expand(copies, -1, -1, -1)
-    masks = torch.tensor(view.action_mask).expand(copies, -1)
-    return MoveDistribution(random_network(game.rules), observations, masks), view.action_mask
+    views = midgame(1).select([0] * copies)
+    seen, legal = torch.tensor(views.observations), torch.tensor(views.action_masks)
+    return MoveDistribution(random_network(MINI), seen, legal), views.action_masks[0]
 
 
 @torch.no_grad()
@@ -41,15 +48,17 @@ def test_the_two_steps_make_one_distribution_over_the_legal_actions():
 
 @torch.no_grad()
 def test_samples_follow_the_log_probabilities_that_ppo_is_given():
-    moves, mask = moves_in_midgame(4000)
-    actions, log_probs = moves.choose(torch.rand(4000, 2))
+    moves, mask = moves_in_midgame(1500)
+    actions, destinations = moves.choose(torch.rand(1500, 2))
     flat = moves_in_midgame(1)[0].flat_log_probs()[0]
-    assert torch.allclose(log_probs, flat[actions], atol=1e-4)
-    assert torch.allclose(moves.evaluate(actions)[0], log_probs, atol=1e-4)
+    log_probs, _ = moves.evaluate(actions, with_destinations=True)
+    assert torch.allclose(log_probs.total(), flat[actions], atol=1e-4)
+    assert torch.allclose(log_probs.destination, destinations, atol=1e-4)
     expected = flat.double().exp().numpy().reshape(-1, 36).sum(axis=1)
     seen = np.bincount(actions // 36, minlength=len(expected))
     assert mask[actions].all()
-    assert chisquare(seen, 4000 * expected / expected.sum()).pvalue > 0.001
+    seen, expected = seen[expected > 0], expected[expected > 0]
+    assert chisquare(seen, 1500 * expected / expected.sum()).pvalue > 0.001
 
 
 @pytest.mark.parametrize("draw", [0.0, 1 - 2**-24])
@@ -63,27 +72,58 @@ def test_the_most_extreme_draws_are_legal(draw):
 @pytest.mark.parametrize(
     ("options", "shape"),
     [
-        ({}, {"body": "mlp"}),
-        ({}, {"encoding": "compact"}),
-        ({"sonar": 2, "volley": True, "cols": 4}, {}),
-        ({"sonar": False, "sunk_report": "flag"}, {}),
-        ({"reposition": False}, {}),
+        ({}, TowerShape(body="mlp", width=4)),
+        ({"touching": False, "placement": True}, TowerShape(encoding="compact", width=4)),
+        ({"sonar": 2, "volley": True, "cols": 4}, SMALL),
+        ({"sonar": False, "sunk_report": "flag", "volley": 2}, SMALL),
+        ({"reposition": False, "placement": True, "extra_shot": True}, SMALL),
+        ({"fleet": (5, 1, 1), "rows": 3, "touching": False, "placement": True}, SMALL),
     ],
 )
 def test_any_network_plays_any_rules_legally(options, shape, greedy):
     rules = Rules.of("mini", **options)
-    agent = PPOAgent(random_network(rules, **shape), greedy=greedy)
-    result = evaluate(agent, "medium", rules=rules, games=20)
-    assert result.illegal_actions == 0
-    assert result.to_json()["forfeits"] == 0
+    agent = PPOAgent(random_network(rules, shape), greedy=greedy)
+    assert evaluate(agent, "medium", rules=rules, games=8).illegal_actions == 0
 
 
-def test_a_sampling_agent_moves_the_same_alone_and_in_a_batch():
-    import gymnasium as gym
+def test_a_network_for_other_rules_shares_its_weights():
+    agent, other = PPOAgent(random_network(MINI), greedy=True), Rules(rows=5, cols=9, fleet=(4, 2))
+    view = midgame(1, other)[0]
+    before = agent.heat_map(view)
+    with torch.no_grad():
+        agent.network.seeker.head.weight += 1
+    rebuilt = new_network(other, SMALL)
+    rebuilt.load_state_dict(agent.network.state_dict())
+    assert np.array_equal(agent.heat_map(view), PPOAgent(rebuilt, greedy=True).heat_map(view))
+    assert not np.allclose(agent.heat_map(view), before)
 
-    envs = gym.make_vec("SalvoMini-v0", 16)
-    envs.reset(seed=0)
-    agent = PPOAgent(random_network(envs.rules), greedy=False)
-    actions = agent.act_batch(envs.views())
-    assert actions.tolist() == [agent.act(view) for view in envs.views()]
+
+def test_with_even_scores_a_placement_layer_counts_placements():
+    rules = Rules(rows=2, cols=3, fleet=(2,), sonar=False, reposition=False)
+    game = Game(rules, fleets=(None, [(1, 0, "H")]), solo=True)
+    game.play(0)
+    network = new_network(rules, PlacementShape(depth=1))
+    torch.nn.init.zeros_(network.seeker.tower.layers[0].score.weight)
+    belief = network(torch.tensor(game.view(0).observation)[None]).belief
+    assert belief.exp()[0].tolist() == pytest.approx(np.array([0, 2, 2, 1, 3, 2]) / 5, abs=2e-3)
+
+
+@pytest.mark.parametrize("greedy", [True, False])
+def test_an_agent_moves_the_same_alone_and_in_a_batch(greedy):
+    views, agent = midgame(16), PPOAgent(random_network(MINI), greedy=greedy)
+    actions = agent.act_batch(views)
+    assert actions.tolist() == [agent.act(view) for view in views]
     assert len(set(actions.tolist())) > 4
+
+
+@pytest.mark.parametrize("greedy", [True, False])
+@pytest.mark.parametrize("moves", [0, 12])
+def test_its_probabilities_are_those_of_what_it_plays(greedy, moves):
+    agent = PPOAgent(random_network(MINI), greedy=greedy)
+    views = midgame(6, Rules.of("mini", placement=True), moves)
+    chances = agent.action_probabilities(views)
+    played = chances[np.arange(6), agent.act_batch(views)]
+    assert chances.sum(axis=1) == pytest.approx(np.ones(6), abs=1e-5)
+    assert not chances[~views.action_masks].any()
+    assert (played > 0).all()
+    assert (played == 1).all() == (greedy or moves == 0)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym.training.plan import Request, plan
-from salvo_gym.training.recipe import RECIPES, Recipe, load_recipe
+from salvo_gym.training.runs.plan import Request, plan
+from salvo_gym.training.runs.recipe import RECIPES, Recipe, load_recipe
 from salvo_gym.training.sparring import PARTNERS, coast_guard, drifter
 from tests.learning.tiny import TINY
 
@@ -14,13 +14,18 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_shipped_recipe_loads_and_has_seeds_of_its_own():
-    seeds = [load_recipe(path.stem).seed for path in RECIPES.glob("*.toml")]
+    seeds = [load_recipe(path).seed for path in RECIPES.iterdir()]
     assert len(set(seeds)) == len(seeds) >= 6
 
 
-def test_a_recipe_of_format_1_still_loads():
-    recipe = load_recipe(ROOT / "tests" / "samples" / "recipe-1.toml")
+@pytest.mark.parametrize("version", ["format = 1", ""])
+def test_a_recipe_of_format_1_keeps_its_meaning(tmp_path, version):
+    text = (ROOT / "tests" / "samples" / "recipe-1.toml").read_text()
+    (tmp_path / "old.toml").write_text(text.replace("format = 1", f"{version}\nstart = 'ppo-hard'"))
+    recipe = load_recipe(tmp_path / "old.toml")
     assert (recipe.game_rules.rows, recipe.ppo.envs, recipe.opponents) == (6, 32, {"hard": 1})
+    assert (recipe.network.body, recipe.start) == ("convolutional", "ppo-hard-v0")
+    assert (recipe.reward.game, recipe.ppo.gamma, recipe.losses.belief) == (1, 0.98, 5)
 
 
 def test_the_manual_explains_every_key():
@@ -42,6 +47,7 @@ def test_the_held_out_players_are_not_sparring_partners():
         codecs.BOM_UTF8 + TINY.encode(),
         TINY.replace("\n", "\r\n\r\n").encode(),
         TINY.encode("utf-16"),
+        TINY.replace("steps = 512", "steps = 5.12e2").encode(),
         TINY.replace('"mini"', '"Mini"').encode(),
     ],
 )
@@ -60,10 +66,12 @@ def test_recipes_as_people_save_them(tmp_path, tiny, saved):
         ("envs = 32", "envs = -1", "bad 'ppo.envs'"),
         ("envs = 32", "envs = '32'", "bad 'ppo.envs'"),
         ("envs = 32", "learning_rate = nan", "bad 'ppo.learning_rate'"),
+        ("updates = 1", "sharpness = 1e39", "bad 'hiding.sharpness'"),
+        ("width = 8", "widht = 8", "unknown key 'network.widht'. Did you mean 'width'"),
         ("opponents", "oponents", "Did you mean 'opponents'"),
         ('"mini"', '"minni"', "Did you mean 'mini'"),
         ('"mini"', '"mini"\nfleet_styles = ["edge"]', "Did you mean 'edges'"),
-        ('"mini"', '"mini"\nformat = 2', "newer release"),
+        ('"mini"', '"mini"\nformat = 3', "newer release"),
         ("[ppo]", "[ppo", "not valid TOML"),
     ],
 )
@@ -93,6 +101,12 @@ def test_a_curriculum_for_each_seed_gets_folders_of_its_own():
         (8, f"x/seed-8/ppo-{level}") for level in ("easy", "medium", "hard")
     ]
     assert {recipe.imitation.steps + recipe.ppo.steps for recipe, _ in curricula[0]} == {1000}
+
+
+def test_the_command_can_change_the_rules_and_set_a_budget_of_time():
+    (((recipe, _),),) = plan(Request(level="hard", rules="mini", options={"rows": 8}, minutes=2))
+    assert (recipe.game_rules.rows, recipe.game_rules.cols, recipe.ppo.minutes) == (8, 6, 2)
+    assert recipe.validation.gate == 0
 
 
 @pytest.mark.parametrize(

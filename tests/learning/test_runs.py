@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import shutil
 import subprocess
@@ -14,9 +15,9 @@ from salvo_gym.agents.neural.checkpoint import load_agent, read_description
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
-from salvo_gym.training.curriculum import run_curricula, run_curriculum
-from salvo_gym.training.run_folder import stored_recipe
-from salvo_gym.training.trainer import RunOptions, run_recipe
+from salvo_gym.training.runs.curriculum import run_curricula, run_curriculum
+from salvo_gym.training.runs.folder import stored_recipe
+from salvo_gym.training.runs.trainer import RunOptions, run_recipe
 from tests.learning.tiny import TINY
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-1"
@@ -28,7 +29,8 @@ def log_of(run):
 
 
 def adam_steps(run):
-    return load_tensors(run / "state.safetensors", "state")["optimizer/critic.0.bias/step"].item()
+    state = load_tensors(run / "state.safetensors", "state")
+    return max(steps.item() for name, steps in state.items() if name.endswith("critic.0.bias/step"))
 
 
 def same_weights(one, other):
@@ -43,8 +45,7 @@ def test_ppo_alone_learns_to_sink_a_fleet(tiny, tmp_path):
         options={"rows": 4, "cols": 4, "fleet": [3]},
         imitation={"steps": 0},
         losses={"belief": 0},
-        reward={"game": 0.1},
-        ppo={"steps": 20_000, "learning_rate": 1e-2, "envs": 64},
+        ppo={"steps": 8000, "learning_rate": 2e-2, "envs": 64},
     )
     trained = run_recipe(recipe, tmp_path, RunOptions())
     result = evaluate(trained.checkpoint, solo=True, rules=recipe.game_rules, games=300)
@@ -65,6 +66,7 @@ def test_a_run_leaves_its_recipe_logs_and_weights_and_repeats_exactly(tiny, tiny
     assert [column for column in last if f"`{column}`" not in manual] == []
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_its_optimiser_and_schedule(tiny_file, tmp_path):
     tiny_file.write_text(TINY.replace("steps = 512", "steps = 10240") + "every = 2048\n")
     run = tmp_path / "run"
@@ -94,13 +96,68 @@ def test_a_run_of_format_1_still_resumes(tmp_path):
     assert adam_steps(run) == recipe.total_steps / recipe.ppo.batch_size
 
 
-def test_nothing_is_overwritten_unasked(tiny, tmp_path):
+def test_a_run_of_format_1_keeps_its_own_recipe_when_its_command_is_repeated(tiny, tmp_path):
+    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
+    with pytest.warns(UserWarning, match="keeps its own recipe"):
+        run_recipe(tiny, run, RunOptions(resume=True))
+    assert int(log_of(run)[-1]["steps"]) == stored_recipe(SAMPLE).total_steps
+
+
+def test_a_budget_of_time_ends_the_run_and_sets_its_schedule(tiny, tmp_path, monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr(time, "process_time", lambda: next(clock) * 2.0)
+    recipe = tiny.changed(imitation={"steps": 0}, ppo={"steps": 10**9, "minutes": 0.5})
+    trained = run_recipe(recipe, tmp_path, RunOptions())
+    last = log_of(tmp_path)[-1]
+    assert 30 <= float(last["cpu_seconds"]) < 40
+    assert 0 <= float(last["learning_rate"]) < recipe.ppo.learning_rate / 5
+    assert run_recipe(recipe, tmp_path, RunOptions(resume=True)).score == trained.score
+    assert log_of(tmp_path)[-1] == last
+
+
+def test_a_run_that_lost_its_best_weights_says_so_and_restores_them(tiny, tmp_path):
+    run_recipe(tiny, tmp_path, RunOptions())
+    shutil.rmtree(tmp_path / "best")
+    with pytest.raises(ValueError, match="no best weights"):
+        load_agent(tmp_path)
+    run_recipe(tiny, tmp_path, RunOptions(resume=True))
+    assert same_weights(tmp_path / "best", tmp_path / "latest")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"placement": True, "reposition": False, "touching": False, "fleet": [2, 1]},
+        {"placement": True, "extra_shot": True, "volley": 2, "sunk_report": "flag"},
+    ],
+)
+def test_it_trains_on_from_other_rules_with_a_network_as_opponent_and_teacher(
+    tiny, tmp_path, options
+):
+    start = str(
+        run_recipe(tiny.changed(plays="by sampling"), tmp_path / "a", RunOptions()).checkpoint
+    )
+    recipe = tiny.changed(
+        options=options,
+        start=start,
+        opponents={start: 1},
+        network={"cell_bias": True},
+        imitation={"steps": 0, "teacher": start, "pull": 0.1},
+        ppo={"steps": 256},
+    )
+    network = load_agent(run_recipe(recipe, tmp_path / "b", RunOptions()).checkpoint).network
+    assert network.rules == recipe.game_rules
+    assert network.hider.tower.cell_bias.any()
+    assert all(log_of(tmp_path / "b")[-1][f"{name}_loss"] for name in ("policy", "imitation"))
+
+
+def test_nothing_is_overwritten_unasked(tmp_path):
     run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
     recipe, resume = stored_recipe(run), RunOptions(resume=True)
     with pytest.raises(ValueError, match="not empty"):
         run_recipe(recipe, run, RunOptions())
     with pytest.raises(ValueError, match="another recipe"):
-        run_recipe(tiny.changed(seed=99), run, resume)
+        run_recipe(recipe.changed(seed=99), run, resume)
     with pytest.raises(ValueError, match="no run to resume"):
         run_recipe(recipe, run / "best", resume)
     with FileLock(run / ".lock"), pytest.raises(ValueError, match="Another process"):
@@ -122,7 +179,17 @@ def test_a_damaged_run_is_refused(tmp_path, name, kept):
     ("changes", "options", "message"),
     [
         ({"opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
-        ({"start": "ppo-hard"}, {}, "other rules"),
+        ({"start": "ppo-hard-v0"}, {}, "other rules"),
+        ({"start": str(SAMPLE)}, {}, "need a 'reward' table"),
+        (
+            {
+                "ppo": {"envs": 2**16, "batch_size": 2**19},
+                "rules": "salvo",
+                "network": {"width": 256},
+            },
+            {},
+            "GB of memory",
+        ),
         ({"start": "hard"}, {}, "no weights"),
         ({}, {"device": "abacus"}, "Can't use the device"),
         ({"league": {}, "opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
@@ -137,7 +204,7 @@ def test_a_run_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, optio
 def test_a_level_starts_from_the_last_one(tiny, tmp_path):
     frozen = tiny.changed(seed=1, imitation={"steps": 0}, ppo={"learning_rate": 1e-12})
     first, second = run_curriculum([(tiny, tmp_path / "a"), (frozen, tmp_path / "b")], RunOptions())
-    biases = [load_agent(run.checkpoint).network.critic[0].bias for run in (first, second)]
+    biases = [load_agent(run.checkpoint).network.game_critic[0].bias for run in (first, second)]
     assert torch.allclose(*biases, atol=1e-8)
 
 

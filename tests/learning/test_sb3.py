@@ -1,16 +1,20 @@
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from salvo_gym import Game, make_agent
-from salvo_gym.training import SalvoPolicy, SalvoVecEnv
+from salvo_gym.training import SalvoPolicy, SalvoPPO, SalvoVecEnv
 
-SMALL = {"network": {"width": 8, "depth": 2, "hideout_depth": 2}}
+SAMPLES = Path(__file__).parents[1] / "samples"
+SMALL = {"network": {"width": 8, "depth": 1, "searchers": 2}}
 
 
 @pytest.mark.filterwarnings("ignore:An illegal action")
@@ -42,26 +46,63 @@ def test_the_adapter_behaves_as_sb3s_own_vectorisation(env_id, is_masked):
 
 
 @pytest.mark.filterwarnings("error:An illegal action")
-def test_the_policy_trains_saves_and_loads_in_stock_maskable_ppo(tmp_path):
+@pytest.mark.parametrize("algorithm", [MaskablePPO, SalvoPPO])
+def test_the_policy_trains_saves_and_loads(algorithm, tmp_path):
     env = SalvoVecEnv("SalvoMini-v0", 8)
-    model = MaskablePPO(SalvoPolicy, env, n_steps=16, n_epochs=1, seed=0, policy_kwargs=SMALL)
+    model = algorithm(
+        SalvoPolicy, env, n_steps=16, batch_size=64, n_epochs=1, seed=0, policy_kwargs=SMALL
+    )
     model.learn(256).save(tmp_path / "model")
-    loaded = MaskablePPO.load(tmp_path / "model")
+    loaded = algorithm.load(tmp_path / "model", env)
     observations, masks = env.reset(), get_action_masks(env)
     actions = [
         m.predict(observations, action_masks=masks, deterministic=True)[0] for m in (model, loaded)
     ]
     assert np.array_equal(*actions)
-    assert model.policy.network.attack.head.weight.any()
+    assert loaded.learn(128).policy.network.seeker.head.weight.any()
     assert set(evaluate_policy(loaded, env, 8, return_episode_rewards=True)[0]) <= {-1, 1}
 
 
-def test_the_policy_asks_for_rules_that_it_cannot_recognise():
-    env = SalvoVecEnv("SalvoMini-v0", 2, rows=7)
-    with pytest.raises(ValueError, match="policy_kwargs"):
-        MaskablePPO(SalvoPolicy, env)
-    model = MaskablePPO(SalvoPolicy, env, policy_kwargs={"rules": env.envs.rules, **SMALL})
-    assert model.policy.network.rules.rows == 7
+def test_a_model_saved_by_the_release_still_loads_and_trains():
+    path, view = SAMPLES / "model-1.zip", Game("mini", first=0).view(0)
+    model = MaskablePPO.load(path, SalvoVecEnv("SalvoMini-v0", 2))
+    value = model.policy.predict_values(torch.tensor(view.observation)[None])
+    assert value.item() == pytest.approx(0.0957, abs=1e-4)
+    assert make_agent(path, "mini", allow_pickle=True).act(view) == 0
+    model.learn(16)
+
+
+def test_the_policy_takes_its_rules_from_the_environment():
+    env = SalvoVecEnv("SalvoMini-v0", 2, fleet=(4, 3, 2))
+    assert MaskablePPO(SalvoPolicy, env).policy.network.rules == env.envs.rules
+    assert env.get_attr("observation_space") == [env.observation_space] * 2
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "wrap", "keywords", "message"),
+    [
+        (MaskablePPO, None, {"policy_kwargs": {"rules": "classic"}}, "the environment has"),
+        (MaskablePPO, None, {"policy_kwargs": {"net_arch": [8]}}, "no use for 'net_arch'"),
+        (MaskablePPO, VecNormalize, {}, "norm_obs=False"),
+        (SalvoPPO, None, {"vf_coef": 1}, "no use for 'vf_coef'"),
+        (SalvoPPO, None, {"losses": {"beleif": 1}}, "Did you mean 'belief'"),
+        (SalvoPPO, lambda _: gym.make("SalvoMini-v0"), {}, "needs one"),
+    ],
+)
+def test_what_cannot_take_effect_is_refused(algorithm, wrap, keywords, message):
+    env = SalvoVecEnv("SalvoMini-v0", 2)
+    with pytest.raises(ValueError, match=message):
+        algorithm(
+            SalvoPolicy, wrap(env) if wrap else env, n_steps=8, batch_size=8, **keywords
+        ).learn(1)
+
+
+def test_an_update_that_is_not_finite_is_never_applied():
+    model = SalvoPPO(SalvoPolicy, SalvoVecEnv("SalvoMini-v0", 2), batch_size=16)
+    torch.nn.init.constant_(model.policy.network.attack_critic[-1].bias, 3e38)
+    with pytest.raises(ValueError, match="diverged"), np.errstate(all="ignore"):
+        model.learn(1)
+    assert all(weights.isfinite().all() for weights in model.policy.parameters())
 
 
 def test_an_unknown_id_is_refused():

@@ -1,14 +1,15 @@
 import re
+import zlib
 from pathlib import Path
 
 import pytest
 from scipy.stats import binomtest
 
-from salvo_gym import Game, make_agent
+from salvo_gym import Game, Rules, make_agent
 from salvo_gym.agents.neural.checkpoint import WEIGHTS, read_description
 from salvo_gym.arena import evaluate
-from salvo_gym.players.registry import PPO_NAMES
-from salvo_gym.training.recipe import load_recipe, recipe_from
+from salvo_gym.players.registry import PPO_NAMES, RELEASED_PPO_NAMES
+from salvo_gym.training.runs.recipe import load_recipe, recipe_from
 
 CHECKPOINTS = Path(__file__).parents[2] / "checkpoints"
 
@@ -35,9 +36,36 @@ def test_ppo_classic_still_needs_the_shots_that_its_card_says():
 @pytest.mark.parametrize("name", PPO_NAMES)
 def test_it_is_small_and_came_from_the_shipped_recipe(name):
     assert (CHECKPOINTS / name / WEIGHTS).stat().st_size < 2_000_000
+    if read_description(CHECKPOINTS / name).format < load_recipe(name).format:
+        pytest.skip("Its weights are still those of the release.")
     used = recipe_from(read_description(CHECKPOINTS / name).training["recipe"], name)
     shipped = load_recipe(name)
     assert used.changed(start=shipped.start) == shipped
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    zip(
+        RELEASED_PPO_NAMES, [725536667, 1079907376, 1219909882, 2000820283, 1598297813], strict=True
+    ),
+)
+def test_the_released_weights_play_move_for_move_as_they_did(name, checksum):
+    rules = "classic" if "classic" in name else "salvo"
+    players, actions = (make_agent(name, rules), make_agent("hard", rules)), []
+    for game in (Game(rules, seed) for seed in range(2)):
+        while game.player is not None:
+            action = players[game.player].act(game.view(game.player))
+            actions += [action] * (game.player == 0)
+            game.play(action)
+    assert zlib.crc32(str(actions).encode()) == checksum
+
+
+@pytest.mark.parametrize("name", ["ppo-hard", "ppo-hard-v0", "ppo-classic", "ppo-classic-v0"])
+def test_under_placement_it_takes_the_seeded_fleet_and_plays_as_ever(name):
+    rules = Rules.of("classic" if "classic" in name else "salvo")
+    results = [evaluate(name, rules=Rules.of(rules, placement=on), games=4) for on in (False, True)]
+    assert results[0].mean_turns == results[1].mean_turns
+    assert results[1].illegal_actions == 0
 
 
 def test_its_heat_map_points_beside_a_hit():

@@ -6,8 +6,8 @@ opponents = { hard = 1 }
 
 [network]
 width = 8
-depth = 2
-hideout_depth = 2
+depth = 1
+searchers = 2
 
 [imitation]
 steps = 256
@@ -17,10 +17,12 @@ steps = 512
 envs = 32
 rollout_steps = 8
 batch_size = 128
+contact_share = 1
 
 [hiding]
 games = 16
 batch_size = 8
+updates = 1
 
 [validation]
 games = 20

@@ -11,14 +11,14 @@ from typing import Any
 import torch
 
 from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
+from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.checkpoint import DESCRIPTION, load_agent, save_agent
-from salvo_gym.agents.neural.network import SalvoNetwork
 from salvo_gym.arena.evaluation import evaluate
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.players.registry import make_agent
-from salvo_gym.training.learner import Learner
-from salvo_gym.training.recipe import Recipe
-from salvo_gym.training.run_folder import STATE, Progress, RunFolder, versions
+from salvo_gym.training.runs.folder import STATE, Progress, RunFolder, versions
+from salvo_gym.training.runs.learner import Learner, starting_network
+from salvo_gym.training.runs.memory import refusing_when_out_of_memory
+from salvo_gym.training.runs.recipe import Recipe
 from salvo_gym.training.sparring import make_opponent
 
 SECONDS_BETWEEN_SAVES = 30
@@ -62,18 +62,21 @@ class Trained:
         )
 
 
+@refusing_when_out_of_memory()
 def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
     folder = RunFolder(out, recipe, resume=options.resume)
     torch.set_num_threads(options.threads)
-    learner = _new_learner(recipe, folder, _checked_device(options.device))
+    has_state = (out / STATE).exists() and (folder.latest / DESCRIPTION).exists()
+    start = load_agent(folder.latest).network if has_state else starting_network(folder.recipe)
+    learner = Learner(folder.recipe, start, _checked_device(options.device))
     with _tensorboard(out, options.tensorboard) as log, folder:
         return _Run(learner, folder, log).finish(options.progress)
 
 
+@refusing_when_out_of_memory()
 def check_runnable(recipe: Recipe, options: RunOptions) -> None:
     """Raise what `run_recipe` would raise before its first step."""
-    start = _starting_network(recipe)
-    Learner(recipe, start.shape if start else recipe.network, _checked_device(options.device))
+    Learner(recipe, starting_network(recipe), _checked_device(options.device))
     if options.tensorboard:
         _summary_writer()
 
@@ -88,77 +91,60 @@ def _checked_device(name: str) -> torch.device:
         raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
 
 
-def _starting_network(recipe: Recipe) -> SalvoNetwork | None:
-    if recipe.start is None:
-        return None
-    agent = make_agent(recipe.start, recipe.game_rules)
-    if not isinstance(agent, PPOAgent):
-        raise ValueError(f"{recipe.start!r} has no weights to start from. It could be the teacher.")
-    return agent.network
-
-
-def _new_learner(recipe: Recipe, folder: RunFolder, device: torch.device) -> Learner:
-    has_state = (folder.path / STATE).exists() and (folder.latest / DESCRIPTION).exists()
-    start = load_agent(folder.latest).network if has_state else _starting_network(recipe)
-    learner = Learner(recipe, start.shape if start else recipe.network, device)
-    if start:
-        learner.policy.network.load_state_dict(start.state_dict())
-    return learner
-
-
 class _Run:
     def __init__(self, learner: Learner, folder: RunFolder, log: Callable[[Row], None]) -> None:
         self._learner, self._folder, self._log = learner, folder, log
         self._recipe = learner.recipe
-        saved = folder.restore(learner.policy.network, learner.policy.optimizer)
-        self._rows, self._best_score, self._kept_score = (
-            saved.rows,
-            saved.best_score,
-            saved.kept_score,
-        )
+        saved = folder.restore(learner.network, learner.model.policy.optimizer)
+        self._rows = saved.rows
+        self._best_score, self._kept_score = saved.best_score, saved.kept_score
+        if not (folder.best / DESCRIPTION).exists():  # Those weights are lost, so others must do.
+            self._best_score = self._kept_score = None
         self._cpu_origin = time.process_time() - saved.cpu_seconds
         learner.begin(saved.steps)
+        self._is_over = learner.share_done(saved.cpu_seconds) >= 1
 
     def finish(self, show_progress: bool) -> Trained:
-        learner, total = self._learner, self._recipe.total_steps
-        last_save = time.monotonic()
+        learner, recipe, total = self._learner, self._recipe, self._recipe.total_steps
+        last_save, shown = time.monotonic(), 0
         with progress_bar(
             f"Training {self._folder.path.name}", total, is_shown=show_progress
         ) as advance:
-            advance(learner.num_timesteps)
-            while (before := learner.num_timesteps) < total:
-                learner.learn_one_rollout()
-                steps = learner.num_timesteps
-                is_due = self._is_validation_due(before, steps)
-                if is_due or steps // (steps - before) % _ROLLOUTS_PER_LOG_ROW == 0:
-                    self._add_row(validate=is_due)
+            while not self._is_over:
+                metrics = learner.learn_one_rollout(self._cpu_seconds())
+                share = learner.share_done(self._cpu_seconds())
+                self._is_over = share >= 1
+                is_due = self._is_over or self._is_validation_due()
+                if is_due or learner.steps // recipe.rollout_size % _ROLLOUTS_PER_LOG_ROW == 0:
+                    self._add_row(metrics, validate=is_due)
                 if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
                     self._save()
                     last_save = time.monotonic()
-                advance(steps - before)
+                reached = max(learner.steps, int(share * total))
+                advance(reached - shown)
+                shown = reached
+        if self._kept_score is None:
+            self._keep_if_best(*self._validate())
+            self._save()
         assert self._kept_score is not None
         return Trained(
-            self._folder.best, self._kept_score, self._recipe.validation.games, self._cpu_seconds()
+            self._folder.best, self._kept_score, recipe.validation.games, self._cpu_seconds()
         )
 
-    def _is_validation_due(self, before: int, steps: int) -> bool:
-        every, ends_of_phases = (
-            self._recipe.validation.every,
-            (self._recipe.imitation_steps, self._recipe.total_steps),
+    def _is_validation_due(self) -> bool:
+        recipe, steps = self._recipe, self._learner.steps
+        return (
+            steps == recipe.imitation_steps or steps % recipe.validation.every < recipe.rollout_size
         )
-        return steps in ends_of_phases or steps // every > before // every
 
-    def _add_row(self, *, validate: bool) -> None:
-        row = {"steps": self._learner.num_timesteps, "cpu_seconds": round(self._cpu_seconds(), 1)}
-        row |= self._learner.metrics
-        if not all(map(math.isfinite, row.values())):
-            raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
+    def _add_row(self, metrics: Row, *, validate: bool) -> None:
+        row = {"steps": self._learner.steps, "cpu_seconds": round(self._cpu_seconds(), 1)} | metrics
         self._rows.append(row)
         if validate:
             score, standard_error = self._validate()
             row |= {"validation": score, "validation_se": standard_error}
             # Only weights that PPO trained last are kept.
-            if self._learner.num_timesteps > self._recipe.imitation_steps:
+            if self._learner.steps > self._recipe.imitation_steps:
                 self._keep_if_best(score, standard_error)
         self._log(row)
 
@@ -186,19 +172,19 @@ class _Run:
     def _save(self) -> None:
         self._save_agent(self._folder.latest)
         progress = Progress(
-            steps=self._learner.num_timesteps,
+            steps=self._learner.steps,
             cpu_seconds=self._cpu_seconds(),
             best_score=self._best_score,
             kept_score=self._kept_score,
             rows=self._rows,
         )
-        self._folder.save(self._learner.policy.network, self._learner.policy.optimizer, progress)
+        self._folder.save(self._learner.network, self._learner.model.policy.optimizer, progress)
 
     def _save_agent(self, path: Path) -> None:
         curve = [[row["steps"], row["validation"]] for row in self._rows if "validation" in row]
         story = {
             "recipe": self._recipe.model_dump(),
-            "steps": self._learner.num_timesteps,
+            "steps": self._learner.steps,
             "cpu_seconds": round(self._cpu_seconds()),
             "validation_curve": curve,
             "versions": versions(),
@@ -207,8 +193,8 @@ class _Run:
 
     def _agent(self) -> PPOAgent:
         """The weights as users will run them: on the processor, in full precision."""
-        training = self._learner.policy.network
-        network = SalvoNetwork(training.rules, training.shape)
+        training = self._learner.network
+        network = new_network(training.rules, training.shape)
         network.load_state_dict(training.state_dict())
         kind = PPOAgent if self._recipe.solo else DuelPPOAgent
         return kind(network, greedy=self._recipe.plays == "greedily")

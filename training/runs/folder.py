@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import platform
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,9 @@ from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.recipe import Recipe, recipe_from
+from salvo_gym.training.runs.recipe import Recipe, recipe_from
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"
 BEST = "best"
 
@@ -38,10 +39,8 @@ class RunFolder:
 
     def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
         refuse_to_overwrite(path, resume=resume)
-        if (path / CONFIG).exists():
-            _check_same_recipe(path, recipe)
         self.path, self.best, self.latest = path, path / BEST, path / "latest"
-        self._recipe = recipe
+        self.recipe = _recipe_to_resume(path, recipe) if (path / CONFIG).exists() else recipe
         self._lock = FileLock(path / ".lock", timeout=0)
 
     def __enter__(self) -> "RunFolder":
@@ -51,7 +50,7 @@ class RunFolder:
         except Timeout:
             raise ValueError(f"Another process is training in {self.path}.") from None
         if not (self.path / CONFIG).exists():
-            config = {"format": FORMAT, "recipe": self._recipe.model_dump(), "versions": versions()}
+            config = {"format": FORMAT, "recipe": self.recipe.model_dump(), "versions": versions()}
             write_json(self.path / CONFIG, config)
         return self
 
@@ -108,14 +107,19 @@ def versions() -> dict[str, str]:
     return {"salvo": __version__, "python": platform.python_version(), **libraries}
 
 
-def _check_same_recipe(path: Path, recipe: Recipe) -> None:
-    stored, given = (_portable(each) for each in (stored_recipe(path), recipe))
+def _recipe_to_resume(path: Path, recipe: Recipe) -> Recipe:
+    own = stored_recipe(path)
+    if own.format < recipe.format:  # The command is the same, but what it names has changed.
+        warnings.warn(f"An earlier release began {path}, which keeps its own recipe.", stacklevel=1)
+        return own
+    stored, given = _portable(own), _portable(recipe)
     for key in stored:
         if stored[key] != given[key]:
             raise ValueError(
                 f"The run in {path} has another recipe: {key!r} differs. Resume it with its own, "
                 f"or go on from its weights with --from {path} and another --out."
             )
+    return recipe
 
 
 def _portable(recipe: Recipe) -> dict[str, Any]:

@@ -1,70 +1,51 @@
 """Recipes: everything that decides a training run, as a TOML file."""
 
 import tomllib
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from salvo_gym.agents.neural.network import NetworkShape
+from salvo_gym.agents.neural.shapes import NetworkShape, PlacementShape
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
+from salvo_gym.training.runs.migration import assumed_format, from_format_1
+from salvo_gym.training.settings import Fraction, Hiding, Losses, Reward, Weight
 
-FORMAT = 1
-RECIPES = Path(__file__).parent / "recipes"
+FORMAT = 2
+RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
-
-Steps = Annotated[int, Field(ge=0, le=10**12)]
-Weight = Annotated[float, Field(ge=0)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
+MAX_STEPS = 10**12
 
 
 class Imitation(Section):
     """Supervised pre-training: the network plays, and learns what `teacher` would have done."""
 
     teacher: str = "hard"
-    steps: Steps = 0
+    steps: int = Field(default=0, ge=0, le=MAX_STEPS)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
+    pull: Weight = 0.0  # The weight of the same loss during PPO.
 
 
 class PPO(Section):
-    """The learning rate falls linearly to zero over `steps`."""
+    """The learning rate falls linearly to zero over `steps` or `minutes`, whichever end first."""
 
-    steps: int = Field(default=1_000_000, ge=1, le=10**12)
-    learning_rate: float = Field(default=1e-3, gt=0, le=1)
-    envs: int = Field(default=256, ge=1, le=2**16)
-    rollout_steps: int = Field(default=16, ge=2, le=2**12)
-    batch_size: int = Field(default=256, ge=2)
+    steps: int = Field(default=1_000_000, ge=1, le=MAX_STEPS)
+    minutes: float | None = Field(default=None, gt=0, le=10**9)  # Of CPU time, for the whole run.
+    learning_rate: float = Field(default=2e-2, gt=0, le=1)
+    envs: int = Field(default=512, ge=1, le=2**16)
+    rollout_steps: int = Field(default=8, ge=2, le=2**12)
+    batch_size: int = Field(default=256, ge=2, le=10**12)
     epochs: int = Field(default=1, ge=1, le=100)
-    gamma: Fraction = 0.98
-    gae_lambda: Fraction = 0.7
-    clip_range: float = Field(default=0.2, gt=0)
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.8
+    clip_range: float = Field(default=0.2, gt=0, le=10**6)
     entropy: Weight = 0.01
-
-
-class Reward(Section):
-    """What PPO maximises: `game` times the game's reward, plus the opt-in `hits` shaping."""
-
-    game: Weight = 1.0
-    hits: Weight = 0.0  # For each hit made, less each hit taken.
-
-
-class Losses(Section):
-    """The weights of the losses beside the policy's; 0 turns one off."""
-
-    value: Weight = 0.5
-    belief: Weight = 5.0
-    win: Weight = 0.5
-    hiding: Weight = 0.1
-
-
-class Hiding(Section):
-    games: int = Field(default=1024, ge=8, le=2**16)  # Simulated for each rollout.
-    batch_size: int = Field(default=64, ge=1, le=2**16)  # Labels in each minibatch.
-    sharpness: Weight = 2.0  # Logits for each turn that a destination is expected to gain.
+    contact_share: float = Field(default=0.25, ge=0.01, le=1)
 
 
 class Validation(Section):
@@ -77,7 +58,7 @@ class League(Section):
     """After each round but the last, the agent and a best response to it join the pool."""
 
     rounds: int = Field(default=3, ge=2, le=100)
-    response_steps: int = Field(default=300_000, ge=1, le=10**12)
+    response_steps: int = Field(default=300_000, ge=1, le=MAX_STEPS)
     share: float = Field(default=0.3, gt=0, lt=1)  # Of the games, for the copies and the responses.
 
 
@@ -86,14 +67,16 @@ class Recipe(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     rules: str = "salvo"
     options: dict[str, Any] = Field(default_factory=dict)  # On top of the preset.
-    opponents: dict[str, Annotated[float, Field(gt=0)]]  # Each with its share; none is solo play.
+    opponents: dict[
+        str, Annotated[float, Field(gt=0, le=10**12)]
+    ]  # Each with its share; none is solo play.
     fleet_styles: list[str] = Field(default_factory=list)  # The enemy's, drawn for each game.
     start: str | None = None  # The agent whose weights it starts from.
     plays: Literal["greedily", "by sampling"] = "greedily"
-    network: NetworkShape = NetworkShape()  # Ignored with `start`.
+    network: NetworkShape = PlacementShape()  # With `start`, only `cell_bias` counts.
     imitation: Imitation = Imitation()
     ppo: PPO = PPO()
-    reward: Reward = Reward()
+    reward: Reward | None = None  # Without it, each race has its own.
     losses: Losses = Losses()
     hiding: Hiding = Hiding()
     validation: Validation = Validation()
@@ -106,6 +89,10 @@ class Recipe(Section):
     @property
     def solo(self) -> bool:
         return not self.opponents
+
+    @property
+    def rollout_size(self) -> int:
+        return self.ppo.envs * self.ppo.rollout_steps
 
     @property
     def total_steps(self) -> int:
@@ -124,14 +111,13 @@ class Recipe(Section):
         return validated(Recipe, document, "The recipe")
 
     def _whole_rollouts(self, steps: int) -> int:
-        rollout = self.ppo.envs * self.ppo.rollout_steps
-        return -(-steps // rollout) * rollout
+        return -(-steps // self.rollout_size) * self.rollout_size
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.solo and (self.game_rules.volley or self.league):
             raise ValueError("'opponents' is empty, but solo play has no volley and no league")
-        if self.ppo.envs * self.ppo.rollout_steps > MAX_ROLLOUT:
+        if self.rollout_size > MAX_ROLLOUT:
             raise ValueError(f"'ppo.envs' times 'ppo.rollout_steps' is limited to {MAX_ROLLOUT}")
         for style in self.fleet_styles:
             fleet_style(style)
@@ -141,11 +127,14 @@ class Recipe(Section):
 
 def load_recipe(name_or_path: str | Path) -> Recipe:
     """A shipped recipe by name, such as `"ppo-hard"`, or a TOML file."""
-    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
-    path = shipped.get(str(name_or_path).lower(), Path(name_or_path))
-    if not path.suffix and not path.is_file():
-        raise unknown("recipe", str(name_or_path), shipped)
-    text = read_text(path, "the recipe", MEGABYTE)
+    shipped = {entry.name.removesuffix(".toml"): entry for entry in RECIPES.iterdir()}
+    path = Path(name_or_path)
+    if entry := shipped.get(str(name_or_path).lower()):
+        text = entry.read_text("utf-8")
+    elif path.suffix or path.is_file():
+        text = read_text(path, "the recipe", MEGABYTE)
+    else:
+        raise unknown("recipe", str(name_or_path), sorted(shipped))
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -155,7 +144,12 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
     return recipe_from(document, f"The recipe {path}")
 
 
-def recipe_from(document: Any, source: str) -> Recipe:
-    # A recipe is typed by hand, so one without a version is read as the first format.
-    check_format({"format": 1, **document} if isinstance(document, dict) else None, FORMAT, source)
-    return validated(Recipe, document, source)
+def recipe_from(document: object, source: str) -> Recipe:
+    if not isinstance(document, dict):
+        raise ValueError(f"{source} holds no recipe.")
+    # A recipe is typed by hand, so it may leave out its version.
+    document = {"format": assumed_format(document, FORMAT), **document}
+    check_format(document, FORMAT, source)
+    return validated(
+        Recipe, from_format_1(document) if document["format"] == 1 else document, source
+    )

@@ -82,7 +82,11 @@ class SalvoVecEnv(VecEnv):
         return self._masks
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.envs, attr_name) for _ in self._get_indices(indices)]
+        of_one_game = attr_name in ("observation_space", "action_space")
+        return [
+            getattr(self if of_one_game else self.envs, attr_name)
+            for _ in self._get_indices(indices)
+        ]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"Can't set {attr_name!r}: the games share one native environment.")

@@ -9,10 +9,10 @@ from pathlib import Path
 from salvo_gym.arena.workers import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
-from salvo_gym.training.league import run_league
-from salvo_gym.training.recipe import Recipe, load_recipe
-from salvo_gym.training.run_folder import refuse_to_overwrite
-from salvo_gym.training.trainer import RunOptions, Trained, run_recipe
+from salvo_gym.training.runs.folder import refuse_to_overwrite
+from salvo_gym.training.runs.league import run_league
+from salvo_gym.training.runs.recipe import Recipe, load_recipe
+from salvo_gym.training.runs.trainer import RunOptions, Trained, run_recipe
 
 # Recipes in the order of training, each with its folder.
 Curriculum = Sequence[tuple[Recipe, Path]]

@@ -1,13 +1,14 @@
 """Turns the choices of `salvo train` into recipes and folders."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.players.scripted.style import LEVELS
-from salvo_gym.training.curriculum import Curriculum
-from salvo_gym.training.recipe import Recipe, load_recipe
-from salvo_gym.training.run_folder import CONFIG, stored_recipe
+from salvo_gym.training.runs.curriculum import Curriculum
+from salvo_gym.training.runs.folder import CONFIG, stored_recipe
+from salvo_gym.training.runs.recipe import MAX_STEPS, Recipe, load_recipe
 
 RUNS = Path("runs")
 QUICK_STEPS = 100_000
@@ -24,13 +25,19 @@ class Request:
     seeds: tuple[int, ...] = ()
     out: Path | None = None
     resume: bool = False
+    rules: str | None = None
+    options: Mapping[str, object] = field(default_factory=dict)
+    minutes: float | None = None
 
 
 def plan(request: Request) -> list[Curriculum]:
     """A curriculum for each seed. Bad choices are refused here, before any work."""
     if len(set(request.seeds)) != len(request.seeds):
         raise ValueError("Each --seed can be given only once.")
-    recipes = {name: _adjusted(recipe, request) for name, recipe in _recipes(request).items()}
+    recipes = {
+        name: _scaled(_under_rules(recipe, request), request)
+        for name, recipe in _recipes(request).items()
+    }
     first = next(iter(recipes))
     if request.start is not None:
         start = None if request.start.lower() == "scratch" else request.start
@@ -69,10 +76,29 @@ def _recipes(request: Request) -> dict[str, Recipe]:
     return {f"ppo-{level}": load_recipe(f"ppo-{level}") for level in levels}
 
 
-def _adjusted(recipe: Recipe, request: Request) -> Recipe:
+def _under_rules(recipe: Recipe, request: Request) -> Recipe:
+    """A gate is set for the recipe's own rules."""
+    if request.rules is None and not request.options:
+        return recipe
+    changed = recipe.changed(
+        rules=request.rules or recipe.rules,
+        options={**({} if request.rules else recipe.options), **request.options},
+    )
+    return (
+        recipe
+        if changed.game_rules == recipe.game_rules
+        else changed.changed(validation={"gate": 0})
+    )
+
+
+def _scaled(recipe: Recipe, request: Request) -> Recipe:
     """Both phases shrink or grow in proportion, to the number of steps that was asked for."""
-    if request.quick and request.steps is not None:
-        raise ValueError("Choose --quick or --steps, not both.")
+    if request.quick + (request.steps is not None) + (request.minutes is not None) > 1:
+        raise ValueError("Choose one of --quick, --steps and --minutes.")
+    if request.minutes is not None:
+        return recipe.changed(
+            ppo={"steps": MAX_STEPS, "minutes": request.minutes}, validation={"gate": 0}
+        )
     steps = QUICK_STEPS if request.quick else request.steps
     if steps is None:
         return recipe

@@ -4,14 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from salvo_gym.agents.neural.checkpoint import load_agent, read_description, save_agent
-from salvo_gym.training.recipe import League, Recipe, load_recipe
-from salvo_gym.training.run_folder import RunFolder
-from salvo_gym.training.trainer import RunOptions, Trained, check_runnable, run_recipe
+from salvo_gym.training.runs.folder import RunFolder
+from salvo_gym.training.runs.recipe import League, Recipe, load_recipe
+from salvo_gym.training.runs.trainer import RunOptions, Trained, check_runnable, run_recipe
 
 
 def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -> Trained:
     """Each round and each response is a run of its own, so a resume skips those that are done."""
     folder = RunFolder(out, recipe, resume=options.resume)
+    recipe, league = folder.recipe, folder.recipe.league or league
     check_runnable(recipe, options)  # Before the folder is made.
     options = replace(options, resume=True)
     rounds: list[Trained] = []
@@ -31,7 +32,9 @@ def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -
 def _round_recipe(
     recipe: Recipe, league: League, rounds: list[Trained], responses: list[Trained]
 ) -> Recipe:
-    stage = recipe.changed(league=None, ppo={"steps": -(-recipe.ppo.steps // league.rounds)})
+    steps, minutes = -(-recipe.ppo.steps // league.rounds), recipe.ppo.minutes
+    ppo = {"steps": steps, "minutes": minutes and minutes / league.rounds}
+    stage = recipe.changed(league=None, ppo=ppo)
     if not rounds:
         return stage
     learned = [str(run.checkpoint) for run in rounds + responses]
@@ -51,6 +54,7 @@ def _response_recipe(recipe: Recipe, league: League, rounds: list[Trained]) -> R
         rules=recipe.rules,
         options=recipe.options,
         start=target,
+        reward=recipe.reward,
         opponents={target: 1.0},
         ppo={"steps": league.response_steps, "envs": recipe.ppo.envs},
         validation={"every": league.response_steps, "games": recipe.validation.games},

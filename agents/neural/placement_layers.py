@@ -1,0 +1,129 @@
+"""Layers that think in placements. No weight depends on the board's size or on the fleet."""
+
+import torch
+from torch import Tensor, nn
+
+from salvo_gym.agents.neural.board import FACTS, Board, Waters, mix
+from salvo_gym.agents.neural.shapes import PlacementShape
+from salvo_gym.engine.rules import MAX_SIDE
+
+CONTEXT = 32
+_LEAST_CHANCE = 1e-3
+_MAX_LOOKS = 32
+_MAX_SHARPNESS = 200.0
+# Lets the sharpness cross its whole range within a short run.
+_FOCUS_GAIN = 8.0
+
+
+class CellLinear(nn.Linear):
+    """A linear layer at every cell, for features of shape `(channels, batch, cells)`."""
+
+    def __init__(self, inputs: int, outputs: int, *, zeroed: bool = False) -> None:
+        super().__init__(inputs, outputs, bias=False)
+        if zeroed:
+            nn.init.zeros_(self.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return mix(self.weight, features)
+
+
+class PlacementLayer(nn.Module):
+    """Attention over the placements of the ships afloat.
+
+    Each head scores every cell, sums the scores over each placement, and takes a softmax over
+    each length's placements. Spread back over the cells, those weights are its chance of a ship.
+    """
+
+    def __init__(self, width: int, heads: int, *, with_pings: bool) -> None:
+        super().__init__()
+        self.with_pings = with_pings
+        self.score = CellLinear(width, heads)
+        # A head can heed the short ships more than the long ones, or less.
+        self.length_power = nn.Parameter(torch.zeros(heads, 1, 1))
+        self.update = CellLinear(width + 2 * heads * (1 + with_pings), width)
+        self.broadcast = nn.Linear(width + CONTEXT, width)
+
+    def forward(
+        self, features: Tensor, context: Tensor, waters: Waters, board: Board
+    ) -> tuple[Tensor, Tensor]:
+        """New features, and logs: each head's chances, then the weight that each ping touches."""
+        sums = self.score(features) @ board.covers.T + waters.barred
+        shares = torch.unflatten(sums, 2, (len(board.lengths), -1)).softmax(3)
+        ships = waters.counts * (board.lengths / 3) ** self.length_power
+        weights = (shares * ships[..., None]).flatten(2)
+        maps = weights @ board.covers
+        if self.with_pings:
+            maps = torch.cat([maps, weights @ board.touches])
+        logs = (maps + _LEAST_CHANCE).log()
+        update = self.update(torch.cat([features, maps, logs / 2]))
+        update = update + self.broadcast(summarise(features, context)).T[:, :, None]
+        return features + update.relu_(), logs
+
+
+class PlacementTower(nn.Module):
+    def __init__(self, planes: int, shape: PlacementShape) -> None:
+        super().__init__()
+        self.context = nn.Linear(FACTS, CONTEXT)
+        self.stem = CellLinear(planes, shape.width)
+        nn.init.normal_(self.stem.weight, std=0.5)
+        self.broadcast = nn.Linear(CONTEXT, shape.width)
+        self.layers = nn.ModuleList(
+            PlacementLayer(shape.width, shape.heads, with_pings=layer == shape.depth - 1)
+            for layer in range(shape.depth)
+        )
+        # Lets it learn particular cells: one bias for each of the two phases in `facts[:, 0]`.
+        biases = torch.zeros(shape.width, 2, MAX_SIDE, MAX_SIDE)
+        self.cell_bias = nn.Parameter(biases) if shape.cell_bias else None
+
+    def forward(self, waters: Waters, board: Board) -> tuple[Tensor, Tensor, Tensor]:
+        """Each cell's features, the context of the whole board, and the last layer's logs."""
+        context = self.context(waters.facts).relu()
+        features = self.stem(waters.planes) + self.broadcast(context).T[:, :, None]
+        if self.cell_bias is not None:
+            phase = waters.facts[:, :1]
+            biases = self.cell_bias[:, :, : board.rules.rows, : board.rules.cols].flatten(2)
+            features += torch.cat([1 - phase, phase], 1) @ biases
+        features = features.relu_()
+        for layer in self.layers:
+            features, logs = layer(features, context, waters, board)
+        return features, context, logs
+
+
+class SearchForecast(nn.Module):
+    """Recurrent attention that learns how long an enemy's pings take to reach each destination.
+
+    Each head keeps a weight for every destination. At each step it attends to the ping centres,
+    by the weight near them and a learned bias, and what those pings would touch fades.
+    """
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.prior = CellLinear(width, heads, zeroed=True)
+        self.bias = CellLinear(width, heads, zeroed=True)
+        # Heads must differ, to stand for the many ways in which an enemy can break its ties.
+        self.leaning = nn.Parameter(torch.randn(heads, MAX_SIDE, MAX_SIDE))
+        self.focus = nn.Parameter(torch.zeros(heads, 1))
+
+    def forward(self, features: Tensor, covers: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        """Shape `(batch, heads, placements)`. `covers` is `(batch, placements, cells)`."""
+        rules, nearby = board.rules, covers @ board.window
+        touches = nearby.clamp(max=1).transpose(1, 2)
+        prior = self.prior(features).transpose(0, 1) @ covers.transpose(1, 2)
+        prior = prior.softmax(2) * allowed[:, None]
+        leaning = self.leaning[:, : rules.rows, : rules.cols].flatten(1)
+        bias = self.bias(features).transpose(0, 1) + leaning
+        sharpness = _MAX_SHARPNESS * (_FOCUS_GAIN * self.focus - 3).sigmoid()
+        unseen, turns = torch.ones_like(prior), torch.zeros_like(prior)
+        for _ in range(min(rules.cells // 8 + 1, _MAX_LOOKS)):
+            # A gradient through earlier steps' choices is chaotic, and keeps the attention blunt.
+            finds = (prior * unseen.detach()) @ nearby
+            scale = sharpness / (finds.detach().amax(2, keepdim=True) + 1e-4)
+            pings = (bias + scale * finds).softmax(2)
+            unseen = unseen * (1 - pings @ touches)
+            turns = turns + unseen
+        return turns
+
+
+def summarise(features: Tensor, context: Tensor) -> Tensor:
+    """A row for each position."""
+    return torch.cat([features.sum(2).T / features.shape[2], context], 1)

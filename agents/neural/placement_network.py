@@ -1,0 +1,127 @@
+"""The default network: a seeker, a hider, the timing of the dodge, and a critic for each race."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+from salvo_gym.agents.neural.board import ENEMY_PLANES, OWN_PLANES, SHIP_FACTS, Board
+from salvo_gym.agents.neural.network import (
+    RELUCTANCE_TO_MOVE,
+    Network,
+    Outputs,
+    Values,
+    perceptron,
+)
+from salvo_gym.agents.neural.placement_layers import (
+    CONTEXT,
+    CellLinear,
+    PlacementTower,
+    SearchForecast,
+    summarise,
+)
+from salvo_gym.agents.neural.shapes import PlacementShape
+from salvo_gym.engine.rules import Rules
+
+# How sharply a new policy follows its belief: for shots, and for the two measures of a ping.
+_SHARPNESS = (3.0, 3.0, 3.0)
+# A new policy pings unless a shot has about an even chance.
+_PING_HANDICAP = 2.0
+_HIDDEN = 32
+# The races' returns are counted in turns.
+_TURNS_PER_UNIT = 5.0
+
+
+class Seeker(nn.Module):
+    """Reads the enemy's waters. Its logits follow its belief, so a better belief plays better."""
+
+    def __init__(self, shape: PlacementShape) -> None:
+        super().__init__()
+        self.tower = PlacementTower(ENEMY_PLANES, shape)
+        self.head = CellLinear(shape.width, 3, zeroed=True)
+        self.log_sharpness = nn.Parameter(torch.tensor(_SHARPNESS).log())
+
+    def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of the attacks, the belief, and a summary."""
+        waters, unexplored = board.enemy_waters(channels)
+        features, context, logs = self.tower(waters, board)
+        correction, fire, ping = self.head(features)
+        belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
+        logits = fire + sharpness[0] * logsigmoid(belief)
+        if board.rules.sonar:
+            finds = ((belief.sigmoid() * unexplored) @ board.window + 1e-4).log()
+            worth = sharpness[1] * finds + sharpness[2] * logs[-1]
+            # Like the shots' term, this is at most 0, and that for the best window.
+            ping = ping + worth - (worth.amax(1, keepdim=True) + _PING_HANDICAP)
+            logits = torch.cat([logits, ping], 1)
+        return logits, belief, summarise(features, context)
+
+
+class Hider(nn.Module):
+    """Reads the player's own waters, and scores each destination of a ship."""
+
+    def __init__(self, shape: PlacementShape) -> None:
+        super().__init__()
+        self.tower = PlacementTower(OWN_PLANES, shape)
+        self.head = CellLinear(shape.width, 2, zeroed=True)
+        self.forecast = SearchForecast(shape.width, shape.searchers) if shape.searchers else None
+        self.trust = nn.Linear(CONTEXT, 2)
+        nn.init.zeros_(self.trust.weight)
+        nn.init.zeros_(self.trust.bias)
+
+    def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
+        features, context, _ = self.tower(board.own_waters(channels, ships), board)
+        covers = board.covers_of(ships)
+        scores: Tensor = self.head(features).transpose(0, 1) @ covers.transpose(1, 2)
+        if self.forecast is None or not board.rules.sonar:
+            return scores
+        turns = self.forecast(features, covers, allowed, board).mean(1, keepdim=True)
+        return torch.addcmul(scores, self.trust(context)[:, :, None], turns)
+
+
+class PlacementNetwork(Network):
+    shape: PlacementShape
+
+    def __init__(self, rules: Rules, shape: PlacementShape) -> None:
+        super().__init__(rules, shape)
+        self.board = Board(rules)
+        self.seeker, self.hider = Seeker(shape), Hider(shape)
+        self.ship_encoder = nn.Sequential(*perceptron(SHIP_FACTS, _HIDDEN, 1)[:-1])
+        self.timing = nn.Linear(_HIDDEN, 1)
+        summary = shape.width + CONTEXT
+        self.attack_critic = perceptron(summary, 2 * _HIDDEN, 1)
+        self.defence_critic = perceptron(_HIDDEN, _HIDDEN, 1)
+        self.game_critic = perceptron(summary + _HIDDEN + 2, _HIDDEN, 2)
+        self.register_buffer("hiding_sharpness", torch.tensor(1.0))
+
+    def forward(self, observations: Tensor) -> Outputs:
+        channels = self.board.channels(observations)
+        attacks, belief, summary = self.seeker(channels, self.board)
+        facts, afloat = self.board.own_ships(channels)
+        ships = self.ship_encoder(facts)
+        urges = self.timing(ships)[:, : self.movable_ships, 0] - RELUCTANCE_TO_MOVE
+        return Outputs(attacks, urges, belief, (summary, ships, afloat))
+
+    def values(self, outputs: Outputs) -> Values:
+        """Each race's critic reads only its own waters, and so never sees the other's luck."""
+        enemy, ships, afloat = outputs.features
+        own = (ships * afloat).sum(1) / afloat.sum(1).clamp(min=1)
+        races = torch.cat([self.attack_critic(enemy), self.defence_critic(own)], 1)
+        game, win_logit = self.game_critic(torch.cat([enemy, own, races.detach()], 1)).unbind(1)
+        return Values(game, win_logit, _TURNS_PER_UNIT * races)
+
+    def for_rules(self, rules: Rules) -> "PlacementNetwork":
+        if rules == self.rules:
+            return self
+        twin = copy.copy(self)
+        twin._modules = {**self._modules, "board": Board(rules).to(self.device)}
+        twin.rules = rules
+        return twin
+
+    def _score_destinations(
+        self, observations: Tensor, ships: Tensor, allowed: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        scores = self.hider(self.board.channels(observations), ships, allowed, self.board)
+        return scores[:, 0], scores[:, 1]

@@ -1,0 +1,39 @@
+"""The sizes of a network, as a recipe's `[network]` table and a checkpoint give them."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from salvo_gym.schema import Section
+
+
+class PlacementShape(Section):
+    body: Literal["placement"] = "placement"
+    width: int = Field(default=16, ge=1, le=256)
+    depth: int = Field(default=2, ge=1, le=24)
+    heads: int = Field(default=2, ge=1, le=16)
+    searchers: int = Field(default=8, ge=0, le=64)
+    cell_bias: bool = False
+
+
+class TowerShape(Section):
+    body: Literal["convolutional", "mlp"] = "convolutional"
+    width: int = Field(default=24, ge=1, le=256)
+    depth: int = Field(default=4, ge=1, le=24)
+    hideout_depth: int = Field(default=6, ge=1, le=24)
+    encoding: Literal["planes", "compact"] = "planes"
+
+
+def shape_class(table: object) -> type[PlacementShape] | type[TowerShape]:
+    """A table asks for towers by its body, or by a key that only they have."""
+    if not isinstance(table, dict):
+        return TowerShape if isinstance(table, TowerShape) else PlacementShape
+    if "body" in table:
+        return TowerShape if table["body"] in ("convolutional", "mlp") else PlacementShape
+    return TowerShape if table.keys() & {"hideout_depth", "encoding"} else PlacementShape
+
+
+NetworkShape = Annotated[
+    PlacementShape | TowerShape,
+    BeforeValidator(lambda table: shape_class(table).model_validate(table)),
+]

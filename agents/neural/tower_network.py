@@ -1,0 +1,164 @@
+"""The network of the `-v0` agents: a tower for each side's waters, tied to one set of rules."""
+
+from collections.abc import Callable
+from dataclasses import fields
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, logsigmoid, one_hot
+
+from salvo_gym.agents.neural.network import (
+    RELUCTANCE_TO_MOVE,
+    Network,
+    Outputs,
+    Values,
+    perceptron,
+)
+from salvo_gym.agents.neural.shapes import TowerShape
+from salvo_gym.agents.neural.towers import SUMMARY_SIZE, ConvTower, DenseTower, Tower
+from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.rules import Rules
+from salvo_gym.envs.compact import compact_weights
+
+# How sharply a new policy follows its own belief. PPO adjusts both.
+_FIRE_SHARPNESS, _PING_SHARPNESS = 3.0, 6.0
+# A new policy pings unless a shot has about an even chance.
+_PING_HANDICAP = 2.0
+_EXPLORED = [f"enemy_{mark}" for mark in ("miss", "hit", "sunk", "stale_hit", "clear", "contact")]
+
+
+class TowerNetwork(Network):
+    shape: TowerShape
+    position: Tensor
+    enemy_encoding: Tensor
+
+    def __init__(self, rules: Rules, shape: TowerShape) -> None:
+        super().__init__(rules, shape)
+        names = channel_names(rules)
+
+        def channels(wanted: Callable[[str], bool]) -> Tensor:
+            indices = torch.tensor([index for index, name in enumerate(names) if wanted(name)])
+            return nn.Buffer(indices, persistent=False)
+
+        self._ships = channels(lambda name: name.startswith("own_ship"))
+        self._marks = channels(lambda name: name.startswith("own_") and "ship" not in name)
+        self._own_hits = names.index("own_hit")
+        self._enemy = channels(lambda name: not name.startswith(("own_", "reposition")))
+        self._explored = channels(lambda name: name in _EXPLORED)
+
+        self.register_buffer("position", _position_planes(rules), persistent=False)
+        self.register_buffer("enemy_encoding", self._encoding(names), persistent=False)
+        self.attack = self._tower(len(self.enemy_encoding), 2 + bool(rules.sonar), shape.depth)
+        self.log_sharpness = nn.Parameter(torch.tensor([_FIRE_SHARPNESS, _PING_SHARPNESS]).log())
+        tallies = len(names) + len(self._ships) * (len(self._marks) + 4) + 1
+        self.critic = perceptron(tallies + SUMMARY_SIZE, 4 * shape.width, 2)
+        if self.movable_ships:
+            self.timing = perceptron(tallies, 4 * shape.width, self.movable_ships)
+            inputs = len(self._marks) + self.movable_ships + 5
+            self.hideout = self._tower(inputs, 4, shape.hideout_depth)
+            self.register_buffer("hiding_sharpness", torch.tensor(1.0))
+
+    def forward(self, observations: Tensor) -> Outputs:
+        planes = observations.float()
+        enemy = planes.index_select(1, self._enemy)
+        if self.shape.encoding == "compact":
+            enemy = torch.einsum("pc,bcij->bpij", self.enemy_encoding, enemy)
+        maps, summary = self.attack(self._with_position(enemy))
+        tallies = self._tallies(planes)
+        urges = self.timing(tallies) - RELUCTANCE_TO_MOVE if self.movable_ships else tallies[:, :0]
+        return Outputs(self._attack_logits(planes, maps), urges, maps[:, 0], (tallies, summary))
+
+    def values(self, outputs: Outputs) -> Values:
+        game, win_logit = self.critic(torch.cat(outputs.features, 1)).unbind(1)
+        return Values(game, win_logit, races=None)
+
+    def for_rules(self, rules: Rules) -> "TowerNetwork":
+        trained, asked = vars(self.rules), vars(rules)
+        differences = [
+            f"{option}={trained[option]!r}, not {asked[option]!r}"
+            for option in (field.name for field in fields(rules))
+            if repr(trained[option]) != repr(asked[option])
+        ]
+        if differences:
+            raise ValueError(f"was trained for other rules: {'; '.join(differences)}")
+        return self
+
+    def _score_destinations(
+        self, observations: Tensor, ships: Tensor, allowed: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        planes = observations.float()
+        count, _, rows, cols = planes.shape
+        fleet = planes[:, self._ships]
+        moving = fleet[torch.arange(count), ships][:, None]
+        others = fleet.sum(1, keepdim=True) - moving
+        facts = torch.cat([one_hot(ships, self.movable_ships), others.amax((2, 3))], 1)
+        inputs = [
+            planes[:, self._marks],
+            moving,
+            others,
+            allowed.view(count, 2, rows, cols),
+            facts[:, :, None, None].expand(-1, -1, rows, cols),
+        ]
+        maps, _ = self.hideout(self._with_position(torch.cat(inputs, 1)))
+        turns, preference = maps.reshape(count, 2, -1).unbind(1)
+        return turns, preference
+
+    def use_bfloat16(self, is_on: bool) -> None:
+        for module in self.modules():
+            if isinstance(module, Tower):
+                module.use_bfloat16 = is_on
+
+    def _attack_logits(self, planes: Tensor, maps: Tensor) -> Tensor:
+        """A learned preference on top of the belief, so that a better belief plays better."""
+        belief = maps[:, 0].detach()
+        fire_sharpness, ping_sharpness = self.log_sharpness.exp()
+        fire: Tensor = maps[:, 1] + fire_sharpness * logsigmoid(belief)
+        if not self.rules.sonar:
+            return fire
+        unexplored = 1 - planes.index_select(1, self._explored).sum(1, keepdim=True)
+        expected = belief.sigmoid().view_as(unexplored) * unexplored
+        finds = avg_pool2d(expected, 3, 1, 1, divisor_override=1).flatten(1)
+        # Like the shots' term, this is at most 0, and that for the best window.
+        share = (finds + 1e-4) / (finds.amax(1, keepdim=True) + 1e-4)
+        return torch.cat([fire, maps[:, 2] + ping_sharpness * share.log() - _PING_HANDICAP], 1)
+
+    def _tallies(self, planes: Tensor) -> Tensor:
+        """Counts that tell how the race stands, and how each own ship is faring."""
+        cells = planes.flatten(2)
+        fleet = cells.index_select(1, self._ships)
+        marks = cells.index_select(1, self._marks)
+        rim = self.position[2].flatten().expand(cells.shape[0], 1, -1)
+        overlaps = fleet @ torch.cat([marks, rim], 1).transpose(1, 2)
+        intact = (fleet * (1 - cells[:, self._own_hits, None])).sum(2)
+        afloat = intact.clamp(max=1)
+        tallies = [
+            cells.mean(2).sqrt(),
+            overlaps.flatten(1) / 4,
+            intact / 4,
+            afloat,
+            intact == 1,
+            afloat.sum(1, keepdim=True) == 1,
+        ]
+        return torch.cat(tallies, 1)
+
+    def _with_position(self, planes: Tensor) -> Tensor:
+        return torch.cat([planes, self.position[:2].expand(planes.shape[0], -1, -1, -1)], 1)
+
+    def _tower(self, channels: int, maps: int, depth: int) -> Tower:
+        sizes = (channels + 2, maps, self.shape.width, depth)
+        return (
+            DenseTower(*sizes, self.rules.cells) if self.shape.body == "mlp" else ConvTower(*sizes)
+        )
+
+    def _encoding(self, names: tuple[str, ...]) -> Tensor:
+        if self.shape.encoding == "planes":
+            return torch.eye(len(self._enemy))
+        weights = torch.tensor(compact_weights(names), dtype=torch.float32)[:, self._enemy]
+        return weights[weights.any(1)]
+
+
+def _position_planes(rules: Rules) -> Tensor:
+    """Fixed planes: the board, by which a convolution finds the edge; a chessboard; the rim."""
+    row, col = torch.meshgrid(torch.arange(rules.rows), torch.arange(rules.cols), indexing="ij")
+    rim = (row % (rules.rows - 1) == 0) | (col % (rules.cols - 1) == 0)
+    return torch.stack([row >= 0, (row + col) % 2 == 0, rim]).float()

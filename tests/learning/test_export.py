@@ -1,0 +1,43 @@
+"""The network runs outside the project, with any batch size."""
+
+import pytest
+import torch
+
+from salvo_gym import Games, make_agent
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture(scope="module")
+def played():
+    """Positions from whole games of `ppo-hard` against itself, and its moves in them."""
+    agent, games, rows = make_agent("ppo-hard", "mini"), Games("mini", 3), []
+    while len(playing := (games.players >= 0).nonzero()[0]):
+        views = games.views(indices=playing)
+        rows.append((views.observations, views.action_masks, agent.act_batch(views)))
+        games.step(rows[-1][2], playing)
+    seen, legal, actions = (
+        torch.cat([*map(torch.tensor, each)]) for each in zip(*rows, strict=True)
+    )
+    assert (actions[:2] < games.rules.actions.attacks).all()
+    assert (actions >= games.rules.actions.attacks).any()
+    return agent.as_module(games.rules), seen, legal, actions
+
+
+def test_a_trace_of_two_attacks_plays_whole_games(played):
+    module, seen, legal, actions = played
+    traced = torch.jit.trace(module, (seen[:2], legal[:2]))
+    assert traced(seen, legal).tolist() == actions.tolist()
+
+
+@pytest.mark.slow
+def test_its_onnx_export_plays_whole_games_in_onnxruntime(played, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    module, seen, legal, actions = played
+    free = {0: "batch"}
+    path = tmp_path / "agent.onnx"
+    torch.onnx.export(module, (seen[:2], legal[:2]), path, dynamic_shapes=(free, free))
+    session = onnxruntime.InferenceSession(path)
+    for rows in (slice(1), slice(None)):
+        inputs = {"observations": seen[rows].numpy(), "masks": legal[rows].numpy()}
+        assert session.run(None, inputs)[0].tolist() == actions[rows].tolist()

@@ -1,0 +1,267 @@
+"""MaskablePPO with a reward for each of the game's two races, dense losses, and a teacher.
+
+A rollout is MaskablePPO's own, with `Labeller` as its callback. All the learning is in `train`.
+"""
+
+from collections import defaultdict, deque
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
+
+from salvo_gym.agents.neural.distribution import MoveDistribution
+from salvo_gym.agents.neural.network import Destinations, centred
+from salvo_gym.agents.neural.shapes import TowerShape
+from salvo_gym.envs.vector import SalvoVectorEnv
+from salvo_gym.players.agent import Agent
+from salvo_gym.schema import validated
+from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, Steps
+from salvo_gym.training.sb3.hiding import HidingLabels, hiding_labels
+from salvo_gym.training.sb3.labeller import Labeller
+from salvo_gym.training.sb3.policy import RacePolicy, SalvoPolicy
+from salvo_gym.training.sb3.vec_env import SalvoVecEnv
+from salvo_gym.training.settings import Hiding, Losses, Reward
+
+DEFAULTS: dict[str, Any] = {
+    "learning_rate": 1e-2,
+    "n_steps": 8,
+    "batch_size": 256,
+    "n_epochs": 1,
+    "gamma": 1.0,
+    "gae_lambda": 0.8,
+    "ent_coef": 0.01,
+    "max_grad_norm": 1.0,
+}
+_ADAM = {"betas": (0.9, 0.99), "eps": 1e-8, "fused": True}
+_HIDING_ROLLOUTS_KEPT = 16
+
+
+class Term(NamedTuple):
+    weight: float  # 0 for one that is only logged.
+    loss: Tensor
+
+
+class SalvoPPO(MaskablePPO):
+    """What `salvo train` runs. It takes `SalvoPolicy` and a `SalvoVecEnv`.
+
+    Args:
+        reward, losses, hiding: Keys of a recipe's tables of those names.
+        contact_share: How many of the steps that begin with a sonar contact it learns from.
+        teacher: An agent to be pulled towards. It isn't saved with the model.
+        pull: The weight of that pull.
+        keywords: Those of MaskablePPO, with other defaults.
+
+    Attributes:
+        is_imitating: While this is set, the policy learns from the teacher instead of by PPO.
+        metrics: The means of the last update.
+    """
+
+    policy: RacePolicy
+    rollout_buffer: RaceBuffer
+
+    def __init__(
+        self,
+        policy: type[SalvoPolicy],
+        env: VecEnv | None,
+        *,
+        reward: Reward | dict[str, float] | None = None,
+        losses: Losses | dict[str, float] | None = None,
+        hiding: Hiding | dict[str, float] | None = None,
+        contact_share: float = 0.25,
+        teacher: Agent | None = None,
+        pull: float = 0.0,
+        **keywords: Any,
+    ) -> None:
+        if policy not in (SalvoPolicy, RacePolicy):
+            raise ValueError(f"SalvoPPO trains SalvoPolicy, not {policy!r}.")
+        for name in keywords.keys() & {
+            "vf_coef",
+            "clip_range_vf",
+            "target_kl",
+            "normalize_advantage",
+        }:
+            raise ValueError(f"SalvoPPO has no use for {name!r}.")
+        self.reward = None if reward is None else validated(Reward, reward, "reward")
+        self.losses = validated(Losses, losses or {}, "losses")
+        self.hiding = validated(Hiding, hiding or {}, "hiding")
+        self.contact_share, self.teacher, self.pull = contact_share, teacher, pull
+        self.is_imitating = False
+        self.metrics: dict[str, float] = {}
+        self._hiding_labels: deque[HidingLabels] = deque(maxlen=_HIDING_ROLLOUTS_KEPT)
+        keywords["policy_kwargs"] = {"optimizer_kwargs": _ADAM} | (
+            keywords.get("policy_kwargs") or {}
+        )
+        super().__init__(RacePolicy, env, rollout_buffer_class=RaceBuffer, **DEFAULTS | keywords)  # type: ignore[arg-type]
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self.policy.separates_races = self.reward is None
+        if self.reward is None and isinstance(self.policy.network.shape, TowerShape):
+            raise ValueError("Towers estimate one return, so they need a 'reward' table.")
+
+    def collect_rollouts(
+        self,
+        env: VecEnv,
+        callback: BaseCallback,
+        rollout_buffer: RolloutBuffer,
+        n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:
+        if self.policy.network.movable_ships:
+            self.policy.network.hiding_sharpness.fill_(self.hiding.sharpness)
+        self._labeller = Labeller(self._envs, self.rollout_buffer, self.reward, self._teaching)
+        self._labeller.init_callback(self)
+        both = CallbackList([self._labeller, callback])
+        both.init_callback(self)
+        return super().collect_rollouts(env, both, rollout_buffer, n_rollout_steps, use_masking)
+
+    def train(self) -> None:
+        self._update_learning_rate(self.policy.optimizer)
+        history: dict[str, list[float]] = defaultdict(list)
+
+        steps = self._steps_to_learn_from()
+        minibatches = max(len(steps.actions) // self.batch_size, 1)
+        for _ in range(self.n_epochs):
+            for rows in torch.randperm(len(steps.actions)).tensor_split(minibatches):
+                self._descend(self._terms(steps.select(rows)), history)
+
+        if self._learns_hiding and (labels := self._recent_hiding_labels()):
+            for _ in range(self.hiding.updates):
+                batch = labels.sample(self.hiding.batch_size, self.device)
+                found = self.policy.network.destinations(*batch[:3])
+                loss = hiding_loss(found, batch.turns, batch.allowed)
+                self._descend({"hiding_loss": Term(self.losses.hiding, loss)}, history)
+
+        self.metrics = {name: float(np.mean(values)) for name, values in history.items()}
+        for name, value in self.metrics.items():
+            self.logger.record(f"train/{name}", value)
+
+    def _steps_to_learn_from(self) -> Steps:
+        """Firing at a contact is most of an attack, and teaches little. Most of that is dropped."""
+        steps, names = self.rollout_buffer.steps(), self._envs.channel_names
+        if "enemy_contact" in names and self.contact_share < 1:
+            has_contact = steps.observations[:, names.index("enemy_contact")].flatten(1).any(1)
+            was_sure_to_attack = steps.log_probs[:, 1] > -0.1
+            is_attack = steps.actions < self._envs.rules.actions.attacks
+            is_routine = has_contact.bool() & was_sure_to_attack & is_attack
+            shares = torch.where(is_routine, self.contact_share, 1)
+            is_kept = torch.rand_like(shares) < shares
+            is_kept[0] = True  # However short the rollout is.
+            steps = steps._replace(weights=1 / shares).select(is_kept)
+        advantages = steps.advantages - steps.advantages.mean(0)
+        return steps._replace(advantages=advantages / (advantages.square().mean(0).sqrt() + 1e-8))
+
+    def _terms(self, batch: Steps) -> dict[str, Term]:
+        moves, weights = self.policy.moves(batch.observations, batch.masks), self.losses
+        # The hiding loss scores every destination at once, where PPO would learn of only one.
+        log_probs, entropy = moves.evaluate(
+            batch.actions, with_destinations=not self._learns_hiding
+        )
+        terms = {
+            "entropy": Term(0 if self.is_imitating else -self.ent_coef, entropy.total().mean())
+        }
+
+        if not self.is_imitating:
+            attack, defence = batch.advantages[:, ATTACK], batch.advantages[:, DEFENCE]
+            advantages = torch.stack([attack, defence * batch.weights, defence], 1)
+            decisions = 2 if self._learns_hiding else 3
+            log_ratios = (torch.stack(log_probs, 1) - batch.log_probs)[:, :decisions]
+            clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
+            terms["policy_loss"] = Term(1, policy_loss(log_ratios, advantages[:, :decisions], clip))
+            terms["approx_kl"] = Term(0, (log_ratios.exp() - 1 - log_ratios).sum(1).mean())
+
+        if self._teaching is not None:
+            # One example of a destination teaches less than the hiding loss does.
+            is_whole = hasattr(self.teacher, "action_probabilities") or not self._learns_hiding
+            loss = imitation_loss(moves, batch.teacher, with_destinations=is_whole)
+            terms["imitation_loss"] = Term(1 if self.is_imitating else self.pull, loss)
+
+        unfired = self._envs.rules.actions.shots(batch.masks)
+        values, returns = self.policy.values(moves), batch.returns
+        win_loss = binary_cross_entropy_with_logits(values[:, WIN], returns[:, WIN].clamp(0, 1))
+        return terms | {
+            "belief_loss": Term(
+                weights.belief, belief_loss(moves.outputs.belief, batch.ships, unfired)
+            ),
+            "value_loss": Term(
+                weights.value, value_loss(values[:, :WIN], returns[:, :WIN], batch.weights)
+            ),
+            "win_loss": Term(0 if self._envs.opponent is None else weights.win, win_loss),
+        }
+
+    def _descend(self, terms: dict[str, Term], history: dict[str, list[float]]) -> None:
+        self.policy.optimizer.zero_grad()
+        torch.autograd.backward(torch.stack([w * loss for w, loss in terms.values() if w]).sum())
+        weights = self.policy.parameters()
+        if not torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True).isfinite():
+            raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
+        self.policy.optimizer.step()
+        for name, term in terms.items():
+            history[name].append(term.loss.item())
+
+    def _recent_hiding_labels(self) -> HidingLabels | None:
+        """Let the opponent search for the ships that this rollout moved or placed."""
+        assert self._envs.opponent is not None
+        if self._labeller.movers:
+            found = hiding_labels(self._labeller.movers, self._envs.opponent, self.hiding.games)
+            self._hiding_labels.append(found)
+        return HidingLabels.joined(self._hiding_labels) if self._hiding_labels else None
+
+    @property
+    def _envs(self) -> SalvoVectorEnv:
+        env = self.env and self.env.unwrapped
+        if not isinstance(env, SalvoVecEnv):
+            raise ValueError("SalvoPPO takes its labels from a SalvoVecEnv, and needs one.")
+        return env.envs
+
+    @property
+    def _teaching(self) -> Agent | None:
+        return self.teacher if self.is_imitating or self.pull else None
+
+    @property
+    def _learns_hiding(self) -> bool:
+        return bool(self.losses.hiding) and self._envs.opponent is not None
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "teacher", "_labeller", "_hiding_labels"]
+
+
+def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """PPO's clipped objective, with a column for each decision of a move."""
+    ratios = log_ratios.exp()
+    gains = torch.min(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
+    return -gains.sum(1).mean()
+
+
+def value_loss(values: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
+    """Weighted, since the steps that were dropped are those in which the learner didn't dodge."""
+    return (mse_loss(values, returns, reduction="none").mean(1) * weights).sum() / weights.sum()
+
+
+def belief_loss(belief: Tensor, ships: Tensor, unfired: Tensor) -> Tensor:
+    """Cross-entropy on whether each unfired cell holds a ship."""
+    surprise = binary_cross_entropy_with_logits(belief, ships.float(), reduction="none")
+    return (surprise * unfired).sum() / unfired.sum().clamp(min=1)
+
+
+def hiding_loss(found: Destinations, turns: Tensor, allowed: Tensor) -> Tensor:
+    """The squared error in how much longer than the average each destination stays unseen."""
+    return ((found.turns - centred(turns, allowed)).square() * allowed).sum() / allowed.sum()
+
+
+def imitation_loss(moves: MoveDistribution, teacher: Tensor, *, with_destinations: bool) -> Tensor:
+    """Cross-entropy from the teacher's chances: their KL divergence, and a constant."""
+    planes = moves.network.rules.actions
+    places = planes.destinations(teacher).flatten(2)
+    first_step = torch.cat([teacher[:, : planes.attacks], places.sum(2)], 1)
+    loss = -(first_step * moves.choices).sum()
+    rows, ships = (places.sum(2) > 0.01).nonzero().unbind(1)  # Rarer moves aren't worth the time.
+    if with_destinations and len(rows):
+        loss = loss - (places[rows, ships] * moves.destinations(rows, ships).log_probs).sum()
+    return loss / len(teacher)

@@ -1,0 +1,1 @@
+"""Training runs: recipes, their folders, curricula and leagues."""

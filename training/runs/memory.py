@@ -1,0 +1,38 @@
+"""A recipe that is too big for the machine is refused, before the system kills it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+import torch
+
+from salvo_gym.engine.channels import observation_shape
+from salvo_gym.training.runs.recipe import Recipe
+
+_ADVICE = "Lower 'ppo.envs', 'ppo.rollout_steps' or 'ppo.batch_size'."
+# The features of one cell in one position that are alive at once, in bytes for each channel.
+_ACTING, _LEARNING = 32, 128
+
+
+def check_memory(recipe: Recipe) -> None:
+    rules, ppo = recipe.game_rules, recipe.ppo
+    step = rules.cells * (observation_shape(rules)[0] + 1) + rules.action_count
+    rows = max(_ACTING * ppo.envs, _LEARNING * min(ppo.batch_size, recipe.rollout_size))
+    needed = 2 * step * recipe.rollout_size + rows * rules.cells * recipe.network.width
+    if needed > (total := psutil.virtual_memory().total):
+        raise ValueError(
+            f"The recipe needs about {needed / 2**30:.0f} GB of memory, and this machine has "
+            f"{total / 2**30:.0f}. {_ADVICE}"
+        )
+
+
+@contextmanager
+def refusing_when_out_of_memory() -> Iterator[None]:
+    """For what the estimate can't know, such as a limit on the process."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On the processor, torch has no class for this error.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
+            raise ValueError(f"Training ran out of memory. {_ADVICE}") from None
+        raise

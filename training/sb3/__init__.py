@@ -1,0 +1,1 @@
+"""What Stable-Baselines3 is extended with: a VecEnv, a policy, a buffer and a callback."""

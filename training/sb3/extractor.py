@@ -1,0 +1,27 @@
+"""A plain convolutional extractor, for any algorithm of Stable-Baselines3."""
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor
+
+from salvo_gym.agents.neural.towers import SUMMARY_SIZE, ConvTower
+
+
+class BoardExtractor(BaseFeaturesExtractor):
+    """Convolutions that keep the grid, for any algorithm: the stock `CnnPolicy` needs 36x36.
+
+    The features are `maps` numbers for each cell, and a summary of the board.
+    """
+
+    def __init__(
+        self, observation_space: spaces.Box, width: int = 32, depth: int = 4, maps: int = 4
+    ) -> None:
+        channels, rows, cols = observation_space.shape
+        super().__init__(observation_space, maps * rows * cols + SUMMARY_SIZE)
+        self.tower = ConvTower(channels, maps, width, depth)
+        self.tower.head.reset_parameters()
+
+    def forward(self, observations: Tensor) -> Tensor:
+        maps, summary = self.tower(observations)
+        return torch.cat([maps.flatten(1), summary], 1)
