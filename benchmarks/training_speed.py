@@ -21,7 +21,7 @@ _ROLLOUTS, _GAMES = 3, 6
 
 
 def training_speed(name: str = "ppo-hard") -> tuple[float, float]:
-    """Steps a second under an agent's recipe, and the share of the environment with its adapters."""
+    """Steps a second under an agent's recipe, and the environment's share of the time."""
     torch.set_num_threads(1)
     story = read_description(Path(str(files("salvo_gym.checkpoints") / name))).training
     recipe = recipe_from(story["recipe"], name).changed(start=name, imitation={"steps": 0})

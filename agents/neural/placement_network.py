@@ -1,7 +1,5 @@
 """The default network: a seeker, a hider, the timing of the dodge, and a critic for each race."""
 
-import copy
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
@@ -115,9 +113,8 @@ class PlacementNetwork(Network):
     def for_rules(self, rules: Rules) -> "PlacementNetwork":
         if rules == self.rules:
             return self
-        twin = copy.copy(self)
-        twin._modules = {**self._modules, "board": Board(rules).to(self.device)}
-        twin.rules = rules
+        twin = PlacementNetwork(rules, self.shape).to(self.device)
+        twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         return twin
 
     def _score_destinations(

@@ -20,6 +20,7 @@ RELEASED_PPO_NAMES = tuple(f"{name}-v0" for name in PPO_NAMES)
 _CLASSES = {
     "posterior": "salvo_gym.agents.posterior:PosteriorAgent",
     "adaptive": "salvo_gym.agents.adaptive:AdaptiveAgent",
+    "maximin": "salvo_gym.agents.maximin:MaximinAgent",
 }
 AGENT_NAMES = (*BASELINES, *LEVELS, *PPO_NAMES, *RELEASED_PPO_NAMES, "ppo", *_CLASSES)
 

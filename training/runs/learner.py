@@ -133,4 +133,4 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
     """Where the hardware has it, towers train about twice as fast in it; elsewhere, far slower."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())  # noqa: SLF001
