@@ -10,7 +10,7 @@ from numbers import Real
 from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
-from salvo_gym.arena.remote import pack
+from salvo_gym.arena.packing import pack
 from salvo_gym.arena.sources import AgentSource, files_of, name_of
 from salvo_gym.arena.timed import TimedAgent, untimed
 from salvo_gym.engine.rules import Rules

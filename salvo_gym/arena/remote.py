@@ -1,6 +1,6 @@
 """Calling a function in another Python process.
 
-`multiprocessing` won't do. It runs the user's script again in each child, can't send what a
+`multiprocessing` won't do. It always runs the user's script again in each child, can't send what a
 notebook defines, and its shared queues hang if a child is killed in the middle of a message.
 """
 
@@ -12,8 +12,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import IO, Generic, TypeVar
 
-import cloudpickle
-
+from salvo_gym.arena.packing import check_not_importing_script, pack
 from salvo_gym.processes import ProcessTree
 
 Argument = TypeVar("Argument")
@@ -39,6 +38,7 @@ class RemoteFunction(Generic[Argument, Result]):
     """
 
     def __init__(self, packed_function: bytes) -> None:
+        check_not_importing_script()
         arguments = [sys.executable, "-c", _SERVE, *map(str, sys.path)]
         self.process = ProcessTree(arguments, variables=_ONE_THREAD | dict(os.environ))
         self._unsent = [packed_function]
@@ -57,16 +57,6 @@ class RemoteFunction(Generic[Argument, Result]):
         if failure is not None:
             raise failure
         return result
-
-
-def pack(value: object) -> bytes:
-    """What a script or a notebook defines goes by value, with the globals that it uses."""
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except Exception as error:
-        raise ValueError(
-            f"Can't send the work to another process ({error}). Name an agent as module:attribute."
-        ) from error
 
 
 def serve() -> None:

@@ -11,7 +11,8 @@ from functools import cached_property, partial
 from typing import TypeVar, cast
 
 from salvo_gym.agents.external.agent import MAX_HANGS
-from salvo_gym.arena.remote import RemoteFunction, pack
+from salvo_gym.arena.packing import pack
+from salvo_gym.arena.remote import RemoteFunction
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules

@@ -9,7 +9,8 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from salvo_gym.arena.cluster import ray_cluster
-from salvo_gym.arena.remote import ProcessDiedError, RemoteFunction, pack
+from salvo_gym.arena.packing import pack
+from salvo_gym.arena.remote import ProcessDiedError, RemoteFunction
 from salvo_gym.engine.errors import whole_number
 
 Task = TypeVar("Task")

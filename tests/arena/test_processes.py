@@ -55,6 +55,7 @@ def test_a_foul_or_an_endless_loop_loses_only_that_game(tmp_path):
     assert reasons(tmp_path, agent, games=4) == expected
 
 
+@pytest.mark.slow
 def test_a_learner_plays_the_same_games_under_a_limit():
     limited = evaluate(Learner(), rules="mini", games=5, cpu_limit=60)
     assert limited == evaluate(Learner(), rules="mini", games=5)

@@ -1,6 +1,7 @@
 import itertools
 import os
 import socket
+import subprocess
 import sys
 import threading
 import types
@@ -11,6 +12,32 @@ import pytest
 from salvo_gym.arena import evaluate, run_tournament
 from salvo_gym.arena.workers import run_tasks
 from tests.arena.players import Learner, Sweeper, named
+
+CELL = """
+import functools
+
+@functools.cache
+def first(mask):
+    return mask.index(True)
+
+class Mine:
+    def act(self, view):
+        return first(tuple(view.action_mask))
+"""
+SCRIPT = """
+import threading
+from salvo_gym.arena import evaluate
+
+LOCK = threading.Lock()
+
+class Mine:
+    def act(self, view):
+        with LOCK:
+            return int(view.action_mask.argmax())
+
+if {guard}:
+    print(evaluate(Mine(), rules="mini", games=3, workers=2).games)
+"""
 
 
 def square(number):
@@ -64,10 +91,19 @@ def test_a_worker_gets_its_function_once_and_keeps_to_one_thread(monkeypatch):
 def test_what_a_notebook_defines_plays_on_workers(monkeypatch):
     notebook = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", notebook)
-    cell = "class Mine:\n    def act(self, view): return int(view.action_mask.argmax())"
-    exec(cell, vars(notebook))
+    exec(CELL, vars(notebook))
     expected = evaluate(Sweeper(), rules="mini", games=20).tally
     assert evaluate("__main__:Mine", rules="mini", games=20, workers=2).tally == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("guard", "ending"), [("__name__ == '__main__'", "\n3\n"), (True, 'needs `if __name__ == "')]
+)
+def test_a_script_whose_globals_do_not_pickle_is_imported_instead(tmp_path, guard, ending):
+    (script := tmp_path / "study.py").write_text(SCRIPT.format(guard=guard))
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert ending in f"{done.stderr}\n{done.stdout}"
 
 
 def test_an_evaluation_does_not_depend_on_the_workers(tmp_path):
