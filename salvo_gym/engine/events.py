@@ -1,50 +1,52 @@
 """A game's log as plain JSON events, whole or as one player saw it."""
 
-from collections.abc import Iterable
+from itertools import product
 from typing import Any, TypeAlias
 
-from salvo_gym.engine.fleets import decode_placement, ship_cells
+from salvo_gym.engine.fleets import decode_placement
 from salvo_gym.engine.kernels.log import is_secret
-from salvo_gym.engine.kernels.state import NOBODY, PASS, PING, SUNK
+from salvo_gym.engine.kernels.state import NOBODY, PASS, PING, SUNK, EventState
+from salvo_gym.engine.native.structs import reader_of
 from salvo_gym.engine.rules import Rules
 
 Event: TypeAlias = dict[str, Any]
 
 _RESULTS = ("miss", "hit", "sunk")
+_unpack = reader_of(EventState).iter_unpack
+# For each value of a ping's nine bits, where its finds lie from the centre.
+_FINDS = [
+    [step for bit, step in enumerate(product((-1, 0, 1), repeat=2)) if bits >> bit & 1]
+    for bits in range(2**9)
+]
 
 
-def decode_events(rules: Rules, log: Iterable[Any], viewer: int | None = None) -> list[Event]:
-    """`log` has each `EventState` as a tuple."""
-    events = []
-    for kind, player, cell, ship, detail in log:
-        event: Event
+def decode_events(rules: Rules, log: memoryview, viewer: int | None = None) -> list[Event]:
+    """`log` holds `EventState`s."""
+    events: list[Event] = []
+    for kind, player, cell, ship, detail in _unpack(log):
+        row, col = divmod(cell, rules.cols)
         if kind <= SUNK:
-            target = [cell // rules.cols, cell % rules.cols]
-            event = {"player": player, "move": "fire", "cell": target, "result": _RESULTS[kind]}
+            event = {"player": player, "move": "fire", "cell": [row, col], "result": _RESULTS[kind]}
         elif kind == PING:
-            row, col = divmod(cell, rules.cols)
-            found = _found_cells(rules, row, col, detail) if detail else []
-            event = {"player": player, "move": "sonar", "cell": [row, col], "found": found}
+            event = {"player": player, "move": "sonar", "cell": [row, col], "found": []}
+            for down, across in _FINDS[detail]:
+                event["found"].append([row + down, col + across])
         else:
             event = {"player": player, "move": "pass" if kind == PASS else "reposition"}
         if ship != NOBODY and (
             viewer is None or not is_secret(rules.sunk_report == "cells", kind, player, viewer)
         ):
-            event["ship"] = ship
-            placement = decode_placement(rules, detail)
-            if kind == SUNK:
-                event["cells"] = [list(cell) for cell in ship_cells(placement, rules.fleet[ship])]
-            else:
-                event["to"] = list(placement)
+            _add_ship(rules, event, ship, detail)
         events.append(event)
     return events
 
 
-def _found_cells(rules: Rules, row: int, col: int, bits: int) -> list[list[int]]:
-    found = []
-    for window_row in range(max(row - 1, 0), min(row + 2, rules.rows)):
-        for window_col in range(max(col - 1, 0), min(col + 2, rules.cols)):
-            if bits & 1:
-                found.append([window_row, window_col])
-            bits >>= 1
-    return found
+def _add_ship(rules: Rules, event: Event, ship: int, placement: int) -> None:
+    row, col, way = decode_placement(rules, placement)
+    event["ship"] = ship
+    if event["move"] == "reposition":
+        event["to"] = [row, col, way]
+    elif way == "H":
+        event["cells"] = [[row, across] for across in range(col, col + rules.fleet[ship])]
+    else:
+        event["cells"] = [[down, col] for down in range(row, row + rules.fleet[ship])]

@@ -2,7 +2,7 @@
 
 import os
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -201,10 +201,8 @@ class Games:
 
     def events(self, index: int, viewer: int | None = None, since: int = 0) -> list[Event]:
         """One game's events from number `since` on: whole, or as `viewer` saw them."""
-        store = self._store
-        with store.lock:
-            log = store.logs[index, : store.event_counts.item(index)][since:].tolist()
-        return decode_events(self._rules, log, viewer)
+        told = range(self._store.event_counts.item(self._position(index)))[since:]
+        return event_feed(self, index, viewer)(told.start, told.stop)
 
     def history(self) -> History:
         """Every game's moves, secrets included."""
@@ -231,6 +229,12 @@ class Games:
 
     def _position(self, index: int) -> int:
         return whole_number("A game's index", index, 0, len(self) - 1)
+
+
+def event_feed(games: Games, index: int, viewer: int | None) -> Callable[[int, int], list[Event]]:
+    """A faster `Games.events`, from one event's number up to another's that has been reached."""
+    rules, log = games.rules, games._store.logs[index].view(np.int64).data
+    return lambda start, stop: decode_events(rules, log[start:stop], viewer)
 
 
 def _seat(player: int) -> int:

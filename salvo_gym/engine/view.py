@@ -170,7 +170,7 @@ class View:
     @cached_property
     def events(self) -> list[Event]:
         """The game so far, as this player saw it."""
-        return decode_events(self.rules, self._log.tolist())
+        return decode_events(self.rules, self._log.view(np.int64).data)
 
     @property
     def information_state(self) -> Hashable:

@@ -1,7 +1,7 @@
 """The games behind the single and the vector environment: the agent's seat, and the other one."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,8 +14,8 @@ from salvo_gym.envs.illegal import refusal
 from salvo_gym.envs.settings import Opening, Settings
 from salvo_gym.players.agent import Agent, learns
 from salvo_gym.players.runner import Runner
-from salvo_gym.players.scripted.seats import StepArrays
-from salvo_gym.players.scripted.stepping import AGENT, NEXT_GAME, SKIP, WAIT
+from salvo_gym.players.scripted.seats import Ending, StepArrays
+from salvo_gym.players.scripted.stepping import NEXT_GAME, SKIP, WAIT
 
 
 class Duels:
@@ -63,11 +63,16 @@ class Duels:
             arrays = arrays._replace(commands=np.where(arrays.commands == SKIP, SKIP, WAIT))
         self._runner.compiled.advance(self.games, arrays, self._threads)
 
-    def bind(self, arrays: StepArrays) -> Callable[[], None]:
-        """`advance` on fixed arrays, until the next `seat`."""
+    def bind(self, arrays: StepArrays) -> Callable[[int], Ending]:
+        """`advance` for one game's command on fixed arrays, until the next `seat`."""
         if self._is_native:
             return self._runner.compiled.bind(self.games, arrays)
-        return partial(self.advance, arrays)
+
+        def advance(command: int) -> Ending:
+            self.advance(arrays._replace(commands=np.array([command])))
+            return cast(Ending, arrays.outcomes.item())
+
+        return advance
 
     def refuse_illegal(self, commands: NDArray[np.int64]) -> None:
         moving = np.flatnonzero(commands >= 0)
@@ -81,7 +86,7 @@ class Duels:
         self._end_match()
 
     def _run(self, commands: NDArray[np.int64]) -> None:
-        moving = np.flatnonzero((commands >= 0) & (self.games.players == AGENT))
+        moving = np.flatnonzero(commands >= 0)
         self.games.step(commands[moving], moving)
         if len(ended := np.flatnonzero(commands == NEXT_GAME)):
             self.deal(ended)

@@ -18,4 +18,7 @@ def register_environments() -> None:
             entry_point=f"salvo_gym.envs.single:{name}Env",
             vector_entry_point=f"salvo_gym.envs.vector:{name}VectorEnv",
             kwargs=keywords,
+            # The environments keep their own order, and wrappers would hide `action_masks`.
+            order_enforce=False,
+            disable_env_checker=True,
         )

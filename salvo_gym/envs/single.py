@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from salvo_gym.engine.actions import check_action
 from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import event_feed
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import View
 from salvo_gym.envs.display import RENDER_FPS
@@ -29,9 +30,8 @@ class _BoundStep:
 
     def __init__(self, duels: Duels) -> None:
         arrays = StepArrays.new(duels.games, np.zeros(1, np.int64))
-        self.command, self.outcome = arrays.commands, arrays.outcomes
         self.observation, self.mask = arrays.observations[0], arrays.masks[0]
-        self.advance = duels.bind(arrays)
+        self.advance, self.events = duels.bind(arrays), event_feed(duels.games, 0, AGENT)
 
 
 class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
@@ -88,13 +88,11 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         elif not self._has_started:
             seed = int(self.np_random.integers(2**62))
         self._is_live, self._events_told = False, 0
-        if seed is None and not openings:
-            self._step.command[0] = NEXT_GAME
-        else:
+        if seed is not None or openings:
             self._duels.deal(np.zeros(1, np.int64), seed, openings)
-            self._step.command[0] = WAIT
-        observation, _, _, _, info = self._advance()
-        self._has_started = True
+        observation, *_, info = self._advance(WAIT if seed is not None or openings else NEXT_GAME)
+        # With many shots to a turn, an opponent can win in here. The first step then says so.
+        self._has_started = self._is_live = True
         return observation, info
 
     def step(self, action: Any) -> Step:
@@ -102,10 +100,9 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
             raise ResetNeeded("No game is in progress: call reset() before step().")
         if type(action) is not int or not 0 <= action < self._action_count:
             action = check_action(action, self._action_count)
-        self._step.command[0] = action
         if self._settings.raises_on_illegal:
-            self._duels.refuse_illegal(self._step.command)
-        return self._advance()
+            self._duels.refuse_illegal(np.array([action]))
+        return self._advance(action)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions as bool, as MaskablePPO wants them."""
@@ -136,20 +133,19 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         super()._seat(opponent)
         vars(self).pop("_step", None)
 
-    def _advance(self) -> Step:
-        step, games = self._step, self._duels.games
+    def _advance(self, command: int) -> Step:
+        step = self._step
         self._is_live = False  # If the opponent raises, the game can't go on.
-        step.advance()
-        reward, terminated, truncated, illegal, event_count = step.outcome.item()
+        reward, terminated, truncated, illegal, event_count = step.advance(command)
         self._is_live = not (terminated or truncated)
         info = {"action_mask": step.mask.copy(), "illegal_action": illegal}
         if self._settings.tells_events:
-            info["events"] = games.events(0, AGENT, self._events_told)
+            info["events"] = step.events(self._events_told, event_count)
             self._events_told = event_count
         if illegal:
             self._reminder.warn()
         if self._display.mode == "human":
-            self._display.render(Game.of(games, 0))
+            self._display.render(Game.of(self._duels.games, 0))
         return step.observation.copy(), reward, terminated, truncated, info
 
     def _require_game(self) -> None:

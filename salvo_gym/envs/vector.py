@@ -106,6 +106,8 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
             arrays.outcomes[name].copy()
             for name in ("reward", "terminated", "truncated", "illegal")
         )
+        # A game that the opponent won on its opening turn ends at the agent's first step.
+        rewards[self._ended], terminated[self._ended] = 0, False
         if self._step_limit:
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated |= self._steps >= self._step_limit

@@ -107,7 +107,7 @@ def test_a_batch_with_resets_plays_each_game_as_the_oracle_does():
             masks, views = games.action_masks, games.views()
             assert np.array_equal(games.observations, views.observations)
             actions = [wander(rules, mask, rng) for mask in masks]
-            for oracle, view, mask, action in zip(oracles, views, masks, actions, strict=True):
+            for oracle, view, mask in zip(oracles, views, masks, strict=True):
                 assert view.player == (oracle.player or 0)
                 assert np.array_equal(mask, oracle.mask(view.player))
                 assert view.events == oracle.events_seen_by(view.player)

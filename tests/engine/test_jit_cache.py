@@ -1,20 +1,22 @@
 """The disk cache of compiled code, tried on a toy kernel in fresh processes."""
 
 import os
+import resource
 import subprocess
 import sys
 
 import pytest
 
 CALLEE = """
+from toy.constants import ANSWER
 from salvo_gym.engine.native.jit import jit
 
 @jit
 def callee():
-    return {answer}
+    return ANSWER
 """
 KERNEL = """
-from callee import callee
+from toy.callee import callee
 from salvo_gym.engine.native.jit import entry
 
 @entry
@@ -25,16 +27,22 @@ def kernel():
 
 @pytest.fixture
 def run_kernel(tmp_path):
-    (tmp_path / "kernel.py").write_text(KERNEL)
+    (tmp_path / "toy").mkdir()
+    (tmp_path / "toy/kernel.py").write_text(KERNEL)
+    (tmp_path / "toy/callee.py").write_text(CALLEE)
 
-    def run(answer):
-        (tmp_path / "callee.py").write_text(CALLEE.format(answer=answer))
+    def run(answer, disk=resource.RLIM_INFINITY):
+        (tmp_path / "toy/constants.py").write_text(f"ANSWER = {answer}")
         # A file can't hold a cache, even for root.
-        unusable = str(tmp_path / "kernel.py")
+        unusable = str(tmp_path / "toy/kernel.py")
         variables = {"NUMBA_CACHE_DIR": "", "HOME": unusable, "XDG_CACHE_HOME": unusable}
-        command = [sys.executable, "-B", "-c", "import kernel; print(kernel.kernel())"]
         done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True
+            [sys.executable, "-B", "-c", "from toy.kernel import kernel; print(kernel())"],
+            cwd=tmp_path,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (disk, disk)),
         )
         assert done.stdout == f"{answer}\n", done.stderr
         return done.stderr
@@ -42,12 +50,30 @@ def run_kernel(tmp_path):
     return run
 
 
-def test_it_is_reused_until_a_callee_in_another_file_changes(run_kernel):
+def test_it_is_reused_until_anything_that_the_kernel_reads_changes(run_kernel, tmp_path):
     assert "Later runs start at once" in run_kernel(answer=1)
     assert "compiling" not in run_kernel(answer=1)
+    assert "compiling" in run_kernel(answer=2)
+    assert len(list(tmp_path.rglob("__pycache__/*"))) == 1
+
+
+@pytest.mark.slow
+def test_damage_or_a_full_disk_costs_only_a_compilation(run_kernel, tmp_path):
+    run_kernel(answer=1)
+    for damage in (lambda code: b"", lambda code: code[:-99] + bytes(99)):
+        (stored,) = tmp_path.rglob("*.nbc")
+        stored.write_bytes(damage(stored.read_bytes()))
+        assert "compiling" in run_kernel(answer=1)
+    run_kernel(answer=2, disk=500)
     assert "compiling" in run_kernel(answer=2)
 
 
 def test_kernels_run_where_no_cache_can_be_written(run_kernel, tmp_path):
-    (tmp_path / "__pycache__").touch()
+    (tmp_path / "toy/__pycache__").touch()
     assert "Set NUMBA_CACHE_DIR" in run_kernel(answer=1)
+
+
+def test_switching_the_compiler_off_is_refused_by_name():
+    command = [sys.executable, "-c", "import salvo_gym; salvo_gym.Game()"]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True)
+    assert b"unset NUMBA_DISABLE_JIT" in done.stderr

@@ -36,6 +36,9 @@ def test_numpy_values_survive_json(sonar):
         ({"fleet": ()}, "1 to 20 ship lengths"),
         ({"fleet": [2] * 21}, "1 to 20 ship lengths"),
         ({"fleet": "543"}, "1 to 20 ship lengths"),
+        ({"rows": 4, "cols": 4, "fleet": (1,) * 5, "touching": False}, "without touching"),
+        ({"volley": -1}, "volley, unless True or False, must be"),
+        ({"placement": 1}, "placement must be True or False"),
         ({"fleet": (3, 0)}, "length must be"),
         ({"fleet": (11,)}, "length 11 doesn't fit"),
         ({"rows": 3, "cols": 3, "fleet": (3, 3, 2, 2)}, "needs 10 cells"),
@@ -52,3 +55,12 @@ def test_numpy_values_survive_json(sonar):
 def test_impossible_options_are_refused_with_the_reason(options, message):
     with pytest.raises(ValueError, match=message):
         Rules.of(**options)
+
+
+def test_a_volley_of_one_is_not_a_volley_for_each_ship():
+    assert len({Rules(volley=1), Rules(volley=True), Rules(volley=0), Rules()}) == 3
+
+
+def test_json_names_a_house_rule_only_where_it_is_used():
+    assert Rules.of("sea-battle").to_json().keys() - Rules().to_json() == {"touching", "extra_shot"}
+    assert Rules.of(Rules.of("sea-battle").to_json()) == Rules.of("sea-battle")

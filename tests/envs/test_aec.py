@@ -20,7 +20,14 @@ OPENING = {"fleets": (FLEET, FLEET), "first": "player_1"}
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # It has opinions on all-zero planes.
 @pytest.mark.parametrize(
-    "options", [{}, {"rules": "mini", "volley": True}, {"rules": "competition"}]
+    "options",
+    [
+        {},
+        {"rules": "mini", "volley": True},
+        {"rules": "competition"},
+        {"rules": "sea-battle", "placement": True, "events": False},
+        {"rules": "mini", "placement": True, "volley": 2, "extra_shot": True},
+    ],
 )
 def test_pettingzoo_accepts_it(options):
     api_test(SalvoAECEnv(**options))

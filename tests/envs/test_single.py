@@ -15,9 +15,15 @@ from salvo_gym import Game, Rules, SalvoAI, encode_action, random_fleet
 from salvo_gym.engine.actions import Fire, Ping, Reposition
 from salvo_gym.engine.fleet_styles import FLEET_STYLES
 from tests.oracle import Oracle
-from tests.variants import InPython, every_option, masked_steps, wander
+from tests.variants import InPython, every_option, house_rules, masked_steps, wander
 
-IDS = {"Salvo-v0": 1200, "SalvoClassic-v0": 100, "SalvoMini-v0": 288, "SalvoSolo-v0": 100}
+IDS = {
+    "Salvo-v0": 1200,
+    "SalvoPlacement-v0": 1200,
+    "SalvoClassic-v0": 100,
+    "SalvoMini-v0": 288,
+    "SalvoSolo-v0": 100,
+}
 MINI_FLEET = ((0, 0, "H"), (2, 0, "H"), (4, 0, "V"))
 
 pytestmark = pytest.mark.filterwarnings("ignore:An illegal action")
@@ -36,6 +42,13 @@ def test_both_checkers_pass(env_id, actions):
     assert env.action_space == gym.spaces.Discrete(actions)
     check_env(env)
     check_env_for_sb3(env)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:stable_baselines3")
+def test_both_checkers_pass_under_house_rules():
+    for rules in [Rules.of("sea-battle"), *house_rules("strip", mixes=4)]:
+        check_env(gym.make("Salvo-v0", rules=rules), skip_render_check=True)
+        check_env_for_sb3(gym.make("Salvo-v0", rules=rules))
 
 
 @pytest.mark.parametrize("board", ["tall", "mini"])

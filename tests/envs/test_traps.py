@@ -19,8 +19,8 @@ import salvo_gym  # noqa: F401
 WORKER_ID = "salvo_gym:SalvoMini-v0"
 
 
-def test_masks_come_through_the_wrappers_of_gym_make():
-    env = gym.make("Salvo-v0")
+def test_masks_come_through_wrappers():
+    env = gym.wrappers.RecordEpisodeStatistics(gym.make("Salvo-v0"))
     env.reset(seed=0)
     *_, info = env.step(0)
     assert info["action_mask"].dtype == np.int8

@@ -21,6 +21,9 @@ CASES = {
     "python-opponent": ("SalvoMini-v0", {"opponent": InPython("hard")}),
     "mix": ("SalvoMini-v0", {"opponent": OpponentMix(["easy", "hard"])}),
     "fleet-styles": ("SalvoMini-v0", {"fleet_style": "edges", "enemy_fleet_style": "spaced"}),
+    "placing": ("SalvoPlacement-v0", {"rules": "mini", "touching": False, "extra_shot": True}),
+    "won-at-once": ("Salvo-v0", {"rows": 2, "cols": 2, "fleet": (1,), "volley": 2}),
+    "time-limit": ("SalvoMini-v0", {"max_episode_steps": 9}),
     "wide": ("Salvo-v0", {"rows": 12, "cols": 12, "opponent": "hard", "volley": True}),
 }
 

@@ -34,3 +34,8 @@ def test_the_dodge_costs_five_turns_and_hard_copes_with_it():
 @pytest.mark.parametrize(("higher", "lower"), [("medium", "easy"), ("hard", "medium")])
 def test_each_level_beats_the_one_below(higher, lower, rules, least):
     assert evaluate(higher, lower, rules=rules, games=2000).win_rate >= least
+
+
+@pytest.mark.parametrize(("higher", "lower"), [("medium", "easy"), ("hard", "medium")])
+def test_they_keep_their_order_in_sea_battle_where_luck_counts_for_more(higher, lower):
+    assert evaluate(higher, lower, rules="sea-battle", games=4000).win_rate_ci95[0] > 0.5

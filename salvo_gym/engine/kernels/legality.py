@@ -51,14 +51,16 @@ def ping_centres(layout: Layout, view: ViewState) -> Bitboard:
 @inline
 def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -> Bitboard:
     """The top-left cells to which a ship that is afloat, or the next to be placed, could go."""
-    placement, other_ships = view.placements[ship], view.occupied
-    if ship < view.placed:
-        other_ships &= ~hull(layout, ship, placement)
-    water = ~(claimed_by(layout, other_ships) | view.incoming.fired)
-    starts = starts_within(layout, ship, orientation, water)
-    if ship < view.placed and orientation == placement & 1:
-        starts &= ~only(layout, placement >> 1)
-    return starts
+    starts = starts_within(layout, ship, orientation, open_water(layout, view, ship))
+    placement = view.placements[ship]
+    is_there = (ship < view.placed) & (orientation == placement & 1)
+    return starts & ~only(layout, placement >> 1) if is_there else starts
+
+
+@inline
+def open_water(layout: Layout, view: ViewState, ship: int) -> Bitboard:
+    own = hull(layout, ship, view.placements[ship]) if ship < view.placed else nothing(layout)
+    return ~(claimed_by(layout, view.occupied & ~own) | view.incoming.fired)
 
 
 @jit

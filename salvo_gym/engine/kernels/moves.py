@@ -19,7 +19,7 @@ from salvo_gym.engine.kernels.state import (
     ViewState,
 )
 from salvo_gym.engine.kernels.turns import end_shot
-from salvo_gym.engine.native.bitboards import Bitboard, without_first
+from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
 from salvo_gym.engine.native.jit import jit
 
 
@@ -88,19 +88,18 @@ def ping(layout: Layout, me: ViewState, enemy: ViewState, cell: int, event: Even
     if me.pings_left > 0:
         me.pings_left -= 1
         enemy.enemy_pings_left -= 1
-    event.kind, event.cell, event.detail = PING, cell, window_bits(window, found)
+    event.kind, event.cell, event.detail = PING, cell, window_bits(layout, cell, found)
 
 
 @jit
-def window_bits(window: Bitboard, found: Bitboard) -> int:
-    """Which of a window's cells were found: bit `i` stands for its `i`-th, in row-major order."""
+def window_bits(layout: Layout, centre: int, found: Bitboard) -> int:
+    """Which cells of the 3x3 window were found, as nine bits in row-major order."""
     bits = 0
-    index = 0
     while found:
-        rest = without_first(window)
-        bits |= int(bool(found & ~rest)) << index
-        window, found = rest, found & rest
-        index += 1
+        down = first(found) // layout.cols - centre // layout.cols
+        across = first(found) - centre - down * layout.cols
+        bits |= 1 << 3 * (down + 1) + across + 1
+        found = without_first(found)
     return bits
 
 

@@ -5,7 +5,7 @@ from salvo_gym.engine.kernels.knowledge import ruled_out
 from salvo_gym.engine.kernels.legality import is_placing
 from salvo_gym.engine.kernels.state import ChartState, Layout, ViewState
 from salvo_gym.engine.native.arrays import Items
-from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.native.planes import Planes, new_planes, put, write_planes
 
 
@@ -28,7 +28,7 @@ def write_observation(layout: Layout, view: ViewState, out: Items[int]) -> None:
     write_planes(out, planes, plane, layout.cells)
 
 
-@jit
+@inline
 def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
     plane = put(planes, 0, chart.misses)
     plane = put(planes, plane, chart.hits)
@@ -50,7 +50,7 @@ def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
     return plane
 
 
-@jit
+@inline
 def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) -> int:
     incoming = view.incoming
     wrecks = view.occupied
@@ -69,12 +69,12 @@ def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) 
     return plane
 
 
-@jit
+@inline
 def put_flag(layout: Layout, planes: Planes, plane: int, flag: bool) -> int:
     return put(planes, plane, layout.board if flag else nothing(layout))
 
 
-@jit
+@inline
 def put_count(layout: Layout, planes: Planes, plane: int, count: int, length: int) -> int:
     for threshold in range(length):
         plane = put_flag(layout, planes, plane, count > threshold)

@@ -6,6 +6,7 @@ numba's own records can't hold a set of cells by value, and copy themselves byte
 import hashlib
 import operator
 from functools import cache
+from struct import Struct
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -57,6 +58,12 @@ def dtype_of(hint: Any, words: int = 0) -> np.dtype[Any]:
         return np.dtype(np.int32 if hint is int else np.bool_)
     fields = get_type_hints(hint, include_extras=True)
     return np.dtype([(name, dtype_of(field, words)) for name, field in fields.items()], align=True)
+
+
+def reader_of(flat: type) -> Struct:
+    """Unpacks a struct of plain fields into a tuple, several times faster than NumPy does."""
+    dtype = dtype_of(flat)
+    return Struct("".join(dtype[name].char for name in dtype.names or ()))
 
 
 class _Pointer(types.Type):
@@ -198,15 +205,16 @@ def item(array: Array[Item], index: int) -> Item:
 
 
 @primitive
-def prefetch(struct: _Struct) -> Any:
-    """Start bringing a struct into the processor's cache. Any address is safe."""
+def prefetch(start: _Pointer, count: Any) -> Any:
+    """Start bringing some structs or items into the processor's cache. Any address is safe."""
 
-    def emit(builder: Any, address: Any) -> None:
+    def emit(builder: Any, address: Any, count: Any) -> None:
         flag = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [_ADDRESS, flag, flag, flag])
         fetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        to_read, to_keep, as_data = flag(0), flag(3), flag(1)
-        for offset in range(0, struct.element.itemsize, _CACHE_LINE):
-            builder.call(fetch, [builder.gep(address, [WORD(offset)]), to_read, to_keep, as_data])
+        to_write, to_keep, as_data = flag(1), flag(3), flag(1)
+        size = builder.mul(count, WORD(start.element.itemsize))
+        with cgutils.for_range_slice(builder, WORD(0), size, WORD(_CACHE_LINE)) as (offset, _):
+            builder.call(fetch, [builder.gep(address, [offset]), to_write, to_keep, as_data])
 
     return types.none, emit

@@ -1,7 +1,7 @@
 """Compiled players seated at `Games`, where they play without a return to Python."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.native.jit import bound
-from salvo_gym.engine.native.structs import dtype_of
+from salvo_gym.engine.native.structs import dtype_of, reader_of
 from salvo_gym.engine.native.threads import ALONE, BatchThreads
 from salvo_gym.engine.raw import store_of
 from salvo_gym.players.scripted import stepping
 from salvo_gym.players.scripted.agent import style_of
+
+# The fields of one `Outcome`.
+Ending: TypeAlias = tuple[float, bool, bool, bool, int]
+
+_read_outcome: Callable[[memoryview], Ending] = reader_of(stepping.Outcome).unpack
 
 
 class StepArrays(NamedTuple):
@@ -51,19 +56,21 @@ class CompiledSeats:
             if threads:
                 threads.run(stepping.advance, *self._arguments(games, arrays))
             else:
-                stepping.advance(*self._arguments(games, arrays), ALONE)
+                stepping.advance(*self._arguments(games, arrays, ALONE))
 
-    def bind(self, games: Games, arrays: StepArrays) -> Callable[[], None]:
-        """`advance` on arrays that stay the same, at a fraction of the cost of a call."""
-        call = bound(stepping.advance, *self._arguments(games, arrays), ALONE)
-        lock = store_of(games).lock
+    def bind(self, games: Games, arrays: StepArrays) -> Callable[[int], Ending]:
+        """`advance` for one game on fixed arrays, at a fraction of the cost of a call."""
+        call = bound(stepping.advance, *self._arguments(games, arrays, ALONE))
+        commands, outcome, lock = arrays.commands.data, arrays.outcomes.data, store_of(games).lock
 
-        def advance() -> None:
+        def advance(command: int) -> Ending:
             with lock:
+                commands[0] = command
                 call()
+                return _read_outcome(outcome)
 
         return advance
 
-    def _arguments(self, games: Games, arrays: StepArrays) -> tuple[Any, ...]:
+    def _arguments(self, games: Games, arrays: StepArrays, *rest: object) -> tuple[Any, ...]:
         store = store_of(games)
-        return store.layout, self._styles, store.states, store.logs, *arrays
+        return store.layout, self._styles, store.states, store.logs, *arrays, *rest

@@ -69,15 +69,23 @@ def advance(
             if commands[index] == SKIP:
                 continue
             game, log = item(states, index), items(logs, index)
-            # A large batch's observations push the games out of the cache between steps.
-            prefetch(item(states, index + 1))
-            prefetch(log[game.event_count])
+            _fetch_ahead(states, logs, index)
+            prefetch(items(observations, index), observations.size // len(observations))
             _obey(layout, game, log, commands[index])
+            prefetch(items(masks, index), masks.shape[1])
             _let_play(layout, styles, game, log)
             _report(layout, game, item(outcomes, index))
             write_observation(layout, game.views[AGENT], items(observations, index))
             write_mask(layout, game.views[AGENT], items(masks, index))
         start, stop = claim(counters, len(commands), stop - start)
+
+
+@jit
+def _fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
+    """A large batch's observations push the games out of the processor's cache between steps."""
+    following = min(index + 1, len(states) - 1)
+    prefetch(items(logs, following)[item(states, following).event_count], 1)
+    prefetch(item(states, index + 2), 1)
 
 
 @jit
