@@ -1,0 +1,174 @@
+"""An agent's games as a Minari dataset, for offline RL and imitation."""
+
+import os
+import re
+import warnings
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
+
+from salvo_gym import __version__
+from salvo_gym.arena.entrants import Entrant
+from salvo_gym.arena.evaluation import opponents, pairing_of
+from salvo_gym.arena.games import CHUNK, chunks
+from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.progress import progress_bar
+from salvo_gym.arena.sources import AgentSource, default_rules
+from salvo_gym.engine.games import Games
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.envs.settings import observation_space
+from salvo_gym.players.agent import Agent, choose_actions, learns
+from salvo_gym.players.runner import Runner
+
+__all__ = ["write_dataset"]
+
+_DATASET_ID = re.compile(r"([-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
+
+
+@dataclass
+class _Episode:
+    """What an environment would have given player 0, as Minari's `EpisodeBuffer` takes it."""
+
+    seed: int
+    observations: list[NDArray[np.uint8]] = field(default_factory=list)
+    masks: list[NDArray[np.int8]] = field(default_factory=list)
+    illegal_so_far: list[int] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)
+
+    def finish(self, winner: int, solo: bool) -> dict[str, Any]:
+        is_last = np.arange(len(self.actions)) == len(self.actions) - 1
+        is_cut_short = solo and winner != 0
+        return {
+            "seed": self.seed,
+            "observations": np.stack(self.observations),
+            "actions": np.array(self.actions),
+            "rewards": np.where(solo, -1.0, is_last * (1 - 2 * winner)),
+            "terminations": is_last & (not is_cut_short),
+            "truncations": is_last & is_cut_short,
+            "infos": {
+                "action_mask": np.stack(self.masks),
+                "illegal_action": np.diff(self.illegal_so_far, prepend=0) > 0,
+            },
+        }
+
+
+def write_dataset(
+    dataset_id: str,
+    agent: AgentSource,
+    opponent: AgentSource | None = None,
+    *,
+    solo: bool = False,
+    rules: str | Rules | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    progress: bool = False,
+    allow_pickle: bool = False,
+) -> Path:
+    """Write `agent`'s games on training seeds, as they are played. Return the dataset's folder.
+
+    `minari.load_dataset(dataset_id)` then opens it. The other arguments are those of `evaluate`.
+    """
+    try:
+        import h5py  # noqa: F401
+        import minari
+    except ImportError as error:
+        raise ValueError('A dataset needs the extra "minari": pip install ".[minari]"') from error
+    if not _DATASET_ID.fullmatch(dataset_id):
+        raise ValueError(f"A dataset's id has the form salvo/hard-v0, not {dataset_id!r:.80}.")
+    folder = Path(minari.storage.get_dataset_path(dataset_id))
+    if folder.exists():
+        raise ValueError(f"{folder} exists. Choose another id, or run: minari delete {dataset_id}")
+    rules = default_rules([agent, opponent], solo=solo) if rules is None else Rules.of(rules)
+    sources = [agent, *opponents(opponent, solo=solo)]
+    entrants = tuple(Entrant(source, allow_pickle) for source in sources)
+    pairing = pairing_of(entrants, rules, games, seed, "training")
+
+    dataset = None
+    with (
+        progress_bar("Games", pairing.games, is_shown=progress) as advance,
+        closing(_play(pairing)) as played,
+    ):
+        for episodes in played:
+            buffers = [minari.data_collector.EpisodeBuffer(**episode) for episode in episodes]
+            # Only now, so that an agent that can't play leaves nothing behind.
+            dataset = dataset if dataset is not None else _create(dataset_id, pairing)
+            dataset.update_dataset_from_buffer(buffers)
+            advance(len(episodes))
+    return folder
+
+
+def _create(dataset_id: str, pairing: Pairing) -> Any:
+    import minari
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # They ask for an author.
+        return minari.create_dataset_from_buffers(
+            dataset_id,
+            [],
+            env=_spec(pairing),
+            observation_space=observation_space(pairing.rules),
+            action_space=gym.spaces.Discrete(pairing.rules.action_count),
+            algorithm_name=pairing.names[0],
+            description=(
+                f"{' against '.join(pairing.names)} in Salvo {__version__}, "
+                f"on the training seeds of seed {pairing.seed}."
+            ),
+            data_format="hdf5",
+        )
+
+
+def _spec(pairing: Pairing) -> EnvSpec | None:
+    """The environment of the games, unless their opponent is an object, which no file can name."""
+    keywords: dict[str, object] = {"rules": pairing.rules.to_json(), "events": False}
+    if pairing.solo:
+        return replace(gym.spec("SalvoSolo-v0"), kwargs=keywords)
+    opponent = pairing.entrants[1]
+    if not isinstance(opponent.source, str | os.PathLike):
+        return None
+    return replace(gym.spec("Salvo-v0"), kwargs=keywords | {"opponent": opponent.name})
+
+
+def _play(pairing: Pairing) -> Generator[list[dict[str, Any]], None, None]:
+    agents = pairing.load_agents()
+    agent, opponent = agents[0], None if pairing.solo else agents[1]
+    replies = Runner(pairing.rules, (None, opponent))
+    with Runner(pairing.rules, (agent, opponent)) as match:
+        for numbers in chunks(range(pairing.games), 1 if any(map(learns, agents)) else CHUNK):
+            seeds = game_seeds(pairing.seed, len(numbers), start=numbers.start, among=pairing.among)
+            games = Games(pairing.rules, len(seeds), seeds, solo=pairing.solo)
+            for index in range(len(games)):
+                match.open(games, index)
+            episodes = _record(games, agent, replies)
+            match.close(games)
+            yield [
+                episode.finish(winner, pairing.solo)
+                for episode, winner in zip(episodes, games.winners.tolist(), strict=True)
+                if episode.actions  # Extra shots can end a game before the agent's first move.
+            ]
+
+
+def _record(games: Games, agent: Agent, replies: Runner) -> list[_Episode]:
+    episodes = [_Episode(seed) for seed in games.seeds.tolist()]
+    rows = np.arange(len(games))
+    while len(rows):
+        replies.play(games, rows)
+        views, illegal = games.views(0, rows), games.illegal_actions[:, 0]
+        masks = views.action_masks.astype(np.int8)
+        for row, observation, mask in zip(rows, views.observations, masks, strict=True):
+            episodes[row].observations.append(observation)
+            episodes[row].masks.append(mask)
+            episodes[row].illegal_so_far.append(illegal[row])
+        is_live = games.players[rows] == 0
+        if len(rows := rows[is_live]):
+            actions = choose_actions(agent, views.select(is_live))
+            games.step(actions, rows)
+            for row, action in zip(rows, actions.tolist(), strict=True):
+                episodes[row].actions.append(action)
+    return episodes

@@ -1,0 +1,1 @@
+from tests.play.conftest import salvo  # noqa: F401
