@@ -19,7 +19,7 @@ from salvo_gym.render.layout import lay_out, natural_size
 from salvo_gym.render.picture import to_array
 from salvo_gym.render.renderer import Renderer
 from salvo_gym.render.scene import Mark
-from salvo_gym.render.text import fitted
+from salvo_gym.render.text import fitted, to_ansi
 
 IDS = ["Salvo-v0", "SalvoClassic-v0", "SalvoMini-v0", "SalvoSolo-v0"]
 FLEET = [(0, 0, "H"), (2, 0, "V"), (5, 4, "H")]
@@ -188,3 +188,26 @@ print("pygame" in sys.modules)
 Renderer("rgb_array", 4).render(Game().view(0))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_a_fleet_is_shown_as_it_is_placed():
+    game = Game(Rules.of("mini", placement=True), first=0)
+    game.play(Reposition(0, (1, 1, "V")))
+    scene = player_scene(game.view(0), game.fleets[1])
+    assert scene.headline == "Place Ship 2"
+    assert [[ship.placement for ship in board.ships] for board in scene.boards] == [
+        [(1, 1, "V")],
+        [],
+    ]
+    assert "Place Ship 2" in to_ansi(scene)
+    assert to_array(scene).any()
+
+
+def test_the_water_around_a_wreck_is_marked_where_ships_cant_touch():
+    rules, fleet = Rules.of("sea-battle", fleet=(2, 1)), ((5, 5, "V"), (0, 0, "H"))
+    game = Game(rules, fleets=(fleet, fleet), first=0)
+    game.play(Fire((0, 0)))
+    board = player_scene(game.view(0)).boards[1]
+    around = dict.fromkeys([(0, 1), (1, 0), (1, 1)], Mark.RULED_OUT)
+    assert board.marks == {(0, 0): Mark.SUNK, **around}
+    assert [ship.cells for ship in board.ships] == [[(0, 0)]]

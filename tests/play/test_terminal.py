@@ -4,7 +4,7 @@ from itertools import chain
 
 import pytest
 
-from salvo_gym import Fire, Game, Ping, Reposition, Rules
+from salvo_gym import Fire, Game, Ping, Reposition, Rules, random_fleet
 from salvo_gym.arena.records import read_record
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.fleets import ship_cells
@@ -89,6 +89,30 @@ def test_a_whole_game_with_mistakes_that_cost_nothing(salvo, tmp_path):
     assert moves == ["sonar", "reposition", *["fire"] * 7]
     for words in ("tell you nothing", "not a command", "3x3 window", "You win", "game is over"):
         assert words in output
+
+
+def test_sea_battle_against_an_agent_that_places_by_moves(salvo, tmp_path, monkeypatch):
+    class FirstLegal:
+        def act(self, view):
+            return int(view.action_mask.argmax())
+
+    monkeypatch.setattr("salvo_gym.first_legal", FirstLegal(), raising=False)
+    rules = Rules.of("sea-battle", placement=True)
+    game = Game(rules, 3, fleets=(random_fleet(rules, 3), None))
+    while game.view(1).placing:
+        game.play(FirstLegal().act(game.view(1)))
+    own, enemy = game.fleets
+    row, col = ship_cells(own[0], 4)[0]
+    beside = cell_name((row + (1 if row < 9 else -1), col + (1 if col < 9 else -1)))
+    typed = [f"move 10 {beside}", *map(cell_name, chain(*map(ship_cells, enemy, rules.fleet)))]
+    words = "--rules sea-battle --option placement=true --opponent salvo_gym:first_legal --seed 3"
+    _, output = salvo("play", *words.split(), "--record", tmp_path / "game", typed=typed)
+
+    record = read_record(tmp_path / "game")
+    assert (record.fleets, record.winner) == ((own, enemy), 0)
+    for words in ("it would touch Ship 1", "A hit: go again", ": no room", "You win"):
+        assert words in output
+    assert "human wins in 20 turns" in salvo("replay", tmp_path / "game", typed=["last"])[1]
 
 
 def test_ships_move_freely_before_the_start(salvo, tmp_path):

@@ -56,6 +56,23 @@ def player(tmp_path):
         player.window.close()
 
 
+def test_a_ship_of_one_cell_is_dropped_only_clear_of_the_others():
+    rules = Rules.of("sea-battle", rows=6, cols=6, fleet=(3, 2, 1), placement=True, volley=2)
+    with Session("easy", rules, 2) as session:
+        player = Player(session)
+        player.click(OWN, (4, 0))
+        player.press("r")
+        player.click(OWN, (3, 2))
+        assert "it would touch Ship 2" in player.window.shown.notice
+        player.click(OWN, (2, 3))
+        assert session.view.fleet[2] == (2, 3, "H")
+        player.click_button("Start")
+        while session.phase is Phase.THEIR_TURN:
+            player.window.update([])
+        assert player.window.shown.headline == "Your turn: 2 shots"
+        player.window.close()
+
+
 def test_a_whole_game_and_a_rematch(player, tmp_path):
     session = player.session
     player.click_button("Start")
