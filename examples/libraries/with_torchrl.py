@@ -1,0 +1,58 @@
+"""TorchRL's PPO loss with a masked distribution. It needs `pip install torchrl`."""
+
+import gymnasium as gym
+import torch
+from tensordict.nn import TensorDictModule
+from torch import nn
+from torchrl.envs import DTypeCastTransform, GymWrapper, SerialEnv, TransformedEnv
+from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
+from torchrl.objectives import ClipPPOLoss
+
+from salvo_gym.envs import MaskInObservation, ShapedReward
+
+ITERATIONS = 30
+
+
+def make_env():
+    env = gym.make("salvo_gym:SalvoMini-v0", opponent="random", events=False, on_illegal="raise")
+    env = MaskInObservation(ShapedReward(env, scale=0.2), mask_key="mask")
+    return GymWrapper(env, categorical_action_encoding=True)
+
+
+def convolutions(outputs):
+    return nn.Conv2d(channels, 32, 3, padding=1), nn.ReLU(), nn.Conv2d(32, outputs, 3, padding=1)
+
+
+torch.manual_seed(0)
+envs = TransformedEnv(SerialEnv(8, make_env))
+envs.append_transform(DTypeCastTransform(torch.uint8, torch.float32, in_keys=["observation"]))
+envs.append_transform(DTypeCastTransform(torch.int8, torch.bool, in_keys=["mask"]))
+envs.set_seed(0)
+channels, rows, cols = envs.observation_spec["observation"].shape[-3:]
+planes = envs.action_spec.n // (rows * cols)  # Actions are planes of the board, as inputs are.
+
+logits = nn.Sequential(*convolutions(planes), nn.Flatten(-3))
+actor = ProbabilisticActor(
+    TensorDictModule(logits, ["observation"], ["logits"]),
+    in_keys=["logits", "mask"],
+    distribution_class=MaskedCategorical,
+    default_interaction_type="random",
+    return_log_prob=True,
+)
+value = nn.Sequential(nn.Flatten(-3), nn.Linear(channels * rows * cols, 1))
+loss = ClipPPOLoss(actor, ValueOperator(value, ["observation"]), normalize_advantage=True)
+loss.make_value_estimator(gamma=0.99, lmbda=0.5)
+optimizer = torch.optim.Adam(loss.parameters(), lr=0.002)
+
+for iteration in range(ITERATIONS):
+    with torch.no_grad():
+        steps = envs.rollout(100, actor, break_when_any_done=False)
+        steps = loss.value_estimator(steps).reshape(-1)
+    for _ in range(3):
+        for rows_taken in torch.randperm(len(steps)).split(200):
+            losses = loss(steps[rows_taken])
+            optimizer.zero_grad()
+            (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
+            optimizer.step()
+    is_won = steps["next", "reward"][steps["next", "done"]] > 0
+    print(f"Iteration {iteration + 1}: won {is_won.sum()} of {len(is_won)} games.")
