@@ -19,6 +19,7 @@ COMMANDS = (
     "tournament",
     "train",
     "evolve",
+    "dataset",
 )
 
 app = typer.Typer(
