@@ -1,25 +1,33 @@
-"""A search agent on the fleet sampler: it fires where most of the sampled fleets have a ship.
+"""Monte Carlo search that never sees a hidden ship, against the policy that it plans with.
 
-Run it, or measure it: salvo evaluate examples.search_agent:SearchAgent --solo --rules mini
+For each move it samples whole games that fit its view, tries each candidate move in all of them,
+lets `medium` finish them from both seats, and takes the move that won most often.
+
+Run it, or measure it: salvo evaluate examples.search_agent:SearchAgent --rules mini --games 20
 """
 
-from collections import Counter
+import numpy as np
 
-from salvo_gym import Fire, View
-from salvo_gym.agents.posterior import sample_fleets
+from salvo_gym import View, make_agent
+from salvo_gym.agents.posterior import sample_games
 from salvo_gym.arena import evaluate
+
+POLICY = make_agent("medium")
+SAMPLES = 100
 
 
 class SearchAgent:
-    def act(self, view: View) -> Fire:
-        votes: Counter[tuple[int, int]] = Counter()
-        for fleet in sample_fleets(view, 100, view.seed):
-            for (row, col, way), length in zip(fleet, view.rules.fleet, strict=True):
-                for step in range(length):
-                    votes[(row, col + step) if way == "H" else (row + step, col)] += 1
-        fired = view.enemy_waters.fired
-        return Fire(next(cell for cell, _ in votes.most_common() if not fired[cell]))
+    def act(self, view: View) -> int:
+        games = sample_games(view, SAMPLES, view.seed)
+        # The candidates are what the policy would do in this view, with different luck.
+        candidates = np.unique(POLICY.act_batch(games.views(view.player)))
+        trials = games.copy(np.tile(np.arange(SAMPLES), len(candidates)))
+        trials.step(candidates.repeat(SAMPLES))
+        winners = trials.play_out(*[POLICY] * (1 if view.solo else 2))
+        # The turns tell moves apart when all of them win, or none does.
+        scores = (winners == view.player) - 0.01 * trials.turns[:, view.player]
+        return int(candidates[scores.reshape(-1, SAMPLES).mean(axis=1).argmax()])
 
 
 if __name__ == "__main__":
-    print(evaluate(SearchAgent(), solo=True, rules="mini", games=10))
+    print(evaluate(SearchAgent(), POLICY, rules="mini", games=100))

@@ -9,7 +9,6 @@ from salvo_gym.agents.adaptive.habits import PlacementHabit, SpacingHabit
 from salvo_gym.agents.adaptive.lateness import Lateness
 from salvo_gym.agents.posterior.agent import PLAIN_PRIOR, PosteriorAgent
 from salvo_gym.agents.posterior.belief import Belief
-from salvo_gym.agents.posterior.dodge import destinations_of
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet, decode_fleet
@@ -30,41 +29,42 @@ class AdaptiveAgent(PosteriorAgent):
     accordingly. `start_match`, or a change of rules, makes it forget.
     """
 
-    _dossier: "_Dossier | None" = None
+    _model: "_OpponentModel | None" = None
 
     def start_match(self, rules: Rules) -> None:
-        self._dossier = _Dossier(rules)
+        self._model = _OpponentModel(rules)
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet:
         fleets = sample_placements(rules, check_seed(seed), FLEETS_CONSIDERED)
-        lateness = self._dossier_for(rules).opening_search.estimate(range(len(rules.fleet)), fleets)
+        lateness = self._model_for(rules).opening_search.estimate(range(len(rules.fleet)), fleets)
         return decode_fleet(rules, fleets[lateness.sum(axis=1).argmax()].tolist())
 
     def end_game(self, view: View) -> None:
-        dossier = self._dossier_for(view.rules)
-        dossier.note_searches(view)
+        model = self._model_for(view.rules)
+        model.note_searches(view)
         # Under the plain prior, so that a habit can't serve as its own evidence.
         if belief := self._infer(view, PLAIN_PRIOR):
-            dossier.note_fleet(view, belief)
+            model.note_fleet(view, belief)
 
     def _believe(self, view: View) -> Belief | None:
         # A learnt spacing can be refuted in the middle of a game.
-        return self._infer(view, self._dossier_for(view.rules).prior) or super()._believe(view)
+        return self._infer(view, self._model_for(view.rules).prior) or super()._believe(view)
 
     def _turns_gained(
         self, view: View, repositions: NDArray[np.intp], rng: np.random.Generator
     ) -> Reals:
         rehearsed = super()._turns_gained(view, repositions, rng)
-        search = self._dossier_for(view.rules).search_after_dodge
-        return search.estimate(*destinations_of(view, repositions), rehearsed - rehearsed.mean())
+        search = self._model_for(view.rules).search_after_dodge
+        ships, placements = view.rules.actions.placement_of(repositions)
+        return search.estimate(ships, placements, rehearsed - rehearsed.mean())
 
-    def _dossier_for(self, rules: Rules) -> "_Dossier":
-        if self._dossier is None or self._dossier.rules != rules:
-            self._dossier = _Dossier(rules)
-        return self._dossier
+    def _model_for(self, rules: Rules) -> "_OpponentModel":
+        if self._model is None or self._model.rules != rules:
+            self._model = _OpponentModel(rules)
+        return self._model
 
 
-class _Dossier:
+class _OpponentModel:
     """All that has been learnt of one opponent."""
 
     def __init__(self, rules: Rules) -> None:
@@ -72,19 +72,19 @@ class _Dossier:
         self.prior = PLAIN_PRIOR
         self.opening_search, self.search_after_dodge = Lateness(rules), Lateness(rules)
         self._spacing = SpacingHabit(rules)
-        self._berths, self._hideouts = PlacementHabit(rules), PlacementHabit(rules)
+        self._openings, self._hideouts = PlacementHabit(rules), PlacementHabit(rules)
 
     def note_fleet(self, view: View, belief: Belief) -> None:
-        berths, hideouts = belief.history()
+        openings, hideouts = belief.history()
         self._spacing.observe(view)
-        self._berths.observe(berths, self._spacing.opening_chances)
+        self._openings.observe(openings, self._spacing.opening_chances)
         if view.enemy_waters.has_moved:
             before, _ = _probes_around_move(view, view.player)
             self._hideouts.observe(hideouts, self._clear_of(before).astype(np.float64))
         self.prior = replace(
             PLAIN_PRIOR,
             spacings=self._spacing.spacings,
-            berths=self._berths.odds,
+            openings=self._openings.odds,
             hideouts=self._hideouts.odds,
         )
 

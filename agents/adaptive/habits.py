@@ -36,7 +36,8 @@ class SpacingHabit:
     def __init__(self, rules: Rules) -> None:
         self._effort = _EFFORT.scaled_to(rules)
         opening = Game(rules).view(0)
-        beliefs = {s: infer(opening, Prior(((s, 1.0),)), self._effort, 0) for s in SPACINGS}
+        spacings = SPACINGS if rules.touching else [FREELY]
+        beliefs = {s: infer(opening, Prior(((s, 1.0),)), self._effort, 0) for s in spacings}
         self._openings = {spacing: belief for spacing, belief in beliefs.items() if belief}
         self._ratios: deque[Reals] = deque(maxlen=MEMORY)
         self._shares = _plain(len(self._openings))

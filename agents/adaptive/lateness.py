@@ -1,7 +1,7 @@
 """What can be learnt of where an opponent looks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.rules import Rules
+
+Indices: TypeAlias = range | NDArray[np.integer]
 
 # Each search fades the earlier ones by this factor.
 FADE = 0.97
@@ -43,7 +45,7 @@ class Lateness:
         self._sums = FADE * self._sums + (turns - means[:, None]) * open_to_use
         self._searches = FADE * self._searches + open_to_use
 
-    def estimate(self, ships: Any, placements: Any, guess: Reals | float = 0.0) -> Reals:
+    def estimate(self, ships: Indices, placements: Indices, guess: Reals | float = 0.0) -> Reals:
         """The lateness of some placements: the `guess` at first, and the records as they grow."""
         total = GUESS_WEIGHT * guess + self._sums[ships, placements]
         return np.asarray(total / (GUESS_WEIGHT + self._searches[ships, placements]))

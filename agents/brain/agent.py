@@ -53,7 +53,9 @@ class Brain:
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = _PINGS_IN_THE_HUNT.act_batch(views)
-        if len(hunting := np.flatnonzero((actions >= views.rules.cells) & ~views.placing)):
+        if len(
+            hunting := np.flatnonzero((actions >= views.rules.actions.ping(0)) & ~views.placing)
+        ):
             firing = hunting[self._score("ping", sense_enemy_waters(views.select(hunting))) <= 0]
             actions[firing] = _ALWAYS_FIRES.act_batch(views.select(firing))
         if len(able := np.flatnonzero(views.reposition_left & ~views.placing)):

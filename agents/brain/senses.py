@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from salvo_gym.agents.posterior.dodge import shots_in_a_turn
 from salvo_gym.agents.posterior.footprints import footprints_of
 from salvo_gym.engine.charts import Charts
 from salvo_gym.engine.rules import Rules
@@ -55,12 +56,15 @@ def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
     enemy_afloat, own_afloat = (
         chart.ships_left[:, None] for chart in (views.enemy_waters, incoming)
     )
-    in_danger = lengths - hits <= (enemy_afloat if rules.volley else 1)
+    found = _sum_under(rules, explored, hulls, ships) > 0
+    in_danger = lengths - hits <= shots_in_a_turn(rules, enemy_afloat)
+    if rules.extra_shot:
+        in_danger |= found
     senses = {
         "bias": 1.0,
         "length": lengths / lengths.max(),
         "damage": hits / lengths,
-        "found": _sum_under(rules, explored, hulls, ships) > 0,
+        "found": found,
         "in_danger": in_danger,
         "last_ship": own_afloat == 1,
         "last_chance": in_danger & (own_afloat == 1),

@@ -15,7 +15,7 @@ from salvo_gym.players.scripted.style import NEVER, Style
 
 MAX_ROUNDS = 10_000
 # It plays out of turn, and where a crowded chart has too many explanations to reach a whole one.
-_UNDERSTUDY = ScriptedAgent(Style(dodge=NEVER))
+_FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
 
 class MaximinAgent:
@@ -25,7 +25,8 @@ class MaximinAgent:
     any rules solves their opening, which takes a second or two.
 
     Args:
-        rounds: Of the solver, for each hunt. There are fewer on boards larger than 10x10.
+        rounds: Of the solver, for each hunt. There are fewer on boards larger than 10x10, and
+            on the largest a first guess has to do.
     """
 
     def __init__(self, rounds: int = 32) -> None:
@@ -47,7 +48,7 @@ class MaximinAgent:
         """
         odds = action_odds(views, self._rounds)
         if len(stuck := np.flatnonzero(~odds.any(axis=1))):
-            odds[stuck, _UNDERSTUDY.act_batch(views.select(stuck))] = 1.0
+            odds[stuck, _FALLBACK.act_batch(views.select(stuck))] = 1.0
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 

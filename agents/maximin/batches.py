@@ -18,7 +18,6 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 
 OPENING_ROUNDS = 2500
-_FEWEST_ROUNDS = 2
 
 
 def action_odds(views: Views, rounds: int) -> NDArray[np.float64]:
@@ -61,7 +60,7 @@ def _symmetric(weights: NDArray[np.float64], length: int) -> NDArray[np.float64]
 def _room(rules: Rules, rounds: int) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """A workspace, and two lists of spots. A round takes time as the square of the cells."""
     work = new_structs(Workspace, rules, 1)
-    work["rounds"] = max(rounds * min(100 / rules.cells, 1) ** 2, min(rounds, _FEWEST_ROUNDS))
+    work["rounds"] = rounds * min(100 / rules.cells, 1) ** 2
     return work, new_structs(Spot, rules, 2, ROLES * 2 * rules.cells * len(set(rules.fleet)))
 
 

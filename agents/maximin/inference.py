@@ -70,8 +70,8 @@ def explain(
         state.ceilings[group] = max(state.ceilings[group], suspects[index].weight)
 
     for mover in range(layout.ships if chart.ships_at_move else 1):
-        state.path[0].weight = _suppose(layout, chart, search, mover, state)
-        if state.path[0].weight:
+        if twins := _twins(layout, chart, mover):
+            state.path[0].weight = twins * _suppose(layout, chart, search, mover, state)
             _walk(layout, chart, search, suspects, state, known)
     if not state.total:
         return False
@@ -80,6 +80,19 @@ def explain(
     for index in range(search.group_count):
         search.groups[index].unseen /= state.total
     return True
+
+
+@jit
+def _twins(layout: Layout, chart: ChartState, ship: int) -> int:
+    """How many ships the chart can't tell from this one, or 0 unless it is the first of them."""
+    twins = 0
+    for other in range(layout.ships):
+        is_as_named = chart.unnamed >> other & 1 == chart.unnamed >> ship & 1
+        if layout.lengths[other] == layout.lengths[ship] and is_as_named:
+            if other < ship:
+                return 0
+            twins += 1
+    return twins
 
 
 @jit
@@ -115,7 +128,7 @@ def _walk(
     root = state.path[0]
     root.covered_before = root.covered_after = nothing(layout)
     root.cursor = depth = steps = 0
-    while depth >= 0 and steps < STEPS:
+    while depth >= 0 and steps < STEPS and root.weight:
         step = state.path[depth]
         clue, barred_role = _open_clue(layout, chart, step)
         if not clue:

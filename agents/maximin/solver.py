@@ -95,13 +95,13 @@ def solve_hunt(
     favour_lonely_spots(layout, group, spots)
     for placement in range(2 * layout.cells):
         solver.mean[placement] = 0.0
+    _add_to_mean(solver, group, spots, 1)
     for done in range(rounds):
         key = fork(key, done)
         probed = probed_on_the_way(layout, book.plans[below(key, PLANS)], found)
         _play_round(layout, solver, spots, left, quarry, probed, key)
         _reweigh(layout, solver, spots, quarry, _cooled(RATE, COOLING, done, rounds), SPREAD)
-        for listed in range(group.start, group.stop):
-            solver.mean[spots[listed].placement] += (done + 1) * spots[listed].weight
+        _add_to_mean(solver, group, spots, done + 2)  # Later rounds count for more.
 
 
 @jit
@@ -117,6 +117,12 @@ def favour_lonely_spots(layout: Layout, group: Group, spots: Spots) -> None:
             cells = without_first(cells)
         spots[listed].weight = crowd**CROWD_POWER
     _normalise(group, spots)
+
+
+@jit
+def _add_to_mean(solver: Solver, group: Group, spots: Spots, times: int) -> None:
+    for listed in range(group.start, group.stop):
+        solver.mean[spots[listed].placement] += times * spots[listed].weight
 
 
 @jit

@@ -14,43 +14,48 @@ from salvo_gym.engine.view import View
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
 
-MAX_WORLDS = 100_000
+MAX_PARTICLES = 100_000
+# A move takes at most about a second, even if the samples keep dying out.
+PATIENCE = 40_000_000
 # Most players move a ship to save it.
 PLAIN_PRIOR = Prior(urgency=30.0)
 # It picks at random among the hideouts whose rehearsals last within about this many turns.
 HIDEOUT_SPREAD = 0.5
 # It plays if sampling finds no fleet that fits.
-_UNDERSTUDY = ScriptedAgent(Style(dodge=NEVER))
+_FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
 
 class PosteriorAgent:
     """Plays by the joint posterior over whole fleets, and looks ahead in the endgame.
 
-    Its budget is counted in worlds and not in time, so its games reproduce. Both numbers shrink in
-    proportion where there are more ships or cells than in the standard game.
+    Its budget is counted in particles, or whole fleets, so its games reproduce. Both numbers shrink
+    in proportion where there are more ships or cells than in the standard game.
 
     Args:
-        samples: The worlds that it draws for a move while there are too many to list.
-        listed: About the most worlds that it lists in full, which is when it looks ahead.
+        samples: The particles that it draws for a move while there are too many to list.
+        listed: About the most particles that it lists in full, which is when it looks ahead.
     """
 
     def __init__(self, samples: int = 100, listed: int = 3000) -> None:
         self._effort = Effort(
-            whole_number("samples", samples, 1, MAX_WORLDS),
-            whole_number("listed", listed, 0, MAX_WORLDS),
+            whole_number("samples", samples, 1, MAX_PARTICLES),
+            whole_number("listed", listed, 0, MAX_PARTICLES),
+            patience=PATIENCE,
         )
 
     def act(self, view: View) -> Move | int:
         if not view.shots_left:  # Out of turn the mask allows action 0 alone.
             return 0
+        if view.placing:
+            return view.seeded_placing
         rng = np.random.default_rng(view.seed)
         if len(repositions := escapes(view)):
             turns = self._turns_gained(view, repositions, rng)
             return int(repositions[rng.gumbel(turns, HIDEOUT_SPREAD).argmax()])
         if view.enemy_waters.contacts.any():  # A sure hit takes no thought.
-            return _UNDERSTUDY.act(view)
+            return _FALLBACK.act(view)
         belief = self._believe(view)
-        return _UNDERSTUDY.act(view) if belief is None else attack(view, belief, rng)
+        return _FALLBACK.act(view) if belief is None else attack(view, belief, rng)
 
     def heat_map(self, view: View) -> Reals:
         """The chance that it gives to a ship in each unfired cell."""

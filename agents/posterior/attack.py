@@ -9,7 +9,7 @@ from salvo_gym.agents.posterior.lattice import best_lattice
 from salvo_gym.engine.actions import Fire, Ping
 from salvo_gym.engine.view import View
 
-# The look-ahead compares at least this many shots, and more while shots x worlds is in budget.
+# The look-ahead compares at least this many shots, and more while shots x particles is in budget.
 SHORTLIST, PLAY_OUTS = 10, 10_000
 # What it is worth to settle a doubtful cell beside a ship that was found; finding a ship is 1.
 DOUBT_WORTH = 0.5
@@ -42,7 +42,7 @@ def _shot_or_ping(view: View, heat: Reals, unseen: Reals, jitter: Reals) -> Fire
     doubt = DOUBT_WORTH * known * (1 - known)
     shots = (finds + doubt) / (1 - heat) * jitter
     pings = (footprints.sum_found(unseen) + footprints.sum_around(doubt)) * jitter
-    pings *= view.action_mask[rules.cells : 2 * rules.cells]
+    pings *= rules.actions.pings(view.action_mask)
     if pings.max() > shots.max():
         return Ping(divmod(int(pings.argmax()), rules.cols))
     return Fire(divmod(int(shots.argmax()), rules.cols))

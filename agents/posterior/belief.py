@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior.evidence import read_evidence
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
+from salvo_gym.agents.posterior.particle import Particle
 from salvo_gym.agents.posterior.scenario import FREELY, Candidate, Scenario
 from salvo_gym.agents.posterior.solver import solve
-from salvo_gym.agents.posterior.world import World
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.rules import Rules
@@ -28,13 +27,13 @@ class Prior:
 
     Attributes:
         spacings: Pairs of a spacing and the odds of each fleet that keeps it. They add up.
-        berths: Odds for each ship's first placement.
+        openings: Odds for each ship's first placement.
         hideouts: Odds for each ship's destination.
         urgency: How much likelier a ship is to move at one hit from sinking than unharmed.
     """
 
     spacings: tuple[tuple[int, float], ...] = ((FREELY, 1.0),)
-    berths: Reals | None = None
+    openings: Reals | None = None
     hideouts: Reals | None = None
     urgency: float = 1.0
 
@@ -44,23 +43,27 @@ class Effort:
     """The work spent on each scenario.
 
     Attributes:
-        samples: The worlds drawn when there are too many to list.
-        listed: About the most worlds that are listed in full.
+        samples: The particles drawn when there are too many to list.
+        listed: About the most particles that are listed in full.
+        patience: A sample that died out isn't drawn again if that would take more work than this:
+            the product of its particles, the ships that may have moved, all ships, and the cells.
     """
 
     samples: int
     listed: int
+    patience: float = np.inf
 
     def scaled_to(self, rules: Rules) -> "Effort":
         """About the same work where there are more ships or cells than in the standard game."""
         share = min(1.0, _STANDARD_SHIP_CELLS / (len(rules.fleet) * rules.cells))
-        return Effort(max(int(self.samples * share), _MIN_SAMPLES), int(self.listed * share))
+        samples = max(int(self.samples * share), _MIN_SAMPLES)
+        return replace(self, samples=samples, listed=int(self.listed * share))
 
 
 @dataclass(frozen=True, eq=False)
 class _Solution:
     mover: int
-    worlds: NDArray[Any]
+    particles: NDArray[np.void]
     chances: Reals  # By piece and placement.
     log_mass: float
     is_exact: bool
@@ -70,8 +73,8 @@ class Belief:
     """Where the enemy's ships may be. Arrays of chances are indexed by ship and placement.
 
     Attributes:
-        is_exact: Whether `fleets` holds every world that fits.
-        log_mass: The log of the total prior odds of those worlds.
+        is_exact: Whether `fleets` holds every particle that fits.
+        log_mass: The log of the total prior odds of those particles.
         chances: Where the ships lie now.
     """
 
@@ -92,15 +95,28 @@ class Belief:
 
     @cached_property
     def fleets(self) -> NDArray[np.int16]:
-        """Each world's placements now. Worlds that differ only in their past repeat a fleet."""
+        """Each particle's placements now. Those that differ only in their past repeat a fleet."""
         return np.concatenate(
-            [part.worlds["placements"][:, : self._ships] for _, part in self._parts]
+            [part.particles["placements"][:, : self._ships] for _, part in self._parts]
         )
 
     @cached_property
+    def pasts(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each particle's opening fleet, and the action of its reposition, or -1 for none."""
+        fleets, repositions = [], []
+        for _, part in self._parts:
+            pieces = part.particles["placements"].astype(np.int64)
+            repositions.append(np.full(len(pieces), NOBODY))
+            if part.mover != NOBODY:
+                repositions[-1] = self.rules.actions.place(part.mover, pieces[:, part.mover])
+                pieces[:, part.mover] = pieces[:, self._ships]
+            fleets.append(pieces[:, : self._ships])
+        return np.concatenate(fleets), np.concatenate(repositions)
+
+    @cached_property
     def weights(self) -> Reals:
-        """Each world's chance."""
-        return np.concatenate([share * part.worlds["weight"] for share, part in self._parts])
+        """Each particle's chance."""
+        return np.concatenate([share * part.particles["weight"] for share, part in self._parts])
 
     def history(self) -> tuple[Reals, Reals]:
         """The chances of where each ship first lay, and that it moved to each placement."""
@@ -113,13 +129,16 @@ class Belief:
 
 
 def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
-    """The posterior, or `None` if no world was found that fits both the view and the prior."""
+    """The posterior, or `None` if no particle was found that fits both the view and the prior."""
     scenario = new_structs(Scenario, view.rules, 1)
     read_evidence(view, scenario["evidence"])
     scenario["urgency"] = prior.urgency
     movers = range(len(view.rules.fleet)) if view.enemy_waters.has_moved else [NOBODY]
     for factor in _RETRIES:
         enlarged = Effort(effort.samples * factor, effort.listed)
+        work = enlarged.samples * len(movers) * len(view.rules.fleet) * view.rules.cells
+        if factor > 1 and work > effort.patience:
+            break
         solutions = []
         for mover in movers:
             odds = _odds(view.rules, prior, mover)
@@ -127,7 +146,7 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
                 scenario["mover"], scenario["spacing"] = mover, spacing
                 solution = _solve_within(view.rules, scenario, odds, enlarged, seed)
                 solutions.append(replace(solution, log_mass=solution.log_mass + np.log(fleet_odds)))
-        if any(len(solution.worlds) for solution in solutions):
+        if any(len(solution.particles) for solution in solutions):
             return Belief(view.rules, solutions)
         if all(solution.is_exact for solution in solutions):
             break
@@ -137,8 +156,8 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
 def _odds(rules: Rules, prior: Prior, mover: int) -> Reals:
     """The prior odds by piece and placement."""
     odds = np.ones((len(rules.fleet) + 1, 2 * rules.cells))
-    if prior.berths is not None:
-        odds[:-1] = prior.berths
+    if prior.openings is not None:
+        odds[:-1] = prior.openings
     if mover != NOBODY:
         odds[-1] = odds[mover]
         odds[mover] = 1.0 if prior.hideouts is None else prior.hideouts[mover]
@@ -146,20 +165,22 @@ def _odds(rules: Rules, prior: Prior, mover: int) -> Reals:
 
 
 def _solve_within(
-    rules: Rules, scenario: NDArray[Any], odds: Reals, effort: Effort, seed: int
+    rules: Rules, scenario: NDArray[np.void], odds: Reals, effort: Effort, seed: int
 ) -> _Solution:
-    """A sample, unless that shows the worlds to be few enough to list."""
+    """A sample, unless that shows the particles to be few enough to list."""
     solution = _solve(rules, scenario, odds, effort.samples, seed)
-    if solution.is_exact or not 0 < solution.worlds["stands_for"].sum() <= effort.listed:
+    if solution.is_exact or not 0 < solution.particles["stands_for"].sum() <= effort.listed:
         return solution
-    # The count is an estimate, and some partial worlds are dead ends, so this leaves spare room.
+    # The count is an estimate, and some partial particles are dead ends, so this leaves spare room.
     return _solve(rules, scenario, odds, max(2 * effort.listed, effort.samples), seed)
 
 
-def _solve(rules: Rules, scenario: NDArray[Any], odds: Reals, room: int, seed: int) -> _Solution:
-    worlds, chances = new_structs(World, rules, 2, room + 1), np.zeros_like(odds)
+def _solve(
+    rules: Rules, scenario: NDArray[np.void], odds: Reals, room: int, seed: int
+) -> _Solution:
+    particles, chances = new_structs(Particle, rules, 2, room + 1), np.zeros_like(odds)
     candidates, steps = new_structs(Candidate, rules, odds.size), np.empty(odds.size, np.int32)
     size, log_mass, is_exact = solve(
-        layout_of(rules), scenario, odds, candidates, steps, worlds, chances, np.uint64(seed)
+        layout_of(rules), scenario, odds, candidates, steps, particles, chances, np.uint64(seed)
     )
-    return _Solution(int(scenario["mover"][0]), worlds[0, :size], chances, log_mass, is_exact)
+    return _Solution(int(scenario["mover"][0]), particles[0, :size], chances, log_mass, is_exact)

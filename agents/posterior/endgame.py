@@ -1,10 +1,10 @@
-"""Look-ahead: judges a shot by playing on greedily to the end, in every world at once.
+"""Look-ahead: judges a shot by playing on greedily to the end, in every particle at once.
 
-Worlds that have given the same answers so far form a group and get the same next shot, so a whole
-line of play costs no further inference: it only splits lists.
+Particles that have given the same answers so far form a group and get the same next shot, so a
+whole line of play costs no further inference: it only splits lists.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +14,18 @@ from salvo_gym.agents.posterior.lattice import Lattice
 from salvo_gym.engine.kernels.geometry import hull, nothing, only
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
 from salvo_gym.engine.kernels.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
+from salvo_gym.engine.native.arrays import Array, Items
 from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
 from salvo_gym.engine.native.heat import Heat, new_heat, peak, reaching
 from salvo_gym.engine.native.jit import entry, jit
-from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.native.structs import item, items
 
 # Chances become whole numbers that sum to about this, which leaves room in 32 bits for a bonus.
 _CERTAIN = 1 << 24
 
 
-class Target:
-    """A world, as the look-ahead needs it."""
+class Determinization:
+    """A particle, as a target for the look-ahead."""
 
     intact: Bitboard  # As the look-ahead begins.
     quarry: Bitboard  # Its ships of the lattice's length that were not hit by then.
@@ -51,7 +52,7 @@ def expected_misses(
 ) -> NDArray[np.float64]:
     """For each of `shots`, the misses to come if it is fired now and greedy play follows."""
     rules, size = belief.rules, len(belief.weights)
-    targets, groups = new_structs(Target, rules, size), new_structs(Group, rules, size)
+    targets, groups = new_structs(Determinization, rules, size), new_structs(Group, rules, size)
     targets["placements"][:, : len(rules.fleet)] = belief.fleets
     targets["weight"] = np.ceil(belief.weights * _CERTAIN)
     targets["bonus"] = targets["weight"] * lattice.bonus
@@ -72,17 +73,17 @@ def expected_misses(
 
 @entry
 def _play_out_each(
-    layouts: Any,
-    target_array: Any,
-    group_room: Any,
-    order: Any,
-    fired_flags: Any,
-    lattice_flags: Any,
+    layouts: Array[Layout],
+    target_array: Array[Determinization],
+    group_room: Array[Group],
+    order: Array[int],
+    fired_flags: Array[bool],
+    lattice_flags: Array[bool],
     length: int,
-    shots: Any,
-    misses: Any,
+    shots: Array[int],
+    misses: Array[float],
 ) -> None:
-    layout, targets, groups = items(layouts, 0)[0], items(target_array, 0), items(group_room, 0)
+    layout, targets, groups = item(layouts, 0), items(target_array, 0), items(group_room, 0)
     fired, lattice = _to_cells(layout, fired_flags), _to_cells(layout, lattice_flags)
     for index in range(len(order)):
         _prepare(layout, targets[index], fired, lattice, length)
@@ -92,7 +93,7 @@ def _play_out_each(
 
 
 @jit
-def _to_cells(layout: Layout, flags: Any) -> Bitboard:
+def _to_cells(layout: Layout, flags: Array[bool]) -> Bitboard:
     cells = nothing(layout)
     for cell in range(layout.cells):
         if flags[cell]:
@@ -102,7 +103,7 @@ def _to_cells(layout: Layout, flags: Any) -> Bitboard:
 
 @jit
 def _prepare(
-    layout: Layout, target: Target, fired: Bitboard, lattice: Bitboard, length: int
+    layout: Layout, target: Determinization, fired: Bitboard, lattice: Bitboard, length: int
 ) -> None:
     for ship in range(layout.ships):
         cells = hull(layout, ship, target.placements[ship])
@@ -113,7 +114,13 @@ def _prepare(
 
 
 @jit
-def _play_out(layout: Layout, targets: Any, order: Any, groups: Any, shot: int) -> int:
+def _play_out(
+    layout: Layout,
+    targets: Items[Determinization],
+    order: Array[int],
+    groups: Items[Group],
+    shot: int,
+) -> int:
     """The total weight of all misses. `groups` is a stack, and starts with all the targets."""
     misses, depth = 0, 1
     while depth:
@@ -136,7 +143,7 @@ def _play_out(layout: Layout, targets: Any, order: Any, groups: Any, shot: int) 
 
 
 @jit
-def _answer(layout: Layout, target: Target, shot: int, fired: Bitboard) -> int:
+def _answer(layout: Layout, target: Determinization, shot: int, fired: Bitboard) -> int:
     """A number that is the same for two targets only if the attacker can't tell them apart."""
     if not target.intact & only(layout, shot):
         return MISS
@@ -150,7 +157,9 @@ def _answer(layout: Layout, target: Target, shot: int, fired: Bitboard) -> int:
 
 
 @jit
-def _gather_like_first(targets: Any, order: Any, start: int, stop: int) -> int:
+def _gather_like_first(
+    targets: Items[Determinization], order: Array[int], start: int, stop: int
+) -> int:
     """Move the targets that answered as the first one did to the front, and tell where they end."""
     answer, end = targets[order[start]].answer, start + 1
     for index in range(start + 1, stop):
@@ -161,7 +170,9 @@ def _gather_like_first(targets: Any, order: Any, start: int, stop: int) -> int:
 
 
 @jit
-def _greedy_shot(layout: Layout, targets: Any, order: Any, group: Group) -> int:
+def _greedy_shot(
+    layout: Layout, targets: Items[Determinization], order: Array[int], group: Group
+) -> int:
     heat, unfired = new_heat(layout.board), layout.board & ~group.fired
     for index in range(group.start, group.stop):
         target = targets[order[index]]

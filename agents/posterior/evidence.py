@@ -4,12 +4,14 @@ A chart forgets the order of shots, which flag reports and a reposition make mat
 evidence is read from the events.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.kernels.state import MAX_SHIPS, NOBODY
+from salvo_gym.engine.kernels.geometry import claimed_by
+from salvo_gym.engine.kernels.state import MAX_SHIPS, NOBODY, Layout
 from salvo_gym.engine.native.bitboards import Bitboard
 from salvo_gym.engine.native.jit import jit
 from salvo_gym.engine.view import View
@@ -39,7 +41,7 @@ class Evidence:
     sinkings: Annotated[list[Sinking], MAX_SHIPS]
 
 
-def read_evidence(view: View, evidence: NDArray[Any]) -> None:
+def read_evidence(view: View, evidence: NDArray[np.void]) -> None:
     """Fill a zeroed array of one `Evidence`."""
     rules = view.rules
     clues, water, fired = ({"before": 0, "after": 0} for _ in range(3))
@@ -76,11 +78,12 @@ def clues_in(evidence: Evidence, era: int) -> Bitboard:
 
 
 @jit
-def allows(evidence: Evidence, ship: int, eras: int, cells: Bitboard) -> bool:
+def allows(layout: Layout, evidence: Evidence, ship: int, eras: int, cells: Bitboard) -> bool:
     """Whether a ship can have lain on `cells` during `eras`, wherever the others are."""
-    if eras & BEFORE and cells & evidence.before.water:
+    margin = claimed_by(layout, cells) & ~cells
+    if eras & BEFORE and cells & evidence.before.water | margin & evidence.before.clues:
         return False
-    if eras & AFTER and cells & evidence.after.water:
+    if eras & AFTER and cells & evidence.after.water | margin & evidence.after.clues:
         return False
     if eras == AFTER and cells & evidence.before.fired:
         return False
@@ -96,7 +99,7 @@ def allows(evidence: Evidence, ship: int, eras: int, cells: Bitboard) -> bool:
     return bool(cells & ~last.fired)
 
 
-def _bits(cells: Any, cols: int) -> int:
+def _bits(cells: Iterable[Sequence[int]], cols: int) -> int:
     return sum(1 << row * cols + col for row, col in cells)
 
 

@@ -27,7 +27,8 @@ class Footprints:
         self.cells = np.zeros((*self._shape, max(rules.fleet)), np.intp)
         for ship, placement in np.ndindex(self._shape):
             cells = ship_cells(decode_placement(rules, placement), rules.fleet[ship])
-            if cells[-1][0] < rules.rows and cells[-1][1] < rules.cols:
+            is_twin = placement % 2 and len(cells) == 1  # A single cell counts as horizontal.
+            if cells[-1][0] < rules.rows and cells[-1][1] < rules.cols and not is_twin:
                 flat = [row * rules.cols + col for row, col in cells]
                 self.on_board[ship, placement] = True
                 self.cells[ship, placement] = flat + flat[-1:] * (max(rules.fleet) - len(flat))

@@ -15,7 +15,7 @@ from salvo_gym.engine.rules import Rules
 
 # On the lattice, the chance of finding that ship counts this many times extra.
 PAIR_BONUS, LONGER_BONUS = 3.0, 0.5
-# Bitboard under this share of the likeliest one's chance don't count as left to search.
+# Cells under this share of the likeliest one's chance don't count as left to search.
 WORTH_SEARCHING = 0.02
 
 
@@ -37,7 +37,7 @@ def best_lattice(rules: Rules, unseen: Reals) -> Lattice:
     lattices = _lattices(rules.rows, rules.cols, length)
     left = (lattices & (heat > WORTH_SEARCHING * heat.max())).sum(axis=1)
     cells = lattices[left == left.min()].any(axis=0)
-    bonus = PAIR_BONUS if length == 2 else LONGER_BONUS
+    bonus = PAIR_BONUS if length == 2 else LONGER_BONUS if length > 2 else 0.0
     return Lattice(length, cells, bonus, bonus * heat * cells)
 
 

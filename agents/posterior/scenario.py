@@ -3,7 +3,7 @@
 Piece `i` is ship `i` where it lies now. If a ship has moved, one more piece is where it was.
 """
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from salvo_gym.agents.posterior.evidence import (
 )
 from salvo_gym.engine.kernels.geometry import hull
 from salvo_gym.engine.kernels.state import MAX_SHIPS, NOBODY, Layout
+from salvo_gym.engine.native.arrays import Array, Items
 from salvo_gym.engine.native.bitboards import Bitboard, count, first, without_first
 from salvo_gym.engine.native.jit import jit
 
@@ -25,7 +26,7 @@ Real: TypeAlias = Annotated[float, np.float64]
 MAX_PIECES = MAX_SHIPS + 1
 # How a fleet was laid out: freely, with no two ships side by side, or not even corner to corner.
 FREELY, SIDES_APART, CORNERS_APART = SPACINGS = range(3)
-# A partial world that explains more clues is likelier to be completed. Whole worlds all explain
+# A partial particle that explains more clues is likelier to be completed. Whole ones all explain
 # every clue, so this factor guides the sampling and leaves the answer alone.
 CLUE_APPEAL = 3.0
 
@@ -58,7 +59,9 @@ class Scenario:
 
 
 @jit
-def list_candidates(layout: Layout, scenario: Scenario, odds: Any, candidates: Any) -> float:
+def list_candidates(
+    layout: Layout, scenario: Scenario, odds: Array[float], candidates: Items[Candidate]
+) -> float:
     """Set up the pieces, given prior `odds` for each one's placements.
 
     Return the log of the factor by which the weights were scaled down.
@@ -82,7 +85,9 @@ def list_candidates(layout: Layout, scenario: Scenario, odds: Any, candidates: A
 
 
 @jit
-def _list_piece(layout: Layout, scenario: Scenario, index: int, odds: Any, candidates: Any) -> Any:
+def _list_piece(
+    layout: Layout, scenario: Scenario, index: int, odds: Array[float], candidates: Items[Candidate]
+) -> float:
     piece = scenario.pieces[index]
     total = 0.0
     for orientation in range(2):
@@ -91,7 +96,7 @@ def _list_piece(layout: Layout, scenario: Scenario, index: int, odds: Any, candi
             placement = 2 * first(starts) + orientation
             starts = without_first(starts)
             cells = hull(layout, piece.ship, placement)
-            if allows(scenario.evidence, piece.ship, piece.eras, cells):
+            if allows(layout, scenario.evidence, piece.ship, piece.eras, cells):
                 candidate = candidates[piece.stop]
                 candidate.cells, candidate.piece, candidate.placement = cells, index, placement
                 candidate.weight = odds[index, placement] * _appeal(scenario, piece, cells)
@@ -109,6 +114,6 @@ def _appeal(scenario: Scenario, piece: Piece, cells: Bitboard) -> float:
         if piece.eras & era:
             appeal *= CLUE_APPEAL ** count(cells & clues_in(scenario.evidence, era))
     if piece.eras == BEFORE:
-        damage = count(cells & scenario.evidence.before.fired) / (count(cells) - 1)
+        damage = count(cells & scenario.evidence.before.fired) / max(count(cells) - 1, 1)
         appeal *= scenario.urgency**damage
     return appeal

@@ -1,41 +1,40 @@
-"""Solves a scenario: grows all its worlds one piece at a time, thinning them if they don't fit.
+"""Solves a scenario: grows all its particles one piece at a time, thinning them if they don't fit.
 
 Thinning is stratified and reweights the survivors, so that totals stay unbiased. If it is never
 needed, the result is a complete enumeration.
 """
 
-from typing import Any
-
 import numpy as np
 
-from salvo_gym.agents.posterior.scenario import Scenario, list_candidates
-from salvo_gym.agents.posterior.world import World, add_fitting, clear, next_steps, place
+from salvo_gym.agents.posterior.particle import Particle, add_fitting, clear, next_steps, place
+from salvo_gym.agents.posterior.scenario import Candidate, Scenario, list_candidates
 from salvo_gym.engine.kernels.geometry import nothing
 from salvo_gym.engine.kernels.keys import below, fork
 from salvo_gym.engine.kernels.state import Key, Layout
+from salvo_gym.engine.native.arrays import Array, Items
 from salvo_gym.engine.native.jit import entry, jit
-from salvo_gym.engine.native.structs import items
+from salvo_gym.engine.native.structs import item, items
 
 _RESOLUTION = 1 << 30
 
 
 @entry
 def solve(
-    layouts: Any,
-    scenarios: Any,
-    odds: Any,
-    candidate_room: Any,
-    step_room: Any,
-    worlds: Any,
-    chances: Any,
-    key: Any,
+    layouts: Array[Layout],
+    scenarios: Array[Scenario],
+    odds: Array[float],
+    candidate_room: Array[Candidate],
+    step_room: Array[int],
+    particles: Array[Particle],
+    chances: Array[float],
+    key: Key,
 ) -> tuple[int, float, bool]:
-    """Fill `worlds[0]`, whose weights will sum to 1, and `chances[piece, placement]`.
+    """Fill `particles[0]`, whose weights will sum to 1, and `chances[piece, placement]`.
 
-    `worlds[1]` and the rooms are scratch space. Return the number of worlds, the log of the prior
-    odds of all that fit the evidence, and whether the list is complete.
+    `particles[1]` and the rooms are scratch space. Return the number of particles, the log of the
+    prior odds of all that fit the evidence, and whether the list is complete.
     """
-    layout, scenario = items(layouts, 0)[0], items(scenarios, 0)[0]
+    layout, scenario = item(layouts, 0), item(scenarios, 0)
     candidates, steps = items(candidate_room, 0), items(step_room, 0)
     log_mass = list_candidates(layout, scenario, odds, candidates)
     if log_mass == -np.inf:
@@ -43,11 +42,11 @@ def solve(
 
     # The two rows take turns as parents and children, so that the last children land in row 0.
     row = scenario.piece_count % 2
-    clear(layout, scenario, items(worlds, row)[0])
+    clear(layout, scenario, items(particles, row)[0])
     size, is_exact = 1, True
-    room = worlds.shape[1] - 1  # Rounding can let one more through.
+    room = particles.shape[1] - 1  # Rounding can let one more through.
     for level in range(scenario.piece_count):
-        parents, children = items(worlds, row), items(worlds, 1 - row)
+        parents, children = items(particles, row), items(particles, 1 - row)
         offspring, mass = _tally_steps(layout, scenario, candidates, parents, size, steps)
         stratum = mass / room if offspring > room else 0.0
         is_exact &= offspring <= room
@@ -60,20 +59,25 @@ def solve(
         row = 1 - row
 
     for index in range(size):
-        world = items(worlds, 0)[index]
+        particle = items(particles, 0)[index]
         for piece in range(scenario.piece_count):
             if is_exact:
-                chances[piece, world.placements[piece]] += world.weight
+                chances[piece, particle.placements[piece]] += particle.weight
             else:
-                _spread(layout, scenario, candidates, world, piece, steps, items(chances, piece))
+                _spread(layout, scenario, candidates, particle, piece, steps, items(chances, piece))
     return size, log_mass, is_exact
 
 
 @jit
 def _tally_steps(
-    layout: Layout, scenario: Scenario, candidates: Any, parents: Any, size: int, steps: Any
+    layout: Layout,
+    scenario: Scenario,
+    candidates: Items[Candidate],
+    parents: Items[Particle],
+    size: int,
+    steps: Items[int],
 ) -> tuple[int, float]:
-    """How many children the worlds have, and their total weight."""
+    """How many children the particles have, and their total weight."""
     offspring, mass = 0, 0.0
     for index in range(size):
         found = next_steps(layout, scenario, candidates, parents[index], steps)
@@ -86,13 +90,13 @@ def _tally_steps(
 def _grow(
     layout: Layout,
     scenario: Scenario,
-    candidates: Any,
-    parents: Any,
+    candidates: Items[Candidate],
+    parents: Items[Particle],
     size: int,
-    steps: Any,
+    steps: Items[int],
     stratum: float,
     key: Key,
-    children: Any,
+    children: Items[Particle],
 ) -> int:
     """Keep each child that weighs `stratum` or more, and one from each `stratum` of the rest."""
     kept = drawn = 0
@@ -120,12 +124,12 @@ def _grow(
 
 
 @jit
-def _normalise(worlds: Any, size: int) -> float:
+def _normalise(particles: Items[Particle], size: int) -> float:
     total = 0.0
     for index in range(size):
-        total += worlds[index].weight
+        total += particles[index].weight
     for index in range(size):
-        worlds[index].weight /= total
+        particles[index].weight /= total
     return total
 
 
@@ -133,26 +137,26 @@ def _normalise(worlds: Any, size: int) -> float:
 def _spread(
     layout: Layout,
     scenario: Scenario,
-    candidates: Any,
-    world: World,
+    candidates: Items[Candidate],
+    particle: Particle,
     piece: int,
-    steps: Any,
-    chances: Any,
+    steps: Items[int],
+    chances: Items[float],
 ) -> None:
-    """Share a world's weight among all the places that a piece could take, given the others.
+    """Share a particle's weight among all the places that a piece could take, given the others.
 
-    This (Rao-Blackwellisation) lets a few hundred worlds do the work of many thousands.
+    This (Rao-Blackwellisation) lets a few hundred particles do the work of many thousands.
     """
     none = int(np.int64(0))  # A literal 0 would be compiled apart.
-    found = add_fitting(layout, scenario, candidates, world, piece, nothing(layout), steps, none)
-    share = world.weight / _weight_of(candidates, steps, found)
+    found = add_fitting(layout, scenario, candidates, particle, piece, nothing(layout), steps, none)
+    share = particle.weight / _weight_of(candidates, steps, found)
     for step in range(found):
         candidate = candidates[steps[step]]
         chances[candidate.placement] += share * candidate.weight
 
 
 @jit
-def _weight_of(candidates: Any, steps: Any, found: int) -> float:
+def _weight_of(candidates: Items[Candidate], steps: Items[int], found: int) -> float:
     total = 0.0
     for step in range(found):
         total += candidates[steps[step]].weight

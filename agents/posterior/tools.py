@@ -1,11 +1,14 @@
-"""The posterior for other people's agents: a heat map, and a sampler of hidden fleets."""
+"""The posterior for other people's agents: a heat map, and samples of fleets and games."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior.belief import Belief, Effort, Prior, infer
 from salvo_gym.agents.posterior.footprints import Reals
+from salvo_gym.engine.determinization import games_from
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.fleets import Fleet, decode_fleet
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import View
 
@@ -41,17 +44,33 @@ def sample_fleets(view: View, count: int, seed: int) -> list[Fleet]:
     Raises:
         RuntimeError: As `heat_map` does.
     """
-    _check_view(view)
-    count, seed = whole_number("count", count, 1, MAX_FLEETS), check_seed(seed)
-    usual = _EFFORT.scaled_to(view.rules)
-    belief = _belief(view, Effort(max(usual.samples, count), usual.listed), seed)
-    drawn = np.random.default_rng(seed).choice(belief.fleets, count, p=belief.weights)
-    return [decode_fleet(view.rules, placements) for placements in drawn.tolist()]
+    belief, drawn = _draw(view, count, seed)
+    return [decode_fleet(view.rules, placements) for placements in belief.fleets[drawn].tolist()]
+
+
+def sample_games(view: View, count: int, seed: int) -> Games:
+    """`count` determinizations: whole games in which the player has seen just what `view` has.
+
+    The enemy's opening fleet and reposition are drawn as `sample_fleets` draws, which has the
+    arguments and the errors. The players of each game have new streams.
+    """
+    belief, drawn = _draw(view, count, seed)
+    opening_fleets, repositions = belief.pasts
+    return games_from(view, opening_fleets[drawn], repositions[drawn], check_seed(seed))
 
 
 def as_heat_map(view: View, belief: Belief) -> Reals:
     fired = view.enemy_waters.fired
     return np.where(fired, 0.0, belief.heat.clip(0, 1).reshape(fired.shape))
+
+
+def _draw(view: View, count: int, seed: int) -> tuple[Belief, NDArray[np.int64]]:
+    """The posterior, and `count` of its particles by index."""
+    _check_view(view)
+    count, seed = whole_number("count", count, 1, MAX_FLEETS), check_seed(seed)
+    usual = _EFFORT.scaled_to(view.rules)
+    belief = _belief(view, Effort(max(usual.samples, count), usual.listed), seed)
+    return belief, np.random.default_rng(seed).choice(len(belief.weights), count, p=belief.weights)
 
 
 def _check_view(view: object) -> None:

@@ -1,13 +1,13 @@
 """The posterior against brute force: every history is replayed through the engine."""
 
 from collections import Counter
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 
 from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action
-from salvo_gym.agents.posterior import heat_map, sample_fleets
+from salvo_gym.agents.posterior import heat_map, sample_fleets, sample_games
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
 from salvo_gym.agents.posterior.scenario import CORNERS_APART, FREELY, SIDES_APART
 from salvo_gym.engine.fleets import check_fleet, ship_cells
@@ -18,7 +18,7 @@ COMPLETE = Effort(samples=50_000, listed=50_000)
 
 
 def placements(rules, ship):
-    every = product(range(rules.rows), range(rules.cols), "HV")
+    every = product(range(rules.rows), range(rules.cols), "HV" if rules.fleet[ship] > 1 else "H")
     board = set(product(range(rules.rows), range(rules.cols)))
     return [where for where in every if board.issuperset(ship_cells(where, rules.fleet[ship]))]
 
@@ -28,7 +28,8 @@ def hulls(rules, fleet):
 
 
 def is_legal(rules, fleet):
-    return len(set().union(*hulls(rules, fleet))) == sum(rules.fleet)
+    pairs = [pair for ships in combinations(hulls(rules, fleet), 2) for pair in product(*ships)]
+    return all(max(abs(a - c), abs(b - d)) > (not rules.touching) for (a, b), (c, d) in pairs)
 
 
 def all_fleets(rules):
@@ -71,7 +72,7 @@ def occupancy(rules, fleets):
 def position(rules, seed, turns, dodge_at=None):
     """Player 0's view after random play, in which only the enemy may reposition."""
     game, rng = Game(rules, seed), np.random.default_rng(seed)
-    attacks = rules.cells * (1 + bool(rules.sonar))
+    attacks = rules.actions.attacks
     while game.winner is None and game.view(0).turns < turns:
         view = game.view(game.player)
         mask = view.action_mask.copy()
@@ -88,11 +89,30 @@ def position(rules, seed, turns, dodge_at=None):
 @pytest.mark.parametrize("dodge_at", [None, 2, 5])
 @pytest.mark.parametrize(("seed", "turns"), [(0, 6), (2, 8), (3, 10)])
 def test_the_posterior_is_brute_force(sunk_report, dodge_at, seed, turns):
-    view = position(Rules.of(SMALL, sunk_report=sunk_report), seed, turns, dodge_at)
+    assert_is_brute_force(position(Rules.of(SMALL, sunk_report=sunk_report), seed, turns, dodge_at))
+
+
+@pytest.mark.parametrize("dodge_at", [None, 2])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(3, 3, (2, 1, 1), extra_shot=True),
+        Rules(3, 3, (2, 1, 1), volley=2, sunk_report="flag"),
+        Rules(4, 4, (3, 2, 1), touching=False),
+        Rules(4, 4, (2, 2, 1), touching=False, sonar=False, extra_shot=True, sunk_report="flag"),
+    ],
+)
+def test_the_posterior_is_brute_force_under_house_rules(rules, dodge_at):
+    view = position(rules, seed=1, turns=5, dodge_at=dodge_at)
+    assert view.enemy_waters.has_moved == (dodge_at is not None)
+    assert_is_brute_force(view)
+
+
+def assert_is_brute_force(view):
     fitting = list(histories(view))
     expected = occupancy(view.rules, [now for _, now in fitting]) * ~view.enemy_waters.fired
 
-    belief = infer(view, Prior(), COMPLETE, seed)
+    belief = infer(view, Prior(), COMPLETE, 0)
 
     assert belief.is_exact
     assert np.exp(belief.log_mass) == pytest.approx(len(fitting))
@@ -109,10 +129,39 @@ def test_sampled_fleets_follow_the_posterior():
     assert drawn.keys() == expected.keys()
     for fleet, count in expected.items():
         assert drawn[fleet] / 20_000 == pytest.approx(count / expected.total(), abs=0.01)
+    occupied = sample_games(view, 20_000, seed=0).occupied(1).mean(axis=0)
+    assert occupied == pytest.approx(occupancy(view.rules, list(expected.elements())), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("options", "solo"),
+    [
+        ({}, False),
+        ({"sunk_report": "flag", "volley": True}, False),
+        ({"sunk_report": "flag"}, True),
+        ({"placement": True, "touching": False, "extra_shot": True}, False),
+    ],
+)
+def test_every_sampled_game_has_shown_the_player_just_what_it_saw(options, solo):
+    rules = Rules(5, 5, (3, 2, 1), **options)
+    game, rng = Game(rules, seed=3, solo=solo), np.random.default_rng(3)
+    while game.winner is None:
+        for player in range(2 - solo):
+            view = game.view(player)
+            games = sample_games(view, 3, seed=view.seed)
+            assert {seen.information_state for seen in games.views(player)} == {
+                view.information_state
+            }
+            assert (games.players == game.player).all()
+        mask = game.view(game.player).action_mask
+        dodges = rules.actions.attacks + np.flatnonzero(rules.actions.destinations(mask))
+        is_time = len(dodges) and game.view(game.player).turns > 3
+        game.play(int(rng.choice(dodges)) if is_time else wander(rules, mask, rng))
+    assert game.view(0).enemy_waters.has_moved != solo
 
 
 @pytest.mark.parametrize("dodge_at", [None, 2])
-def test_thinned_worlds_are_unbiased(dodge_at):
+def test_thinned_particles_are_unbiased(dodge_at):
     view = position(Rules.of("mini", sunk_report="flag"), seed=4, turns=6, dodge_at=dodge_at)
     exact = infer(view, Prior(), Effort(10**6, 10**6), 0)
 

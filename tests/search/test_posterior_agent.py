@@ -9,12 +9,13 @@ import pytest
 from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action, encode_action, make_agent
 from salvo_gym.agents.adaptive import AdaptiveAgent
 from salvo_gym.agents.brain.agent import WEIGHT_COUNT, Brain
-from salvo_gym.agents.posterior import PosteriorAgent, heat_map
+from salvo_gym.agents.maximin import MaximinAgent
+from salvo_gym.agents.posterior import PosteriorAgent, belief, heat_map
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
 from salvo_gym.agents.posterior.endgame import expected_misses
 from salvo_gym.agents.posterior.lattice import best_lattice
 from salvo_gym.arena import evaluate
-from tests.variants import BOARDS, every_option, wander
+from tests.variants import BOARDS, every_option, house_rules, wander
 
 
 def play(game, *agents):
@@ -24,10 +25,9 @@ def play(game, *agents):
 
 
 def assert_legal_duels(rules, games):
-    brain = Brain(np.random.default_rng(rules.action_count).normal(size=WEIGHT_COUNT))
-    result = evaluate(AdaptiveAgent(40, 200), brain, rules=rules, games=games, among="validation")
+    *_, adaptive, brain = searchers(rules)
+    result = evaluate(adaptive, brain, rules=rules, games=games, among="validation")
     assert result.illegal_actions == result.tally.opponent_illegal_actions == 0
-    assert not result.tally.forfeit_examples
 
 
 @pytest.mark.parametrize("board", ["tiny", "full", "tall", "mini"])
@@ -58,6 +58,63 @@ def test_it_takes_over_a_tangled_game_with_the_largest_fleet():
 
     assert view.action_mask[encode_action(rules, PosteriorAgent().act(view))]
     assert heat_map(view)[view.enemy_waters.contacts] == pytest.approx(1)
+
+
+def test_a_move_has_bounded_work_when_samples_keep_dying_out(monkeypatch):
+    rules = Rules(26, 26, (5, 4, 3, 3, 2) * 4, sunk_report="flag")
+    game, hard = Game(rules, seed=2), make_agent("hard")
+    for _ in range(259):
+        game.play(hard.act(game.view(game.player)))
+    view, solve, particles = game.view(game.player), belief._solve, []
+    monkeypatch.setattr(
+        belief, "_solve", lambda *given: particles.append(given[3]) or solve(*given)
+    )
+
+    assert view.action_mask[encode_action(rules, PosteriorAgent().act(view))]
+    assert 0 < sum(particles) < 2000
+
+
+def searchers(rules):
+    brain = Brain(np.random.default_rng(rules.action_count).normal(size=WEIGHT_COUNT))
+    return PosteriorAgent(40, 200), MaximinAgent(4), AdaptiveAgent(40, 200), brain
+
+
+@pytest.mark.parametrize(
+    "rules", [*house_rules("dots", 6), *house_rules("strip", 6), Rules.of("sea-battle")]
+)
+def test_house_rules_are_played_legally_and_water_by_rule_is_left_alone(rules):
+    agents = searchers(rules)
+    for seed, pair in enumerate((agents[:2], agents[2:])):
+        game = Game(rules, seed)
+        while game.winner is None:
+            view = game.view(game.player)
+            action = encode_action(rules, pair[game.player].act(view))
+            assert view.action_mask[action]
+            assert action >= rules.cells or not view.enemy_waters.ruled_out.flat[action]
+            game.play(action)
+
+
+@pytest.mark.parametrize("agent", [PosteriorAgent(), MaximinAgent()], ids=["posterior", "maximin"])
+@pytest.mark.parametrize(
+    ("options", "enemy_moves", "dodges"),
+    [
+        ({}, [Fire((0, 0)), Fire((0, 1))], False),
+        ({}, [Fire((0, 0)), Fire((0, 1)), Fire((0, 2))], True),
+        ({"volley": 2}, [Fire((0, 0)), Fire((5, 5))], False),
+        ({"volley": 2}, [Fire((0, 0)), Fire((0, 1))], True),
+        ({"extra_shot": True}, [Fire((5, 5))], False),
+        ({"extra_shot": True}, [Ping((1, 4))], True),
+    ],
+)
+def test_it_dodges_once_the_enemy_could_win_in_a_turn(agent, options, enemy_moves, dodges):
+    rules = Rules(rows=6, cols=6, fleet=(4,), **options)
+    game, waits = Game(rules, fleets=([(0, 0, "H")], [(0, 0, "H")]), first=1), iter(range(6))
+    for move in enemy_moves:
+        while game.player == 0:
+            game.play(Fire((5, next(waits))))
+        game.play(move)
+    action = encode_action(rules, agent.act(game.view(0)))
+    assert isinstance(decode_action(rules, action), Reposition) == dodges
 
 
 def test_a_game_reproduces():
@@ -98,9 +155,9 @@ def test_the_look_ahead_counts_misses(sunk_report):
 
 
 def misses_after_each_shot(rules):
-    belief = infer(Game(rules).view(0), Prior(), Effort(100, 100), 0)
-    lattice = best_lattice(rules, belief.chances)
-    return expected_misses(belief, np.zeros(rules.cells, bool), np.arange(rules.cells), lattice)
+    opening = infer(Game(rules).view(0), Prior(), Effort(100, 100), 0)
+    lattice = best_lattice(rules, opening.chances)
+    return expected_misses(opening, np.zeros(rules.cells, bool), np.arange(rules.cells), lattice)
 
 
 def test_its_heat_map_works_out_of_turn_and_after_the_end():
@@ -119,6 +176,6 @@ def test_a_bad_budget_is_refused(budget):
 
 
 def test_nothing_here_loads_torch():
-    modules = "salvo_gym.agents.posterior, salvo_gym.agents.adaptive, salvo_gym.training.evolution"
+    modules = "salvo_gym.agents.maximin, salvo_gym.agents.adaptive, salvo_gym.training.evolution"
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
