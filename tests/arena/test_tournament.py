@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
+from salvo_gym import Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
 from tests.arena import players
 from tests.arena.damage import SAMPLES, damaged, refused_clearly, seeded
@@ -140,6 +141,16 @@ def test_the_sample_state_is_continued(tmp_path):
     matches = play(SAMPLE_AGENTS, tmp_path).to_json()["matches"]
     assert matches[:3] == STATE["matches"]
     assert min(path.name for path in (tmp_path / "games").iterdir()) == "0004.jsonl"
+
+
+def test_a_tournament_from_before_weights_were_stored_keeps_its_weights(tmp_path):
+    settings = STATE["settings"] | {"agents": ["ppo-easy", "easy"], "rules": Rules().to_json()}
+    (tmp_path / "tournament.json").write_text(
+        json.dumps(STATE | {"settings": settings, "matches": []})
+    )
+    play(["ppo-easy", "easy"], tmp_path, rules="salvo")
+    play({"ppo-easy": "ppo-easy-v0", "easy": "easy"}, tmp_path / "anew", rules="salvo")
+    assert games_of(tmp_path, 1) == games_of(tmp_path / "anew", 1)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from salvo_gym.arena.workers import worker_pool
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
-from salvo_gym.players.registry import AGENT_NAMES
+from salvo_gym.players.registry import RELEASED_PPO_NAMES
 
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
 COMPETITION_CPU_LIMIT = 1.0
@@ -85,7 +85,7 @@ def run_tournament(
     ):
         if ledger.settings.weights is None:  # It began when these names meant the first weights.
             for name in names:
-                if (first := f"{name.lower()}-v0") in AGENT_NAMES:
+                if (first := f"{name.lower()}-v0") in RELEASED_PPO_NAMES:
                     entrants[name] = enter(first, name=name)
         if progress:
             print(ledger.status(), file=sys.stderr)

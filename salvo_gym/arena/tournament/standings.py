@@ -95,8 +95,8 @@ class Tournament:
                 standing.agent,
                 str(standing.matches_won),
                 f"{standing.games_won:,} of {standing.games:,}",
-                f"{standing.rating:+.0f}",
-                "{:+.0f} to {:+.0f}".format(*standing.rating_ci95),
+                f"{standing.rating:+z.0f}",
+                "{:+z.0f} to {:+z.0f}".format(*standing.rating_ci95),
             ]
             for standing in self.standings
         ]
