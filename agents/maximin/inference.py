@@ -70,7 +70,8 @@ def explain(
         state.ceilings[group] = max(state.ceilings[group], suspects[index].weight)
 
     for mover in range(layout.ships if chart.ships_at_move else 1):
-        if twins := _twins(layout, chart, mover):
+        twins = _twins(layout, chart, mover)
+        if twins:
             state.path[0].weight = twins * _suppose(layout, chart, search, mover, state)
             _walk(layout, chart, search, suspects, state, known)
     if not state.total:
