@@ -15,7 +15,7 @@ from salvo_gym.arena.sources import AgentSource, files_of, name_of
 from salvo_gym.arena.timed import TimedAgent, untimed
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.mix import places_fleets
+from salvo_gym.players.placing import places_fleets
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import is_compiled
 

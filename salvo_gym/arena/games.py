@@ -9,7 +9,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.players.agent import Agent, BatchAgent, learns
-from salvo_gym.players.runner import Forfeit, Runner
+from salvo_gym.players.runner import Forfeit, Opening, Runner
 
 # A network's arithmetic can depend on what shares its batch, so the workers never change this.
 CHUNK = 250
@@ -49,8 +49,8 @@ def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Chunk:
     if pairing.masks_reposition:
         games.forbid_repositions()
     runner.forfeits.clear()
-    for index, (number, seed) in enumerate(zip(numbers, seeds.tolist(), strict=True)):
-        runner.open(games, index, (None, pairing.enemy_fleet(number, seed)))
+    fleets = map(pairing.enemy_fleet, numbers, seeds.tolist())
+    runner.open(games, openings=[Opening((None, fleet)) for fleet in fleets])
     runner.play(games)
     runner.close(games)
     return Chunk(pairing, numbers, games, dict(runner.forfeits))

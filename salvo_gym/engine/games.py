@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from salvo_gym.engine.actions import check_actions
+from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import as_indices, whole_number
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import check_fleet, encode_fleet
@@ -103,16 +104,30 @@ class Games:
     @property
     def observations(self) -> NDArray[np.uint8]:
         """Those of `views()`."""
-        return self._views(NOBODY, None, with_events=False).observations
+        observations = np.empty((len(self), *observation_shape(self._rules)), np.uint8)
+        with self._store.lock:
+            game_batches.observe_movers(self._store.layout, self._store.states, observations)
+        return observations
 
     @property
     def action_masks(self) -> NDArray[np.bool_]:
         """Those of `views()`. A finished game's allows action 0 alone."""
-        return self._views(NOBODY, None, with_events=False).action_masks
+        masks = np.empty((len(self), self._rules.action_count), np.int8)
+        with self._store.lock:
+            game_batches.mask_movers(self._store.layout, self._store.states, masks)
+        return masks.view(np.bool_)
 
     def views(self, player: int | None = None, indices: Any = None) -> Views:
         """What a player knows: by default whoever is to move, or player 0 in a finished game."""
-        return self._views(NOBODY if player is None else _seat(player), indices, with_events=True)
+        store, rows = self._store, as_indices(indices, len(self))
+        seat = NOBODY if player is None else _seat(player)
+        states = np.empty(len(rows), store.states.dtype["views"].base)
+        with store.lock:
+            logs = np.empty((len(rows), store.event_counts[rows].max(initial=0)), store.logs.dtype)
+            game_batches.copy_views(
+                store.layout, store.states, store.logs, rows, seat, states, logs
+            )
+        return Views(self._rules, store.solo, states, logs)
 
     def step(self, actions: ArrayLike, indices: Any = None) -> NDArray[np.float32]:
         """Make a move in each game, and return both players' rewards, of shape `(games, 2)`.
@@ -215,17 +230,6 @@ class Games:
         history = History(*(np.full(happened.shape, NOBODY, kind) for kind in (np.int8, np.int64)))
         history.players[happened], history.actions[happened] = events["player"], actions
         return history
-
-    def _views(self, player: int, indices: Any, *, with_events: bool) -> Views:
-        store, rows = self._store, as_indices(indices, len(self))
-        states = np.empty(len(rows), store.states.dtype["views"].base)
-        with store.lock:
-            longest = store.event_counts[rows].max(initial=0) if with_events else 0
-            logs = np.empty((len(rows), longest), store.logs.dtype)
-            game_batches.copy_views(
-                store.layout, store.states, store.logs, rows, player, states, logs
-            )
-        return Views(self._rules, store.solo, states, logs)
 
     def _position(self, index: int) -> int:
         return whole_number("A game's index", index, 0, len(self) - 1)

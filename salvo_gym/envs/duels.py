@@ -6,14 +6,13 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.native.threads import BatchThreads
 from salvo_gym.engine.seeds import placing_seed
 from salvo_gym.envs.illegal import refusal
-from salvo_gym.envs.settings import Opening, Settings
+from salvo_gym.envs.settings import Settings
 from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.runner import Runner
+from salvo_gym.players.runner import Opening, Runner
 from salvo_gym.players.scripted.seats import Ending, StepArrays
 from salvo_gym.players.scripted.stepping import NEXT_GAME, SKIP, WAIT
 
@@ -51,10 +50,9 @@ class Duels:
         self.games.reset(indices, seed=seeds)
         if self._is_native and not openings:
             return
-        for index, seed in zip(indices.tolist(), self.games.seeds[indices].tolist(), strict=True):
-            opening = openings[index] if openings else Opening()
-            fleets = [opening.fleets[p] or self._styled_fleet(seed, p) for p in range(2)]
-            self._runner.open(self.games, index, fleets, opening.first)
+        given = [openings[index] if openings else Opening() for index in indices]
+        styled = map(self._styled, given, self.games.seeds[indices].tolist())
+        self._runner.open(self.games, indices, list(styled))
 
     def advance(self, arrays: StepArrays) -> None:
         """Carry out each game's command, up to the agent's next move, and fill the arrays."""
@@ -93,9 +91,12 @@ class Duels:
         self._runner.play(self.games)
         self._runner.close(self.games, moving[self.games.players[moving] < 0])
 
-    def _styled_fleet(self, seed: int, player: int) -> Fleet | None:
-        style = self._styles[player]
-        return style(self.games.rules, placing_seed(seed, player)) if style else None
+    def _styled(self, opening: Opening, seed: int) -> Opening:
+        own, enemy = (
+            fleet or (style(self.games.rules, placing_seed(seed, player)) if style else None)
+            for player, (fleet, style) in enumerate(zip(opening.fleets, self._styles, strict=True))
+        )
+        return Opening((own, enemy), opening.first)
 
     def _end_match(self) -> None:
         if self._is_open:

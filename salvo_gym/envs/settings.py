@@ -10,11 +10,12 @@ from gymnasium import spaces
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import KeywordError, unknown, unknown_keyword
 from salvo_gym.engine.fleet_styles import FleetStyle, fleet_style
-from salvo_gym.engine.fleets import Fleet, check_fleet, is_sequence
+from salvo_gym.engine.fleets import check_fleet, is_sequence
 from salvo_gym.engine.rules import OPTIONS, Rules
 from salvo_gym.envs.illegal import should_raise
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import make_agent
+from salvo_gym.players.runner import Opening
 from salvo_gym.players.scripted.stepping import AGENT, OPPONENT
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -37,14 +38,6 @@ class Settings:
     render_mode: str | None
     reveal: bool
     tells_events: bool
-
-
-@dataclass(frozen=True)
-class Opening:
-    """What a `reset` was asked to fix. `None` leaves it to the seed."""
-
-    fleets: tuple[Fleet | None, Fleet | None] = (None, None)
-    first: int | None = None
 
 
 def read_settings(keywords: dict[str, Any], *, solo: bool) -> Settings:

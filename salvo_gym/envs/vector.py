@@ -233,7 +233,7 @@ class SalvoSoloVectorEnv(SalvoVectorEnv):
 
 def games_of(envs: SalvoVectorEnv) -> Games:
     """The live games, hidden ships included, from which training takes its labels."""
-    return envs._duels.games
+    return envs._duels.games  # noqa: SLF001
 
 
 def _step_limit(steps: int | None) -> int | None:
@@ -261,7 +261,7 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 def _batched_observation_space(rules: Rules, size: int) -> gym.spaces.Space[Any]:
     """`batch_space` would store four arrays of bounds, each as large as a batch of observations."""
     space = observation_space(rules)
-    space._shape = (size, *observation_shape(rules))
+    vars(space)["_shape"] = shape = (size, *observation_shape(rules))
     for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(space, bound, np.broadcast_to(getattr(space, bound), space._shape))
+        setattr(space, bound, np.broadcast_to(getattr(space, bound), shape))
     return space

@@ -6,9 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.engine.actions import Move, check_actions, encode_action
-from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import placing_seed
 from salvo_gym.engine.view import View, Views
 
 
@@ -21,6 +18,7 @@ class Agent(Protocol):
     - `act_batch(views)`: see `BatchAgent`.
     - `check_rules(rules)`: raise `ValueError` for rules that it can't play.
     - `place_fleet(rules, seed) -> Fleet`: choose its own fleet instead of the seeded one.
+    - `place_fleets(rules, seeds)`: the same for several games at once.
     - `start_match(rules)`, `end_game(view)` and `end_match()`: learn over a match. An agent with
       `end_game` plays its games one after another, and is shown its last view of each.
     - `action_probabilities(views)`: the chance that it makes each action, for each view.
@@ -42,7 +40,7 @@ class BatchAgent(Agent, Protocol):
 
 def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:
     """An agent's actions, checked against the action space."""
-    if _prefers_batches(agent):
+    if prefers_batches(agent, "act", "act_batch"):
         return check_actions(agent.act_batch(views), len(views), views.rules.action_count)  # type: ignore[attr-defined]
     return np.array([encode_action(views.rules, agent.act(view)) for view in views], np.int64)
 
@@ -58,19 +56,10 @@ def learns(agent: object) -> bool:
     return hasattr(agent, "end_game")
 
 
-def own_fleet(agent: object, rules: Rules, game_seed: int, player: int) -> Fleet | None:
-    """The fleet that an agent places in a game, or `None` if it takes the seeded one."""
-    fleet = call_hook(agent, "place_fleet", rules, placing_seed(game_seed, player))
-    try:
-        return None if fleet is None else check_fleet(rules, fleet)
-    except ValueError as error:
-        raise ValueError(f"{type(agent).__name__} placed an illegal fleet. {error}") from error
-
-
-def _prefers_batches(agent: Agent) -> bool:
-    """A subclass that overrides `act` alone must not be bypassed by an inherited `act_batch`."""
+def prefers_batches(agent: object, single: str, batch: str) -> bool:
+    """A subclass that overrides the single method alone must not be bypassed by a batch one."""
     for owner in (agent, *type(agent).__mro__):
         defined = getattr(owner, "__dict__", {})
-        if "act_batch" in defined or "act" in defined:
-            return "act_batch" in defined
-    return hasattr(agent, "act_batch")
+        if batch in defined or single in defined:
+            return batch in defined
+    return hasattr(agent, batch)

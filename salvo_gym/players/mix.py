@@ -32,12 +32,12 @@ class OpponentMix:
         self._bounds = _upper_bounds(weights, len(agents))
         self._members: dict[Rules, list[Agent]] = {}
         # A mix within a mix sees the same stream, and must not repeat the outer draw.
-        inner = [agent._depth for agent in agents if isinstance(agent, OpponentMix)]
-        self._depth: int = 1 + max(inner, default=0)
+        inner = [agent.depth for agent in agents if isinstance(agent, OpponentMix)]
+        self.depth: int = 1 + max(inner, default=0)
 
     def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
         """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
-        keys = derive_seeds(streams, self._depth)
+        keys = derive_seeds(streams, self.depth)
         draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
         return np.searchsorted(self._bounds, draws, side="right")
 
@@ -45,7 +45,7 @@ class OpponentMix:
         return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        members, playing = self._members_under(views.rules), self.members_of(views.streams)
+        members, playing = self.members_under(views.rules), self.members_of(views.streams)
         actions = np.empty(len(views), np.int64)
         for index in np.unique(playing):
             games = np.flatnonzero(playing == index)
@@ -53,10 +53,10 @@ class OpponentMix:
         return actions
 
     def check_rules(self, rules: Rules) -> None:
-        self._members_under(rules)
+        self.members_under(rules)
 
     def start_match(self, rules: Rules) -> None:
-        for member in self._members_under(rules):
+        for member in self.members_under(rules):
             call_hook(member, "start_match", rules)
 
     def end_match(self) -> None:
@@ -64,7 +64,7 @@ class OpponentMix:
             for member in members:
                 call_hook(member, "end_match")
 
-    def _members_under(self, rules: Rules) -> list[Agent]:
+    def members_under(self, rules: Rules) -> list[Agent]:
         if rules not in self._members:
             members = [make_agent(agent, rules) for agent in self.agents]
             for agent, member in zip(self.agents, members, strict=True):
@@ -72,19 +72,6 @@ class OpponentMix:
                     raise ValueError(f"{agent!r} follows one game at a time, so it can't be mixed.")
             self._members[rules] = members
         return self._members[rules]
-
-
-def member_for(agent: Agent, view: View) -> Agent:
-    """Who plays that game: the agent itself, unless it is a mix."""
-    while isinstance(agent, OpponentMix):
-        agent = agent._members_under(view.rules)[agent.members_of(view.stream)[0]]
-    return agent
-
-
-def places_fleets(agent: Agent, rules: Rules) -> bool:
-    if isinstance(agent, OpponentMix):
-        return any(places_fleets(member, rules) for member in agent._members_under(rules))
-    return hasattr(agent, "place_fleet")
 
 
 def _upper_bounds(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:

@@ -20,14 +20,9 @@ def play_out(games: Games, sources: Sequence[str | os.PathLike[str] | Agent]) ->
     made = [a if a is not source else None for a, source in zip(agents, sources, strict=True)]
     runner = Runner(games.rules, (agents[0], None if games.solo else agents[1]))
     with Runner(games.rules, (made[0], None if games.solo else made[1])):
-        if games.rules.placement and not games.solo:
-            _open_unplaced(runner, games)
+        if games.rules.placement:  # A player who hasn't begun to place may give a whole fleet.
+            for player in range(2):
+                unplaced = np.flatnonzero(games.views(player).placements[:, 0] < 0)
+                runner.ask_for_fleets(games, unplaced.tolist(), player)
         for indices in range(len(games)) if any(map(learns, agents)) else [None]:
             runner.play(games, indices)
-
-
-def _open_unplaced(runner: Runner, games: Games) -> None:
-    """A player who hasn't begun to place may give a whole fleet."""
-    is_unplaced = [games.views(player).placements[:, 0] < 0 for player in range(2)]
-    for index in np.flatnonzero(is_unplaced[0] | is_unplaced[1]).tolist():
-        runner.open(games, index, choosers=[p for p in range(2) if is_unplaced[p][index]])

@@ -12,8 +12,8 @@ from salvo_gym.engine.errors import as_indices
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns, own_fleet
-from salvo_gym.players.mix import member_for, places_fleets
+from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
+from salvo_gym.players.placing import own_fleets, places_fleets
 from salvo_gym.players.scripted.agent import is_compiled
 from salvo_gym.players.scripted.seats import CompiledSeats
 from salvo_gym.text import printable
@@ -29,6 +29,14 @@ class Forfeit:
 
     player: int
     reason: str
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What is fixed about a game's start. `None` leaves it to the players, or to the seed."""
+
+    fleets: tuple[Fleet | None, Fleet | None] = (None, None)
+    first: int | None = None
 
 
 class Runner:
@@ -81,24 +89,41 @@ class Runner:
     def open(
         self,
         games: Games,
-        index: int,
-        fleets: Sequence[Fleet | None] = (None, None),
-        first: int | None = None,
-        choosers: Sequence[int] = (0, 1),
+        indices: Any = None,
+        openings: Sequence[Opening] = (),
     ) -> None:
-        """Set up a newly dealt game. One of `choosers` who is given no fleet may choose one."""
+        """Set up newly dealt games, each by its opening if there are any.
+
+        An agent that is given no fleet may choose one.
+        """
+        rows = as_indices(indices, len(games)).tolist()
         if self._walkover:
-            self._forfeit(games, index, self._walkover)
+            for index in rows:
+                self._forfeit(games, index, self._walkover)
             return
-        chosen, forfeits = list(fleets), []
-        for player in () if games.solo else self._placers:
-            if chosen[player] is None and player in choosers:
-                chosen[player], forfeit = self._try(player, _fleet_of, games, index, player)
-                forfeits += [forfeit] if forfeit else []
-        if any(chosen) or first is not None:
-            games.arrange(index, chosen, first)
-        if forfeits:
-            self._forfeit(games, index, forfeits[0])
+        fixed = dict(zip(rows, openings, strict=bool(openings)))
+        for index, opening in fixed.items():
+            if any(part is not None for part in (*opening.fleets, opening.first)):
+                games.arrange(index, opening.fleets, opening.first)
+        for player in self._placers:
+            free = [index for index in rows if fixed.get(index, Opening()).fleets[player] is None]
+            self.ask_for_fleets(games, free, player)
+
+    def ask_for_fleets(self, games: Games, indices: list[int], player: int) -> None:
+        """Give a player the fleets that it chooses, in games whose turns haven't begun."""
+        indices = [index for index in indices if index not in self.forfeits]
+        if player not in self._placers or games.solo or not indices:
+            return
+        views, seeds = games.views(player, indices), games.seeds[indices].tolist()
+        fleets, forfeit = self._try(player, own_fleets, views, seeds)
+        if fleets is not None:
+            for index, fleet in zip(indices, fleets, strict=True):
+                games.arrange(index, (None, fleet) if player else (fleet, None))
+        elif len(indices) > 1:  # Find the games at fault, and spare the others.
+            for index in indices:
+                self.ask_for_fleets(games, [index], player)
+        elif forfeit:
+            self._forfeit(games, indices[0], forfeit)
 
     def play(self, games: Games, indices: Any = None) -> None:
         """Let the agents move until each game is over, or waits for the caller."""
@@ -151,8 +176,3 @@ class Runner:
             # A bot's failures are `ChildProcessError`s that explain themselves.
             kind = "" if isinstance(error, ChildProcessError) else f"{type(error).__name__}: "
             return None, Forfeit(player, printable(f"{kind}{error}"[:_REASON_LIMIT]))
-
-
-def _fleet_of(agent: Agent, games: Games, index: int, player: int) -> Fleet | None:
-    agent = member_for(agent, games.views(player, [index])[0])
-    return own_fleet(agent, games.rules, int(games.seeds[index]), player)

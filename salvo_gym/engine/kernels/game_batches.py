@@ -1,15 +1,16 @@
 """What `Games` calls: each kernel does one thing to the games at `indices`, which are checked."""
 
 from salvo_gym.engine.kernels.keys import STREAM, key_for, next_seed
-from salvo_gym.engine.kernels.legality import is_placing
+from salvo_gym.engine.kernels.legality import is_placing, write_mask
 from salvo_gym.engine.kernels.log import copy_as_seen
 from salvo_gym.engine.kernels.moves import play
+from salvo_gym.engine.kernels.observation import write_observation
 from salvo_gym.engine.kernels.opening import deal, launch, take_seeded_fleet
 from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState, Key, Layout, ViewState
 from salvo_gym.engine.kernels.turns import begin_play, end_game, reward
 from salvo_gym.engine.native.arrays import Array
-from salvo_gym.engine.native.jit import entry
-from salvo_gym.engine.native.structs import item, items
+from salvo_gym.engine.native.jit import entry, jit
+from salvo_gym.engine.native.structs import item, items, prefetch
 
 
 @entry
@@ -57,6 +58,7 @@ def step_games(
     layout = item(layouts, 0)
     for row in range(len(indices)):
         game = item(states, indices[row])
+        fetch_ahead(states, logs, indices[row])
         if game.player != NOBODY:
             play(layout, game, items(logs, indices[row]), actions[row])
             for player in range(2):
@@ -93,6 +95,22 @@ def copy_games(
 
 
 @entry
+def observe_movers(layouts: Array[Layout], states: Array[GameState], out: Array[int]) -> None:
+    for index in range(len(states)):
+        _fetch_next(states, out, index)
+        game = item(states, index)
+        write_observation(item(layouts, 0), game.views[_mover(game)], items(out, index))
+
+
+@entry
+def mask_movers(layouts: Array[Layout], states: Array[GameState], out: Array[int]) -> None:
+    for index in range(len(states)):
+        _fetch_next(states, out, index)
+        game = item(states, index)
+        write_mask(item(layouts, 0), game.views[_mover(game)], items(out, index))
+
+
+@entry
 def copy_views(
     layouts: Array[Layout],
     states: Array[GameState],
@@ -102,10 +120,30 @@ def copy_views(
     views: Array[ViewState],
     seen_logs: Array[EventState],
 ) -> None:
-    """With NOBODY as `player`, each view is that of whoever is to move, or at the end player 0."""
+    """With NOBODY as `player`, each view is the mover's."""
     layout, room = item(layouts, 0), seen_logs.shape[1]
     for row in range(len(indices)):
         game = item(states, indices[row])
-        viewer = max(game.player, 0) if player == NOBODY else player
+        viewer = _mover(game) if player == NOBODY else player
         items(views, 0)[row] = game.views[viewer]
         copy_as_seen(layout, game, items(logs, indices[row]), viewer, items(seen_logs, row), room)
+
+
+@jit
+def _mover(game: GameState) -> int:
+    """Whoever is to move, or player 0 in a finished game."""
+    return max(game.player, 0)
+
+
+@jit
+def _fetch_next(states: Array[GameState], out: Array[int], index: int) -> None:
+    prefetch(item(states, index + 1), 1)
+    prefetch(items(out, index + 1), out.size // len(out))
+
+
+@jit
+def fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
+    """A large batch's observations push the games out of the processor's cache between steps."""
+    following = min(index + 1, len(states) - 1)
+    prefetch(items(logs, following)[item(states, following).event_count], 1)
+    prefetch(item(states, index + 2), 1)

@@ -15,14 +15,14 @@ class ScriptedAgent:
     """A compiled player. Environments run it inside their own kernel."""
 
     def __init__(self, style: Style) -> None:
-        self._style = style.to_struct()
+        self.style, self._struct = style, style.to_struct()
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = np.empty(len(views), np.int64)
-        choose_all(layout_of(views.rules), self._style, states_of(views), actions)
+        choose_all(layout_of(views.rules), self._struct, states_of(views), actions)
         return actions
 
 
@@ -50,7 +50,7 @@ def is_compiled(agent: object) -> bool:
 def style_of(agent: object) -> NDArray[np.void]:
     """How a kernel plays for `agent`: if that isn't compiled, by leaving the move to Python."""
     if isinstance(agent, ScriptedAgent) and is_compiled(agent):
-        return agent._style.copy()
+        return agent.style.to_struct()
     return Style(algorithm=ELSEWHERE).to_struct()
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from salvo_gym.engine.kernels.game_batches import fetch_ahead
 from salvo_gym.engine.kernels.keys import next_seed
 from salvo_gym.engine.kernels.legality import write_mask
 from salvo_gym.engine.kernels.moves import play
@@ -69,7 +70,7 @@ def advance(
             if commands[index] == SKIP:
                 continue
             game, log = item(states, index), items(logs, index)
-            _fetch_ahead(states, logs, index)
+            fetch_ahead(states, logs, index)
             prefetch(items(observations, index), observations.size // len(observations))
             _obey(layout, game, log, commands[index])
             prefetch(items(masks, index), masks.shape[1])
@@ -78,14 +79,6 @@ def advance(
             write_observation(layout, game.views[AGENT], items(observations, index))
             write_mask(layout, game.views[AGENT], items(masks, index))
         start, stop = claim(counters, len(commands), stop - start)
-
-
-@jit
-def _fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
-    """A large batch's observations push the games out of the processor's cache between steps."""
-    following = min(index + 1, len(states) - 1)
-    prefetch(items(logs, following)[item(states, following).event_count], 1)
-    prefetch(item(states, index + 2), 1)
 
 
 @jit

@@ -1,0 +1,46 @@
+"""Asking an agent for the fleets that it chooses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import placing_seed
+from salvo_gym.engine.view import Views
+from salvo_gym.players.agent import Agent, call_hook, prefers_batches
+from salvo_gym.players.mix import OpponentMix
+
+
+def places_fleets(agent: Agent, rules: Rules) -> bool:
+    if isinstance(agent, OpponentMix):
+        return any(places_fleets(member, rules) for member in agent.members_under(rules))
+    return hasattr(agent, "place_fleet")
+
+
+def own_fleets(agent: Agent, views: Views, game_seeds: Sequence[int]) -> list[Fleet | None]:
+    """The agent's fleet in each game, or `None` where it doesn't choose one."""
+    if isinstance(agent, OpponentMix):
+        return _fleets_of_members(agent, views, game_seeds)
+    rules, player = views.rules, views.player
+    seeds = [placing_seed(seed, player) for seed in game_seeds]
+    if prefers_batches(agent, "place_fleet", "place_fleets"):
+        fleets = call_hook(agent, "place_fleets", rules, seeds)
+    else:
+        fleets = [call_hook(agent, "place_fleet", rules, seed) for seed in seeds]
+    try:
+        return [None if fleet is None else check_fleet(rules, fleet) for fleet in fleets]
+    except ValueError as error:
+        raise ValueError(f"{type(agent).__name__} placed an illegal fleet. {error}") from error
+
+
+def _fleets_of_members(
+    mix: OpponentMix, views: Views, game_seeds: Sequence[int]
+) -> list[Fleet | None]:
+    fleets: dict[int, Fleet | None] = {}
+    members, playing = mix.members_under(views.rules), mix.members_of(views.streams)
+    for index in np.unique(playing):
+        games = np.flatnonzero(playing == index).tolist()
+        seeds = [game_seeds[game] for game in games]
+        fleets |= zip(games, own_fleets(members[index], views.select(games), seeds), strict=True)
+    return [fleets[game] for game in range(len(views))]
