@@ -1,10 +1,12 @@
 """Start-up time and memory, each measured in a process of its own."""
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
+
+from benchmarks.first_release import run_python
 
 _FIRST_STEP = """
 import gymnasium as gym, salvo_gym
@@ -29,10 +31,10 @@ print((early - before) / 16_384, peak() - early)
 """
 
 
-def start_up_seconds() -> tuple[float, float]:
+def start_up_seconds(tree: Path) -> tuple[float, float]:
     """From launching Python to a first step: with nothing compiled, and then again."""
     with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (_time(_FIRST_STEP, cache) for _ in range(4))
+        cold, *warm = (_time(tree, cache) for _ in range(4))
     return cold, sorted(warm)[1]
 
 
@@ -42,8 +44,7 @@ def memory_bytes() -> tuple[float, float]:
     return float(per_game), float(growth)
 
 
-def _time(script: str, cache: str) -> float:
+def _time(tree: Path, cache: str) -> float:
     start = time.perf_counter()
-    environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True, capture_output=True)
+    run_python(tree, "-c", _FIRST_STEP, NUMBA_CACHE_DIR=cache)
     return time.perf_counter() - start

@@ -4,11 +4,8 @@ import time
 from collections.abc import Callable
 from statistics import median
 
-import torch
-
-from benchmarks import peers, workloads
+from benchmarks import first_release, peers, workloads
 from benchmarks.footprint import memory_bytes, start_up_seconds
-from benchmarks.training_speed import training_speed
 from benchmarks.workloads import Workload, single, vector
 
 ROUNDS = 15
@@ -28,12 +25,21 @@ def compare(
     return median(own for own, _ in pairs), median(own / other for own, other in pairs)
 
 
+def typical(workload: Workload) -> float:
+    return median(rate(workload) for _ in range(ROUNDS))
+
+
+def rounded(figure: float) -> str:
+    return f"{float(f'{figure:.3g}'):,.10g}"
+
+
 def print_step_rates() -> None:
     rows: dict[str, Callable[[], Workload]] = {
         "POPGym, no opponent": peers.popgym,
         "OpenSpiel, no opponent": peers.open_spiel,
         "Write limit": peers.write_limit,
     }
+    rows["`Games.step`, 1,024 games, both seats"] = workloads.both_seats
     for level in ("easy", "medium", "hard"):
         rows[f"`gym.make`, `{level}`"] = lambda level=level: single(level)
     for level in ("easy", "medium"):
@@ -46,7 +52,26 @@ def print_step_rates() -> None:
     print("| Environment | Steps per CPU-second | Times POPGym |\n|---|--:|--:|")
     for name, make in rows.items():
         steps, ratio = compare(make(), popgym)
-        print(f"| {name} | {float(f'{steps:.3g}'):,.0f} | {ratio:.2f} |", flush=True)
+        print(f"| {name} | {rounded(steps)} | {ratio:.2f} |", flush=True)
+
+
+def print_against_first_release() -> None:
+    with first_release.checked_out() as release:
+        old_cold, old_warm = start_up_seconds(release)
+        cold, warm = start_up_seconds(first_release.ROOT)
+        old_copies, old_rollouts = first_release.one_game_rates(release)
+    copies, rollouts = first_release.one_game_rates(first_release.ROOT)
+    rows = [
+        ("`Game.copy`, games a second", copies, old_copies),
+        ("`Games.copy`, games a second", typical(workloads.batch_copies()), old_copies),
+        ("Rollouts a second, in a loop over `Game`", rollouts, old_rollouts),
+        ("Rollouts a second, by `play_out`", typical(workloads.native_rollouts()), old_rollouts),
+        ("Seconds from launch to a first step, the first time ever", cold, old_cold),
+        ("The same, once compiled", warm, old_warm),
+    ]
+    print("\n| Measure | Now | First release | Ratio |\n|---|--:|--:|--:|")
+    for name, now, then in rows:
+        print(f"| {name} | {rounded(now)} | {rounded(then)} | {rounded(now / then)} |", flush=True)
 
 
 def print_other_figures() -> None:
@@ -61,24 +86,8 @@ def print_other_figures() -> None:
     show("Two independent processes against one", f"{ratio:.2f} times")
     _, ratio = compare(vector(256), vector(256, rows=26, cols=26))
     show("A step on 26x26 against 10x10, which has 6.76 times fewer cells", f"{ratio:.2f} times")
-    for name, make in [
-        ("`Game.copy()`", workloads.engine_copies),
-        ("Games of `hard` against `hard`", workloads.duels),
-    ]:
-        workload = make()
-        show(name, f"{median(rate(workload) for _ in range(ROUNDS)):,.0f} a second")
-    torch.set_num_threads(1)
-    for name, workload in [
-        ("An `rgb_array` frame", workloads.frames()),
-        ("A single move of `ppo-hard`", workloads.moves("ppo-hard")),
-    ]:
-        show(name, f"{1000 / median(rate(workload) for _ in range(ROUNDS)):.1f} ms")
-    steps, share = training_speed()
-    show("Training with the `ppo-hard` recipe", f"{steps:,.0f} steps a second")
-    show("The environment's and its adapters' share of that time", f"{share:.1%}")
-    cold, warm = start_up_seconds()
-    show("From launch to a first step, the first time ever", f"{cold:.1f} s")
-    show("The same, once compiled", f"{warm:.2f} s")
+    show("Games of `hard` against `hard`", f"{rounded(typical(workloads.duels()))} a second")
+    show("An `rgb_array` frame", f"{1000 / typical(workloads.frames()):.1f} ms")
     per_game, growth = memory_bytes()
     show("Peak memory for each game, batch 16,384", f"{per_game / 1000:.1f} KB")
     show("Its growth over ten million steps", f"{growth / 1e6:.1f} MB in all")
@@ -86,4 +95,5 @@ def print_other_figures() -> None:
 
 if __name__ == "__main__":
     print_step_rates()
+    print_against_first_release()
     print_other_figures()

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from salvo_gym import Game, make_agent
+from benchmarks.one_game import MIDGAME_MOVES
+from salvo_gym import Games, make_agent
 from salvo_gym.arena import evaluate
 
 Workload: TypeAlias = Callable[[], int]
@@ -82,9 +83,39 @@ def _play_in_worker(batch: int) -> int:
 _kept_vector = cache(vector)
 
 
-def engine_copies() -> Workload:
-    game = Game()
-    return lambda: len([game.copy() for _ in range(2000)])
+def both_seats(count: int = 1024) -> Workload:
+    """`Games.step` with random legal shots, the observations, the masks and resets."""
+    games = Games("salvo", count)
+    # Each cell comes twice in a row, once for each player.
+    actions = cycle(np.ascontiguousarray(shuffled_cells(count).T).repeat(2, axis=0))
+
+    def play() -> int:
+        for action in islice(actions, _STEPS_PER_CALL // count):
+            games.step(action)
+            games.reset(games.players < 0)
+            assert len(games.observations) == len(games.action_masks)
+        return _STEPS_PER_CALL // count * count
+
+    for _ in range(8):  # Until the games are out of step.
+        play()
+    return play
+
+
+def _midgame() -> Games:
+    games, hard = Games(), make_agent("hard")
+    for _ in range(MIDGAME_MOVES):
+        games.step(hard.act_batch(games.views()))
+    return games
+
+
+def batch_copies() -> Workload:
+    games, indices = _midgame(), np.zeros(1024, np.int64)
+    return lambda: sum(len(games.copy(indices, seed)) for seed in range(50))
+
+
+def native_rollouts() -> Workload:
+    games, indices = _midgame(), np.zeros(1024, np.int64)
+    return lambda: sum(len(games.copy(indices, s).play_out("hard", "hard")) for s in range(4))
 
 
 def frames() -> Workload:
@@ -94,16 +125,6 @@ def frames() -> Workload:
     for action in range(0, 100, 5):
         env.step(action)
     return lambda: sum(env.render() is not None for _ in range(20))
-
-
-def moves(name: str) -> Workload:
-    """One position at a time, over a game that has a reposition."""
-    agent, game = make_agent(name), Game()
-    positions = []
-    while game.player is not None:
-        positions += [game.copy()] * (game.player == 0)
-        game.play(agent.act(game.view(game.player)))
-    return lambda: len([agent.act(position.view(0)) for position in positions])
 
 
 def duels() -> Workload:
