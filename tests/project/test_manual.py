@@ -10,7 +10,7 @@ from salvo_gym import Fire, Ping, Reposition, Rules, decode_action
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.players.registry import AGENT_NAMES
 from salvo_gym.players.scripted import style
-from tests.variants import every_option
+from tests.variants import every_option, house_rules
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,12 +27,13 @@ def test_the_ids():
     assert {row[0] for row in rows} == {name for name in gym.registry if name.startswith("Salvo")}
     for env_id, preset, shape, actions, _ in rows:
         env = gym.make(env_id)
-        assert env.unwrapped.rules == Rules.of(preset)
+        name, _, option = preset.partition(", with ")
+        assert env.unwrapped.rules == Rules.of(name, placement=option == "placement=True")
         assert (str(env.observation_space.shape), str(env.action_space.n)) == (shape, actions)
 
 
 def test_the_channels_under_every_option():
-    for rules in every_option("mini"):
+    for rules in every_option("mini") + house_rules("mini"):
         holds = {
             "always": True,
             "sonar": rules.sonar,
@@ -40,12 +41,17 @@ def test_the_channels_under_every_option():
             "reposition": rules.reposition,
             "volley": rules.volley,
             "cell reports": rules.sunk_report == "cells",
+            "no touching": not rules.touching,
+            "long turns": rules.extra_shot or rules.volley > 32,
+            "placement": rules.placement,
             "flag reports": rules.sunk_report == "flag",
         }
         documented = []
         for name, conditions, _ in table("environments.md", "channel"):
             if all(holds[condition] for condition in conditions.split(", ")):
                 count = min(rules.sonar, 32) if "pings" in name else len(rules.fleet)
+                if "shots" in name and rules.volley is not True:
+                    count = min(rules.volley, 32)
                 numbered = [f"{name[:-1]}{index}" for index in range(count)]
                 documented += numbered if name.endswith("_i") else [name]
         assert tuple(documented) == channel_names(rules)
