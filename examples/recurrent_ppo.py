@@ -9,7 +9,7 @@ from salvo_gym.agents.sb3_model import SB3Agent
 from salvo_gym.arena import evaluate
 from salvo_gym.envs import LastResultOnly
 
-rules = Rules.of("classic", rows=3, cols=3, fleet=(2,))
+rules = Rules.of("classic", rows=2, cols=3, fleet=(2,))
 
 
 def make_env():
@@ -20,16 +20,21 @@ def make_env():
 model = RecurrentPPO(
     "MlpLstmPolicy",
     make_vec_env(make_env, n_envs=32, seed=0),
-    policy_kwargs={"lstm_hidden_size": 64, "net_arch": []},
-    learning_rate=0.005,
+    policy_kwargs={
+        "lstm_hidden_size": 32,
+        "net_arch": [],
+        "enable_critic_lstm": False,
+        "shared_lstm": True,
+    },
+    learning_rate=0.01,
     n_steps=16,
-    batch_size=256,
+    batch_size=512,
     n_epochs=4,
     gamma=0.9,
     ent_coef=0.01,
     seed=0,
 )
-model.learn(total_timesteps=60_000)
+model.learn(total_timesteps=20_000)
 
 # The agent takes the wrappers from the model, and keeps the LSTM's state for each game.
 for name, agent in {"RecurrentPPO": SB3Agent(model), "random": "random"}.items():
