@@ -13,7 +13,8 @@ from rich.text import Text
 
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.fleets import Cell
-from salvo_gym.engine.rules import STANDARD_FLEET, Rules
+from salvo_gym.engine.options import STANDARD_FLEET
+from salvo_gym.engine.rules import Rules
 from salvo_gym.render import theme
 from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Scene
 

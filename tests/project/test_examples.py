@@ -59,6 +59,7 @@ def run_cheaply(source, path):
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
@@ -69,7 +70,11 @@ def test_an_example_reports_a_result_and_heeds_the_masks(path, capsys, recwarn):
     assert wasted_a_shot == (path.name == "plain_ppo.py")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "libraries")) for page in PAGES],
+    ids=lambda page: page.name,
+)
 def test_the_blocks_of_a_page_run_in_order_and_heed_the_masks(page, recwarn):
     run_cheaply("\n".join(PYTHON_BLOCK.findall(page.read_text("utf-8"))), page)
     assert not any("illegal action" in str(warning.message) for warning in recwarn)

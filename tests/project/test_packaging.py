@@ -1,15 +1,13 @@
 """What gets installed, and what importing it costs."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
-import zipfile
+import sysconfig
+from pathlib import Path
 
 import pytest
 
-FOLDERS = ("agents", "checkpoints", "training")
+from tests.project.wheels import FOLDERS, ROOT, copy_sources, install, run_python
+
 REPORT_IMPORTS = """
 import importlib.util, json, sys
 import agents, training, gymnasium, salvo_gym
@@ -22,26 +20,12 @@ print(json.dumps({"origins": origins, "modules": list(sys.modules)}))
 """
 
 
-def run_python(*arguments, cwd, **variables):
-    command, environment = [sys.executable, *arguments], os.environ | variables
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture(scope="module")
-def installed(pytestconfig, tmp_path_factory):
-    """A wheel built from a clean copy of the sources, unpacked."""
-    sources, site = tmp_path_factory.mktemp("sources"), tmp_path_factory.mktemp("site")
-    for name in ("salvo_gym", *FOLDERS):
-        caches = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(pytestconfig.rootpath / name, sources / name, symlinks=True, ignore=caches)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(pytestconfig.rootpath / name, sources)
-    run_python("-m", "build", "--wheel", "--no-isolation", cwd=sources)
-    with zipfile.ZipFile(next(sources.glob("dist/*.whl"))) as wheel:
-        wheel.extractall(site)
-    return site
+def installed(tmp_path_factory):
+    """A wheel built from a clean copy of the sources."""
+    return install(
+        copy_sources(tmp_path_factory.mktemp("sources")), tmp_path_factory.mktemp("site")
+    )
 
 
 def files_under(folder):
@@ -49,12 +33,11 @@ def files_under(folder):
     return {path.relative_to(folder) for path in files if "__pycache__" not in path.parts}
 
 
-def test_the_wheel_holds_every_file_under_one_name(installed, pytestconfig):
-    root = pytestconfig.rootpath
-    expected = {path for path in files_under(root / "salvo_gym") if path.parts[0] not in FOLDERS}
-    expected |= {name / path for name in FOLDERS for path in files_under(root / name)}
+def test_the_wheel_holds_every_file_under_one_name(installed):
+    expected = {path for path in files_under(ROOT / "salvo_gym") if path.parts[0] not in FOLDERS}
+    expected |= {name / path for name in FOLDERS for path in files_under(ROOT / name)}
     assert files_under(installed / "salvo_gym") == expected
-    assert [path.name for path in installed.iterdir() if not path.suffix] == ["salvo_gym"]
+    assert {path.name for path in installed.iterdir() if not path.suffix} == {"bin", "salvo_gym"}
 
 
 def test_it_imports_lightly_beside_a_users_own_agents_and_training(installed, tmp_path):
@@ -64,3 +47,22 @@ def test_it_imports_lightly_beside_a_users_own_agents_and_training(installed, tm
     report = json.loads(run_python("-c", REPORT_IMPORTS, cwd=tmp_path, PYTHONPATH=str(installed)))
     assert all(origin.startswith(str(installed)) for origin in report["origins"])
     assert not {"torch", "pygame", "pettingzoo", "matplotlib"} & set(report["modules"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--editable"]], ids=["wheel", "editable"])
+def test_a_clone_without_symlinks_plays_the_shipped_agents(tmp_path_factory, options):
+    clone, site = copy_sources(tmp_path_factory.mktemp("clone")), tmp_path_factory.mktemp("site")
+    for name in FOLDERS:
+        link = clone / "salvo_gym" / name
+        link.unlink()
+        link.write_text(f"../{name}")  # As Git does with core.symlinks=false.
+    install(clone, site, *options)
+    # Without `site`'s usual set-up, so that the checkout's own installation can't stand in.
+    program = (
+        f"import site, sys; site.addsitedir('.'); sys.path += [{sysconfig.get_path('purelib')!r}];"
+        "import salvo_gym.training;"
+        "salvo_gym.make_agent('ppo-hard'); print(salvo_gym.training.__file__)"
+    )
+    origin = run_python("-S", "-c", program, cwd=site, PYTHONPATH="")
+    assert Path(origin.strip()).is_relative_to(clone if options else site)
