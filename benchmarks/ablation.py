@@ -4,60 +4,61 @@ python -m benchmarks.ablation runs/ablation [WORKERS]
 """
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
+from sb3_contrib import MaskablePPO
+
+from salvo_gym.agents.sb3_model import SB3Agent
 from salvo_gym.arena import evaluate
+from salvo_gym.training import SalvoVecEnv
 from salvo_gym.training.runs.curriculum import run_curricula
 from salvo_gym.training.runs.recipe import Recipe
 from salvo_gym.training.runs.trainer import RunOptions
 
-SEEDS = (0, 1, 2)
-GAMES = 1000
-IMITATION, PPO = 18_432, 18_432
+SEEDS = (0, 1)
+GAMES, STEPS = 1000, 49_152
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(
-    network={"width": 16, "depth": 2, "hideout_depth": 2},
-    imitation={"teacher": "patient", "steps": IMITATION, "learning_rate": 1e-2},
-    ppo={"steps": PPO, "envs": 128, "rollout_steps": 8, "batch_size": 64, "learning_rate": 2e-3},
-    reward={"hits": 0.05},
-    hiding={"games": 64, "batch_size": 8},
+    ppo={"steps": STEPS, "envs": 256, "batch_size": 128},
+    hiding={"games": 64, "updates": 2},
     validation={"games": 2},  # Nothing is selected: the last weights are measured.
 )
-PPO_ONLY = FULL.changed(imitation={"steps": 0}, ppo={"steps": IMITATION + PPO})
-THIRD = FULL.changed(imitation={"steps": 0}, ppo={"steps": PPO // 3})
+ONE_REWARD = FULL.changed(reward={"game": 1, "hits": 0.05})
+TOWERS = {"body": "convolutional", "width": 16, "depth": 2, "hideout_depth": 2}
 
 VARIANTS = {
-    "Everything": [FULL],
-    "Compact encoding": [FULL.changed(network={"encoding": "compact"})],
-    "MLP towers": [FULL.changed(network={"body": "mlp"})],
-    "No pre-training": [PPO_ONLY],
-    "No belief or hiding loss": [FULL.changed(losses={"belief": 0, "hiding": 0})],
-    "Curriculum": [
-        THIRD.changed(opponents={"easy": 1}, imitation={"steps": IMITATION}),
-        THIRD.changed(opponents={"medium": 1}),
-        THIRD,
-    ],
+    "Everything": FULL,
+    "One reward for both races": ONE_REWARD,
+    "No belief loss": FULL.changed(losses={"belief": 0}),
+    "No hiding loss": FULL.changed(losses={"hiding": 0}),
+    "Convolutional towers, one reward": Recipe.model_validate(
+        ONE_REWARD.changed(ppo={"learning_rate": 5e-3}).model_dump() | {"network": TOWERS}
+    ),
 }
+
+
+def stock_mlp(seed: int) -> SB3Agent:
+    env = SalvoVecEnv("SalvoMini-v0", 256, opponent="hard")
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=128, n_epochs=1, seed=seed)
+    return SB3Agent(model.learn(STEPS))
+
+
+def print_row(name: str, agents: Iterable[Path | SB3Agent]) -> None:
+    rates, turns = [], []
+    for agent in agents:
+        rates.append(f"{evaluate(agent, 'hard', rules='mini', games=GAMES).win_rate:.1%}")
+        turns.append(f"{evaluate(agent, solo=True, rules='mini', games=GAMES).mean_turns:.1f}")
+    print(f"| {name} | {', '.join(rates)} | {', '.join(turns)} |", flush=True)
 
 
 def main(out: Path, workers: int) -> None:
     print("| Variant | Wins against `hard`, by seed | Solo turns, by seed |\n|---|---|---|")
-    for name, stages in VARIANTS.items():
-        folder = out / name.lower().replace(" ", "-")
-        curricula = [
-            [
-                (recipe.changed(seed=10 * seed + stage), folder / f"{seed}-{stage}")
-                for stage, recipe in enumerate(stages)
-            ]
-            for seed in SEEDS
-        ]
+    for number, (name, recipe) in enumerate(VARIANTS.items()):
+        curricula = [[(recipe.changed(seed=seed), out / f"{number}-{seed}")] for seed in SEEDS]
         runs = run_curricula(curricula, RunOptions(resume=True), workers=workers, ray=None)
-        weights = [results[-1].checkpoint.with_name("latest") for results in runs]
-        duels = (evaluate(path, "hard", rules="mini", games=GAMES) for path in weights)
-        solos = (evaluate(path, solo=True, rules="mini", games=GAMES) for path in weights)
-        rates = ", ".join(f"{result.win_rate:.1%}" for result in duels)
-        turns = ", ".join(f"{result.mean_turns:.1f}" for result in solos)
-        print(f"| {name} | {rates} | {turns} |", flush=True)
+        print_row(name, (trained.checkpoint.with_name("latest") for (trained,) in runs))
+    print_row("Stock `MlpPolicy`", map(stock_mlp, SEEDS))
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class Board(nn.Module):
         self.window = fixed(window)  # (cells, cells): what a ping at each centre shows.
         self.touches = fixed((covers @ window).clamp(max=1))  # The pings that find each placement.
         self._sizes = fixed(covers.sum(1))
-        self._position = fixed(_position_planes(rules, row, col)[:, None])
+        self.position = fixed(_position_planes(rules, row, col)[:, None])
 
         of_length = torch.eye(len(lengths))[self._length_of_ship]
         if rules.sunk_report == "cells":
@@ -71,15 +71,15 @@ class Board(nn.Module):
             left = reader([" ".join(f"enemy_ships_over_{ship}" for ship in ships)])
             afloat = of_length.mean(0)[:, None] * left
         self._of_length = fixed(of_length)
-        self._enemy_counts = fixed(afloat.T)
-        self._enemy_planes = fixed(reader(_ENEMY_PLANES))
-        self._enemy_cells = fixed(reader([_WATER, "enemy_hit enemy_stale_hit", "enemy_contact"]))
-        self._own_planes = fixed(reader(_OWN_PLANES))
-        self._own_ships = fixed(reader([f"own_ship_{ship}" for ship in ships]))
-        self._flags = fixed(reader(["enemy_has_moved", "placing", "reposition_left"]).T)
-        self._fleet_sums = fixed(torch.stack([self.lengths**power for power in (0, 1, -1)], 1))
+        self.enemy_counts = fixed(afloat.T)
+        self.enemy_planes = fixed(reader(_ENEMY_PLANES))
+        self.enemy_cells = fixed(reader([_WATER, "enemy_hit enemy_stale_hit", "enemy_contact"]))
+        self.own_planes = fixed(reader(_OWN_PLANES))
+        self.own_fleet = fixed(reader([f"own_ship_{ship}" for ship in ships]))
+        self.flags = fixed(reader(["enemy_has_moved", "placing", "reposition_left"]).T)
+        self.fleet_sums = fixed(torch.stack([self.lengths**power for power in (0, 1, -1)], 1))
         traits = [bool(rules.sonar), rules.sunk_report == "flag"]
-        self._traits = fixed(torch.tensor([traits]).float())
+        self.traits = fixed(torch.tensor([traits]).float())
 
     def channels(self, observations: Tensor) -> Tensor:
         return observations.flatten(2).transpose(0, 1).float().contiguous()
@@ -93,25 +93,25 @@ class Board(nn.Module):
     def enemy_waters(self, channels: Tensor) -> tuple[Waters, Tensor]:
         """Also, for each cell, whether it is unexplored."""
         flags = channels[:, :, 0].T
-        water, struck, contacts = mix(self._enemy_cells, channels)
+        water, struck, contacts = mix(self.enemy_cells, channels)
         # A ship afloat covers no water, and has a cell that was never fired at.
         barred = (MAX_SIDE * water + struck) @ self.covers.T >= self._sizes
         waters = self._waters(
-            mix(self._enemy_planes, channels),
-            flags @ self._flags[:, :1],
-            flags @ self._enemy_counts,
+            mix(self.enemy_planes, channels),
+            flags @ self.flags[:, :1],
+            flags @ self.enemy_counts,
             barred,
         )
         return waters, (1 - water - struck - contacts).clamp(min=0)
 
     def own_waters(self, channels: Tensor, ships: Tensor) -> Waters:
         """As the enemy will see them once the given ship of each position has moved."""
-        marks, fleet = mix(self._own_planes, channels), mix(self._own_ships, channels)
+        marks, fleet = mix(self.own_planes, channels), mix(self.own_fleet, channels)
         is_moving = (
             torch.arange(len(self.rules.fleet), device=ships.device)[:, None] == ships
         ) * 1.0
         moving = (fleet * is_moving[:, :, None]).sum(0, keepdim=True)
-        placing = channels[:, :, 0].T @ self._flags[:, 1:2]
+        placing = channels[:, :, 0].T @ self.flags[:, 1:2]
         afloat = torch.maximum(fleet.amax(2).T, placing)
         barred = MAX_SIDE * marks[:3].sum(0) @ self.covers.T >= self._sizes
         planes = torch.cat([marks, moving, fleet.sum(0, keepdim=True) - moving])
@@ -119,13 +119,13 @@ class Board(nn.Module):
 
     def own_ships(self, channels: Tensor) -> tuple[Tensor, Tensor]:
         """How each ship is faring, as `(batch, ships, SHIP_FACTS)`, and whether it is afloat."""
-        marks, fleet = mix(self._own_planes, channels), mix(self._own_ships, channels)
+        marks, fleet = mix(self.own_planes, channels), mix(self.own_fleet, channels)
         flags = channels[:, :, 0].T
-        rim = self._position[:1].expand(-1, marks.shape[1], -1)
+        rim = self.position[:1].expand(-1, marks.shape[1], -1)
         overlaps = fleet.transpose(0, 1) @ torch.cat([marks[1:], rim]).permute(1, 2, 0)
         length = fleet.sum(2).T[:, :, None]
         intact, afloat = length - overlaps[:, :, :1], length.clamp(max=1)
-        enemy_ships = (flags @ self._enemy_counts).sum(1)[:, None, None]
+        enemy_ships = (flags @ self.enemy_counts).sum(1)[:, None, None]
         volley = enemy_ships if self.rules.volley is True else max(self.rules.volley, 1)
         counts = torch.cat([overlaps, length, intact], 2)
         own = torch.cat(
@@ -134,7 +134,7 @@ class Board(nn.Module):
         ships = afloat.sum(1)
         shared = [
             marks.mean(2).T * 2,
-            flags @ self._flags[:, 1:],
+            flags @ self.flags[:, 1:],
             own[:, :, [3, 6, 7]].sum(1) / 2,
             ships / 4,
             2 / ships.clamp(min=1),
@@ -145,12 +145,12 @@ class Board(nn.Module):
 
     def _waters(self, planes: Tensor, phase: Tensor, counts: Tensor, barred: Tensor) -> Waters:
         batch = planes.shape[1]
-        sums = counts @ self._fleet_sums
+        sums = counts @ self.fleet_sums
         per_ship = 1 / sums[:, :1].clamp(min=1)
         facts = [phase, per_ship, sums.log1p() / 2, sums[:, 2:] * per_ship * 2]
         return Waters(
-            torch.cat([planes, self._position.expand(-1, batch, -1)]),
-            torch.cat([*facts, self._traits.expand(batch, -1)], 1),
+            torch.cat([planes, self.position.expand(-1, batch, -1)]),
+            torch.cat([*facts, self.traits.expand(batch, -1)], 1),
             counts,
             barred * IMPOSSIBLE,
         )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from salvo_gym.agents.neural import compiled
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs
 
 
@@ -31,7 +32,10 @@ class MoveDistribution:
         self.network, self._observations = network, observations
         self._cells, self._attacks = network.rules.cells, network.rules.actions.attacks
         self._placements = 2 * self._cells
-        self.outputs: Outputs = network(observations)
+        is_compiled = not (torch.is_grad_enabled() or _is_exporting()) and compiled.can_run(network)
+        self.outputs: Outputs = (
+            compiled.outputs(network, observations) if is_compiled else network(observations)
+        )
 
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
         self.attacks = self.outputs.attacks.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
@@ -58,7 +62,7 @@ class MoveDistribution:
         log_probs = torch.zeros_like(self.choices[:, 0])
         moving = choices >= self._attacks
         # An exported graph can't branch on its input, so it finds a destination for every row.
-        is_exporting = torch.jit.is_tracing() or torch.compiler.is_exporting()  # type: ignore[attr-defined, no-untyped-call]
+        is_exporting = _is_exporting()
         if not self.network.movable_ships or not (is_exporting or moving.any()):
             return choices, log_probs
         rows = torch.arange(choices.shape[0], device=choices.device)
@@ -109,6 +113,10 @@ class MoveDistribution:
         kinds = torch.cat([planes.logsumexp(2), self.choices[:, self._attacks :]], 1).argmax(1)
         attack = kinds * self._cells + _pick(planes.argmax(2), kinds.clamp(max=count - 1))
         return torch.where(kinds < count, attack, kinds + (self._attacks - count))
+
+
+def _is_exporting() -> bool:
+    return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
 
 
 def _pick(values: Tensor, indices: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.rules import MAX_SIDE
 
 CONTEXT = 32
-_LEAST_CHANCE = 1e-3
+LEAST_CHANCE = 1e-3
 _MAX_LOOKS = 32
 _MAX_SHARPNESS = 200.0
 # Lets the sharpness cross its whole range within a short run.
@@ -54,7 +54,7 @@ class PlacementLayer(nn.Module):
         maps = weights @ board.covers
         if self.with_pings:
             maps = torch.cat([maps, weights @ board.touches])
-        logs = (maps + _LEAST_CHANCE).log()
+        logs = (maps + LEAST_CHANCE).log()
         update = self.update(torch.cat([features, maps, logs / 2]))
         update = update + self.broadcast(summarise(features, context)).T[:, :, None]
         return features + update.relu_(), logs

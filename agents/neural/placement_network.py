@@ -25,7 +25,7 @@ from salvo_gym.engine.rules import Rules
 # How sharply a new policy follows its belief: for shots, and for the two measures of a ping.
 _SHARPNESS = (3.0, 3.0, 3.0)
 # A new policy pings unless a shot has about an even chance.
-_PING_HANDICAP = 2.0
+PING_HANDICAP = 2.0
 _HIDDEN = 32
 # The races' returns are counted in turns.
 _TURNS_PER_UNIT = 5.0
@@ -51,7 +51,7 @@ class Seeker(nn.Module):
             finds = ((belief.sigmoid() * unexplored) @ board.window + 1e-4).log()
             worth = sharpness[1] * finds + sharpness[2] * logs[-1]
             # Like the shots' term, this is at most 0, and that for the best window.
-            ping = ping + worth - (worth.amax(1, keepdim=True) + _PING_HANDICAP)
+            ping = ping + worth - (worth.amax(1, keepdim=True) + PING_HANDICAP)
             logits = torch.cat([logits, ping], 1)
         return logits, belief, summarise(features, context)
 

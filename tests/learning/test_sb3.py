@@ -14,7 +14,7 @@ from salvo_gym import Game, make_agent
 from salvo_gym.training import SalvoPolicy, SalvoPPO, SalvoVecEnv
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-SMALL = {"network": {"width": 8, "depth": 1, "searchers": 2}}
+SMALL = {"network": {"width": 8, "searchers": 2}}
 
 
 @pytest.mark.filterwarnings("ignore:An illegal action")

@@ -45,9 +45,13 @@ def test_it_is_small_and_came_from_the_shipped_recipe(name):
 
 @pytest.mark.parametrize(
     ("name", "checksum"),
-    zip(
-        RELEASED_PPO_NAMES, [725536667, 1079907376, 1219909882, 2000820283, 1598297813], strict=True
-    ),
+    [
+        *zip(
+            RELEASED_PPO_NAMES,
+            [725536667, 1079907376, 1219909882, 2000820283, 1598297813],
+            strict=True,
+        )
+    ],
 )
 def test_the_released_weights_play_move_for_move_as_they_did(name, checksum):
     rules = "classic" if "classic" in name else "salvo"

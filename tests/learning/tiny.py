@@ -6,7 +6,6 @@ opponents = { hard = 1 }
 
 [network]
 width = 8
-depth = 1
 searchers = 2
 
 [imitation]
