@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from salvo_gym import Game, make_agent
+from salvo_gym import Game, Rules, make_agent
 from salvo_gym.agents.neural.agent import DuelPPOAgent
 from salvo_gym.agents.neural.checkpoint import WEIGHTS, load_agent, read_description
 from salvo_gym.arena import evaluate
@@ -19,7 +19,7 @@ from salvo_gym.files import write_text
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 MARKER = "<!-- Written by benchmarks/cards.py from here on. -->"
-DUELS, SOLO_GAMES, WATCHED_GAMES = 4000, 20_000, 400
+DUELS, SOLO_GAMES, WATCHED_GAMES = 4000, 20_000, 200
 
 # The first is the one that its forecasts are checked against.
 OPPONENTS = {
@@ -37,6 +37,29 @@ OPPONENTS = {
     ],
     "ppo-classic": ["hard"],
 }
+
+
+# Boards that `ppo-hard` never trained on, as options on top of `salvo`.
+OTHER_BOARDS = [
+    {"rows": 6, "cols": 6, "fleet": (3, 2, 2)},
+    {"rows": 8, "cols": 8},
+    {"rows": 12, "cols": 12},
+    {"rows": 9, "cols": 14},
+    {"rows": 14, "cols": 14, "fleet": (6, 5, 4, 4, 3, 3, 2)},
+]
+
+
+def other_boards(name: str) -> list[str]:
+    lines = [
+        f"\nThe same weights against `hard` on boards that they never saw, {DUELS} games each:\n",
+        "| Board | Fleet | Win rate | 95% interval |\n|---|---|--:|--:|",
+    ]
+    for rules in (Rules.of(**options) for options in OTHER_BOARDS):
+        found = evaluate(name, "hard", rules=rules, games=DUELS)
+        low, high = found.win_rate_ci95
+        board = f"{rules.rows}x{rules.cols} | {', '.join(map(str, rules.fleet))}"
+        lines.append(f"| {board} | {found.win_rate:.1%} | {low:.1%} to {high:.1%} |")
+    return lines
 
 
 def results(name: str) -> list[str]:
@@ -57,6 +80,13 @@ def results(name: str) -> list[str]:
             f"\n`salvo evaluate {name} --solo --games {SOLO_GAMES}`: "
             f"{found.mean_turns:.2f} ± {found.mean_turns_se:.2f} shots (standard error)."
         )
+    if name == "ppo-hard":
+        found = evaluate(name, solo=True, rules=rules, games=DUELS)
+        lines.append(
+            f"\n`salvo evaluate {name} --solo --rules {rules} --games {DUELS}`: "
+            f"{found.mean_turns:.2f} ± {found.mean_turns_se:.2f} turns (standard error)."
+        )
+        lines += other_boards(name)
     return lines
 
 
@@ -104,7 +134,7 @@ def training(name: str) -> list[str]:
     figure.savefig(folder / "curve.png")
     return [
         f"`salvo train --recipe {name}` runs [its recipe](../../training/recipes/{name}.toml): "
-        f"{story['steps']:,} steps in {story['cpu_seconds'] / 60:.0f} CPU minutes, on top of any "
+        f"{story['steps']:,} steps in {story['cpu_seconds'] / 60:.1f} CPU minutes, on top of any "
         f"agent that it starts from. It plays {description.plays}, and its weights take "
         f"{(folder / WEIGHTS).stat().st_size / 1e6:.2f} MB.\n",
         "![Its learning curve](curve.png)",

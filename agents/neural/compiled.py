@@ -117,7 +117,8 @@ def first_steps(
     by_plane = attacks.reshape(len(masks), -1, planes.cells)
     kinds = np.concatenate([by_plane.sum(axis=2), ships], axis=1).argmax(axis=1)
     is_attack = kinds < by_plane.shape[1]
-    cells = by_plane[np.arange(len(masks)), kinds * is_attack].argmax(axis=1)
+    plane = logits.reshape(by_plane.shape)[np.arange(len(masks)), kinds * is_attack]
+    cells = (plane >= plane.max(axis=1, keepdims=True) - network.tie_margin).argmax(axis=1)
     return np.where(is_attack, kinds * planes.cells + cells, planes.attacks)
 
 

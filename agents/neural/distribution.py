@@ -69,7 +69,7 @@ class MoveDistribution:
         rows = rows if is_exporting else rows[moving]
         ships = (choices[rows] - self._attacks).clamp(min=0)
         places = self.destinations(rows, ships).log_probs
-        place = places.argmax(1) if draws is None else _sample(places, draws[rows, 1])
+        place = self._first_best(places) if draws is None else _sample(places, draws[rows, 1])
         moves = choices.scatter(0, rows, self._attacks + ships * self._placements + place)
         log_probs = log_probs.scatter(0, rows, _pick(places, place))
         return torch.where(moving, moves, choices), log_probs * moving
@@ -111,8 +111,12 @@ class MoveDistribution:
         count = self._attacks // self._cells
         planes = self.choices[:, : self._attacks].reshape(-1, count, self._cells)
         kinds = torch.cat([planes.logsumexp(2), self.choices[:, self._attacks :]], 1).argmax(1)
-        attack = kinds * self._cells + _pick(planes.argmax(2), kinds.clamp(max=count - 1))
+        attack = kinds * self._cells + _pick(self._first_best(planes), kinds.clamp(max=count - 1))
         return torch.where(kinds < count, attack, kinds + (self._attacks - count))
+
+    def _first_best(self, logits: Tensor) -> Tensor:
+        is_best = logits >= logits.amax(-1, keepdim=True) - self.network.tie_margin
+        return is_best.float().argmax(-1)
 
 
 def _is_exporting() -> bool:

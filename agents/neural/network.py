@@ -4,7 +4,7 @@ A move is chosen in two steps: a shot, a ping or a ship; then, for a ship, where
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +42,8 @@ class Destinations(NamedTuple):
 
 class Network(nn.Module, ABC):
     hiding_sharpness: Tensor
+    # A greedy move is the first whose logit is this near the best.
+    tie_margin: ClassVar[float] = 0.0
 
     def __init__(self, rules: Rules, shape: NetworkShape) -> None:
         super().__init__()

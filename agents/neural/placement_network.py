@@ -81,6 +81,8 @@ class Hider(nn.Module):
 
 class PlacementNetwork(Network):
     shape: PlacementShape
+    # Mirrored cells tie, and rounding, which differs between runtimes, must not choose among them.
+    tie_margin = 1e-3
 
     def __init__(self, rules: Rules, shape: PlacementShape) -> None:
         super().__init__(rules, shape)
