@@ -148,10 +148,11 @@ class Board(nn.Module):
         sums = counts @ self.fleet_sums
         per_ship = 1 / sums[:, :1].clamp(min=1)
         facts = [phase, per_ship, sums.log1p() / 2, sums[:, 2:] * per_ship * 2]
+        has_room = (~barred).reshape(batch, len(self.lengths), -1).any(2)
         return Waters(
             torch.cat([planes, self.position.expand(-1, batch, -1)]),
             torch.cat([*facts, self.traits.expand(batch, -1)], 1),
-            counts,
+            counts * has_room,
             barred * IMPOSSIBLE,
         )
 
