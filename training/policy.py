@@ -22,7 +22,7 @@ class SalvoPolicy(policy.SalvoPolicy):
         **keywords: Any,
     ) -> None:
         if rules is None:  # Such a model holds no rules if their sizes are those of a preset.
-            sizes = observation_space.shape, action_space.n
+            sizes = observation_space.shape, int(action_space.n)
             presets = map(Rules.of, PRESETS)
             rules = next(r for r in presets if (observation_shape(r), r.action_count) == sizes)
         towers = {"body": "convolutional", **(network or {})}

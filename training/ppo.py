@@ -62,6 +62,7 @@ class SalvoPPO(MaskablePPO):
         metrics: The means of the last update.
     """
 
+    batch_size: int
     policy: RacePolicy
     rollout_buffer: RaceBuffer
 

@@ -1,6 +1,6 @@
 """A trained network as an agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,30 +13,45 @@ from salvo_gym.agents.neural.distribution import MoveDistribution
 from salvo_gym.agents.neural.network import Network
 from salvo_gym.agents.neural.tensor_files import checksum
 from salvo_gym.engine.channels import observation_shape
+from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 
 # Larger batches fall out of the processor's cache, and run slower.
 _CHUNK = 256
 _DRAW_BITS = 24
+_FLEET_OPTIONS = ("rows", "cols", "fleet", "touching")  # What decides if a fleet is legal.
 
 
 class PPOAgent:
     """The network alone: no scripted moves and no search.
 
-    Under `placement=True`, one that wasn't trained to place its ships takes the seeded fleet.
+    One that was trained under `placement=True` places its own ships under any rules. Any other
+    takes the seeded fleet.
 
     Args:
         network: Its weights are used as they are, not copied.
         greedy: Whether to play the likeliest move, or to sample from the view's seed.
         name: What error messages call it.
+        fleet: One to place in every game that has the board and the ships of its own rules.
     """
 
-    def __init__(self, network: Network, *, greedy: bool, name: str = "This network") -> None:
+    def __init__(
+        self,
+        network: Network,
+        *,
+        greedy: bool,
+        name: str = "This network",
+        fleet: Fleet | None = None,
+    ) -> None:
         self.network = network
         self.greedy = greedy
         self.name = name
+        self.fleet = None if fleet is None else check_fleet(network.rules, fleet)
         self._networks: dict[Rules, Network] = {}
+        if self.fleet or network.rules.placement:  # Having these takes games off their fast path.
+            self.place_fleet, self.place_fleets = self._place_fleet, self._place_fleets
 
     @property
     def weights_checksum(self) -> str:
@@ -77,6 +92,23 @@ class PPOAgent:
     def as_module(self, rules: Rules) -> nn.Module:
         """Greedy play as `module(observations, masks) -> actions`, to trace or to export."""
         return _GreedyPlay(self.network.for_rules(rules)).eval()
+
+    def _place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        return self._place_fleets(rules, [seed])[0]
+
+    def _place_fleets(self, rules: Rules, seeds: Sequence[int]) -> Sequence[Fleet | None]:
+        own = self.network.rules
+        is_own_board = all(getattr(rules, key) == getattr(own, key) for key in _FLEET_OPTIONS)
+        if self.fleet and is_own_board:
+            return [self.fleet] * len(seeds)
+        if rules.placement or not own.placement or not len(seeds):
+            return [None] * len(seeds)
+        games = Games(replace(rules, placement=True), len(seeds), np.array(seeds, np.uint64))
+        while len(due := np.flatnonzero(games.players == games.starters)):
+            games.step(self.act_batch(games.views(indices=due)), due)
+        return [
+            games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)
+        ]
 
     def _split(self, views: Views) -> tuple[NDArray[np.int64], Iterator[NDArray[np.int64]]]:
         """Actions that hold any seeded placings, and chunks of the rows left to the network."""

@@ -11,6 +11,7 @@ from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.shapes import NetworkShape
 from salvo_gym.agents.neural.tensor_files import load_tensors, save_tensors
 from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.fleets import check_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
 from salvo_gym.schema import Section, validated
@@ -26,6 +27,7 @@ class Description(Section):
     network: NetworkShape
     plays: Literal["greedily", "by sampling"]
     estimates_wins: bool
+    fleet: list[list[int | str]] | None = None
     training: dict[str, Any]
 
 
@@ -41,6 +43,7 @@ def save_agent(
         network=network.shape,
         plays="greedily" if agent.greedy else "by sampling",
         estimates_wins=isinstance(agent, DuelPPOAgent),
+        fleet=[list(placement) for placement in agent.fleet] if agent.fleet else None,
         training=training or {},
     )
     save_tensors(Path(folder, WEIGHTS), network.state_dict())
@@ -53,8 +56,11 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
     description = read_description(folder)
     try:
         rules = Rules.of(**description.rules)
+        fleet = None if description.fleet is None else check_fleet(rules, description.fleet)
     except ValueError as error:
-        raise ValueError(f"The checkpoint {folder} has bad rules. {error}") from error
+        raise ValueError(
+            f"The checkpoint {folder} has bad rules, or a bad fleet. {error}"
+        ) from error
     if tuple(description.channel_names) != channel_names(rules):
         raise ValueError(f"The checkpoint {folder} names other channels than its rules have.")
     network = new_network(rules, description.network)
@@ -66,7 +72,12 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
         raise ValueError(f"The weights in {folder} are not all finite numbers.")
     network.load_state_dict(weights)
     kind = DuelPPOAgent if description.estimates_wins else PPOAgent
-    return kind(network, greedy=description.plays == "greedily", name=f"The agent {folder.name!r}")
+    return kind(
+        network,
+        greedy=description.plays == "greedily",
+        name=f"The agent {folder.name!r}",
+        fleet=fleet,
+    )
 
 
 def load_shipped(name: str) -> PPOAgent:

@@ -405,7 +405,7 @@ def _ship_facts(board: Matrices, channels: Floats, flags: Floats, volley: int) -
         length, hits = _dot(cells, cells), 4 * own[0]
         own[4], own[_LENGTH], own[6] = _dot(cells, rim) / 4, length / 4, (length - hits) / 4
         own[7], own[8] = hits > 0, length > 0 and length - hits <= volley
-        ships += length > 0
+        ships += int(length > 0)
     shared = np.zeros(SHIP_FACTS - _OWN_FACTS, np.float32)
     for mark in range(len(marks)):
         shared[mark] = 2 * _dot(marks[mark], marks[mark]) / marks.shape[1]

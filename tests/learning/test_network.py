@@ -7,9 +7,11 @@ from salvo_gym import Game, Games, Rules, SalvoAI
 from salvo_gym.agents.neural import compiled
 from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
+from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
 from salvo_gym.agents.neural.distribution import MoveDistribution
 from salvo_gym.agents.neural.shapes import PlacementShape, TowerShape
 from salvo_gym.arena import evaluate
+from salvo_gym.engine.fleets import check_fleet
 
 MINI = Rules.of("mini")
 SMALL = PlacementShape(width=8, searchers=2, cell_bias=True)
@@ -112,6 +114,22 @@ def test_the_compiled_first_step_gives_torchs_numbers_and_choices(options):
             most = rules.actions.attacks
             assert steps.clip(max=most).tolist() == moves.choose(draws)[0].clamp(max=most).tolist()
         games.step(SalvoAI().act_batch(views), playing)
+
+
+def test_a_network_that_places_does_so_under_rules_without_placing():
+    placer = PPOAgent(random_network(Rules.of("mini", placement=True)), greedy=False)
+    fleets = placer.place_fleets(MINI, [1, 2, 3])
+    assert fleets == [placer.place_fleet(MINI, seed) for seed in (1, 2, 3)]
+    assert len({check_fleet(MINI, fleet) for fleet in fleets}) == 3
+    assert placer.place_fleet(placer.network.rules, 1) is None
+    assert not hasattr(PPOAgent(random_network(MINI), greedy=True), "place_fleet")
+
+
+def test_a_fixed_fleet_is_saved_and_placed_on_its_own_board(tmp_path):
+    fleet = ((0, 0, "H"), (2, 0, "H"), (4, 0, "V"))
+    save_agent(PPOAgent(random_network(MINI), greedy=True, fleet=fleet), tmp_path)
+    agent = load_agent(tmp_path)
+    assert (agent.place_fleet(MINI, 0), agent.place_fleet(Rules(), 0)) == (fleet, None)
 
 
 def test_a_network_for_other_rules_shares_its_weights():

@@ -12,6 +12,7 @@ from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.envs.vector import SalvoVectorEnv, games_of
 from salvo_gym.players.agent import Agent, choose_actions
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, as_returns
+from salvo_gym.training.sb3.policy import RacePolicy
 from salvo_gym.training.settings import Reward
 
 _OPPONENT = 1
@@ -104,6 +105,7 @@ class Labeller(BaseCallback):
         _, games, observations, races = zip(*self._endings, strict=True)
         steps = np.concatenate([np.full(len(each.games), each.step) for each in self._endings])
         policy, race = self.model.policy, np.concatenate(races)
+        assert isinstance(policy, RacePolicy)
         last = torch.as_tensor(np.concatenate(observations), device=policy.device)
         rest = as_returns(policy.predict_values(last))[np.arange(len(race)), race]
         self._buffer.rewards[steps, np.concatenate(games), race] += self._buffer.gamma * rest

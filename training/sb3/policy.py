@@ -144,7 +144,7 @@ def _checked_rules(
         raise ValueError(f"policy_kwargs gives {rules}, but the environment has {own}.")
     if rules is None or (observation_shape(rules), rules.action_count) != (
         observations.shape,
-        actions.n,
+        int(actions.n),
     ):
         raise ValueError(
             "SalvoPolicy needs Salvo's own observation, and the environment's rules: "
