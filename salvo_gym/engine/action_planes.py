@@ -1,4 +1,4 @@
-"""The layout of the action space. Nothing else does arithmetic on actions.
+"""The layout of the action space.
 
 An action is `plane * cells + cell`. The planes are fire, sonar, and "H" and "V" for each ship. A
 placement's code is `2 * cell + orientation`, where the cell is the ship's top-left one.

@@ -32,7 +32,7 @@ def games_from(
     games = Games(view.rules, len(guesses), seeds, solo=view.solo)
     log = logs_of(view.as_batch())[0]
     log = log[log["player"] != NOBODY]
-    _set_up(games, view, guesses, first=int(log["player"][0]) if len(log) else None)
+    _set_up(games, view, guesses)
 
     store, every_game = store_of(games), np.arange(len(games))
     actions, rewards = np.empty(len(log), np.int64), np.empty((len(games), 2), np.float32)
@@ -48,18 +48,18 @@ def games_from(
     return games
 
 
-def _set_up(games: Games, view: View, guesses: ArrayLike, first: int | None) -> None:
+def _set_up(games: Games, view: View, guesses: ArrayLike) -> None:
     """Bring newly dealt games to the first turn, or to where the view is in its placing."""
     rules, me, store = view.rules, view.player, store_of(games)
     own = encode_fleet(rules, view.opening_fleet)
-    if first is None:
-        first = 0 if view.solo else me if view.shots_left else 1 - me
     fleets = np.full((len(games), 2, len(rules.fleet)), NOBODY, np.int64)
     if not view.placing:
         fleets[:, me] = own
-    if view.shots_left or not view.placing:  # Otherwise it is waiting for the enemy to place.
+    # A player who waits before the first turn may be waiting for the enemy to place.
+    is_enemy_placing = view.placing or (view.first == me and not view.events)
+    if view.shots_left or not is_enemy_placing:
         fleets[:, 1 - me] = guesses
-    arrange_games(store.layout, store.states, np.arange(len(games)), fleets, first)
+    arrange_games(store.layout, store.states, np.arange(len(games)), fleets, view.first)
     for ship, placement in enumerate(own if view.placing else ()):
         games.step(np.full(len(games), rules.actions.place(ship, placement)))
     if not view.reposition_left and states_of(view.as_batch())["moved_ship"][0] == NOBODY:

@@ -5,7 +5,7 @@ from typing import Any
 
 from salvo_gym.engine.actions import Move, encode_action
 from salvo_gym.engine.events import Event
-from salvo_gym.engine.fleets import Fleet, decode_placement
+from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
@@ -116,8 +116,8 @@ class Game:
         self._games.step([action])
         if self._games.illegal_actions[0, player]:
             return {"player": player, "move": "pass"}
-        ship, placement = self.rules.actions.placement_of(action)
-        to = list(decode_placement(self.rules, placement))
+        ship, _ = self.rules.actions.placement_of(action)
+        to = list(self.view(player).fleet[ship])  # After a dead end, the seeded fleet's.
         return {"player": player, "move": "place", "ship": ship, "to": to}
 
 

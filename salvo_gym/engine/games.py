@@ -216,6 +216,7 @@ class Games:
 
     def events(self, index: int, viewer: int | None = None, since: int = 0) -> list[Event]:
         """One game's events from number `since` on: whole, or as `viewer` saw them."""
+        viewer = None if viewer is None else _seat(viewer)
         told = range(self._store.event_counts.item(self._position(index)))[since:]
         return event_feed(self, index, viewer)(told.start, told.stop)
 

@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _STANDARD_NAMES = ("Carrier", "Battleship", "Destroyer", "Submarine", "Patrol Boat")
-# Any other option is stored only if it is used, so that files and bots needn't know of it.
+# Any other option is stored only if it is used, so that other games' files stay as they are.
 _ALWAYS_STORED = ("rows", "cols", "fleet", "sonar", "reposition", "volley", "sunk_report")
 
 

@@ -158,6 +158,11 @@ class View:
         return int(self._state["player"])
 
     @property
+    def first(self) -> int:
+        """The player who starts."""
+        return self.player if self._state["starts"] else 1 - self.player
+
+    @property
     def observation(self) -> NDArray[np.uint8]:
         """What an environment would return."""
         return np.asarray(self._batch.observations[0])
@@ -175,7 +180,7 @@ class View:
     @property
     def information_state(self) -> Hashable:
         """A key that two views share exactly when their player has seen the same."""
-        game = self.rules, self.solo, self.player
+        game = self.rules, self.solo, self.player, self.first
         return *game, self.opening_fleet, self.shots_left, self.reposition_left, self._log.tobytes()
 
     @cached_property

@@ -16,7 +16,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import following_seeds
 from salvo_gym.engine.view import View
-from salvo_gym.envs.display import RENDER_FPS, Display
+from salvo_gym.envs.display import RENDER_FPS, Display, Rendered
 from salvo_gym.envs.illegal import MaskReminder, refusal, should_raise
 from salvo_gym.envs.settings import RENDER_MODES, check_render_mode, observation_space, with_mask
 
@@ -24,7 +24,7 @@ _SEATS = ("player_0", "player_1")
 _RESET_OPTIONS = ("fleets", "first")
 
 
-class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships no types.
+class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships no types.
     """`SalvoEnv`'s game, planes and actions, between `"player_0"` and `"player_1"`.
 
     An observation is `{"observation": planes, "action_mask": int8}`. After a reposition, or within
@@ -66,7 +66,6 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
     ) -> None:
         self._rules, self._tells_events = Rules.of(rules, **options), events
         self.channel_names = channel_names(self.rules)
-        self.render_mode = check_render_mode(render_mode)
         self.possible_agents, self.agents = list(_SEATS), []
         actions = self.rules.action_count
         self.action_spaces = {agent: spaces.Discrete(actions) for agent in _SEATS}
@@ -75,7 +74,7 @@ class SalvoAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships 
         }
         self._raises_on_illegal = should_raise(on_illegal)
         self._reminder = MaskReminder()
-        self._display = Display(render_mode, reveal)
+        self._display = Display(check_render_mode(render_mode), reveal)
         self._game: Game | None = None
 
     @property

@@ -3,11 +3,30 @@
 import pkgutil
 from typing import Any
 
+from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.game import Game
 
 RENDER_FPS = 4
 
 _RENDERER = "salvo_gym.render.renderer:Renderer"
+
+
+class Rendered:
+    """An environment whose `render_mode` can be set."""
+
+    metadata: dict[str, Any]
+    _display: "Display"
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._display.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        if mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render_mode", mode, self.metadata["render_modes"])
+        self._display.close()
+        self._display.mode = mode
 
 
 class Display:

@@ -4,15 +4,15 @@ import os
 
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.rules import Rules
-from salvo_gym.envs.display import Display
+from salvo_gym.envs.display import Display, Rendered
 from salvo_gym.envs.duels import Duels
 from salvo_gym.envs.illegal import MaskReminder
-from salvo_gym.envs.settings import Settings, check_render_mode
+from salvo_gym.envs.settings import Settings
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import make_agent
 
 
-class DuelFace:
+class DuelFace(Rendered):
     """Its settings are properties, so that an assignment takes effect or raises."""
 
     def _set_up(self, settings: Settings, count: int = 1, threads: int = 1) -> None:
@@ -34,16 +34,6 @@ class DuelFace:
     @opponent.setter
     def opponent(self, opponent: str | os.PathLike[str] | Agent) -> None:
         self._seat(opponent)
-
-    @property
-    def render_mode(self) -> str | None:
-        return self._display.mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        mode = check_render_mode(mode)
-        self._display.close()
-        self._display = Display(mode, self._settings.reveal)
 
     def _seat(self, opponent: str | os.PathLike[str] | Agent) -> None:
         if self._duels.games.solo:

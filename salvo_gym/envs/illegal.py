@@ -28,7 +28,7 @@ class MaskReminder:
         if not self._has_warned:
             self._has_warned = True
             warnings.warn(
-                "An illegal action wasted a shot. Choose from the 'action_mask', or use "
+                "An illegal action wasted a move. Choose from the 'action_mask', or use "
                 "MaskablePPO and its own evaluate_policy, which read action_masks().",
                 stacklevel=3,
             )

@@ -89,7 +89,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         self._duels.deal(indices, seeds[indices], openings)
         arrays = self._advance(self._arrays(np.full(self.num_envs, WAIT)))
         self._ended = self._ended & ~chosen
-        self._steps[chosen] = 0
+        self._steps = np.where(chosen, 0, self._steps)
         return arrays.observations, _info(arrays.masks, np.zeros_like(chosen), self._every_game)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -177,7 +177,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         info.update(final_info=final_info, _final_info=ended.copy())
         info["illegal_action"] &= ~ended
         self._advance(arrays._replace(commands=np.where(ended, NEXT_GAME, SKIP)))
-        self._steps[ended] = 0
+        self._steps = np.where(ended, 0, self._steps)
         self._ended = np.zeros_like(ended)
 
     def _final_observations(self, arrays: StepArrays) -> NDArray[Any]:

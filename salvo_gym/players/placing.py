@@ -15,7 +15,7 @@ from salvo_gym.players.mix import OpponentMix
 def places_fleets(agent: Agent, rules: Rules) -> bool:
     if isinstance(agent, OpponentMix):
         return any(places_fleets(member, rules) for member in agent.members_under(rules))
-    return hasattr(agent, "place_fleet")
+    return hasattr(agent, "place_fleet") or hasattr(agent, "place_fleets")
 
 
 def own_fleets(agent: Agent, views: Views, game_seeds: Sequence[int]) -> list[Fleet | None]:
@@ -28,6 +28,8 @@ def own_fleets(agent: Agent, views: Views, game_seeds: Sequence[int]) -> list[Fl
         fleets = call_hook(agent, "place_fleets", rules, seeds)
     else:
         fleets = [call_hook(agent, "place_fleet", rules, seed) for seed in seeds]
+    if len(fleets) != len(seeds):
+        raise ValueError(f"place_fleets gave {len(fleets)} fleets for {len(seeds)} seeds.")
     try:
         return [None if fleet is None else check_fleet(rules, fleet) for fleet in fleets]
     except ValueError as error:

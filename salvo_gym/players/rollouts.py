@@ -19,10 +19,12 @@ def play_out(games: Games, sources: Sequence[str | os.PathLike[str] | Agent]) ->
     # Nobody else can start or end the match of an agent that was made here.
     made = [a if a is not source else None for a, source in zip(agents, sources, strict=True)]
     runner = Runner(games.rules, (agents[0], None if games.solo else agents[1]))
-    with Runner(games.rules, (made[0], None if games.solo else made[1])):
+    with Runner(games.rules, (made[0], None if games.solo else made[1])) as match:
         if games.rules.placement:  # A player who hasn't begun to place may give a whole fleet.
             for player in range(2):
                 unplaced = np.flatnonzero(games.views(player).placements[:, 0] < 0)
                 runner.ask_for_fleets(games, unplaced.tolist(), player)
-        for indices in range(len(games)) if any(map(learns, agents)) else [None]:
+        live = np.flatnonzero(games.players >= 0)
+        for indices in live[:, None] if any(map(learns, agents)) else [live]:
             runner.play(games, indices)
+            match.close(games, indices)

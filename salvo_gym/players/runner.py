@@ -64,7 +64,7 @@ class Runner:
         self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
         self._fouls = fouls
         self._walkover: Forfeit | None = None
-        self.is_compiled = all(map(is_compiled, self._seated.values()))
+        self.is_compiled = not self._placers and all(map(is_compiled, self._seated.values()))
 
     def __enter__(self) -> Self:
         with ExitStack() as on_failure:

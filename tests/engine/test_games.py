@@ -177,7 +177,7 @@ def test_an_illegal_placing_move_or_a_dead_end_gives_the_seeded_fleet():
 
     row = Rules(rows=2, cols=3, fleet=(2, 3), placement=True)
     game = Game(row, 4, first=0)
-    assert game.play(Reposition(0, (0, 1, "V")))["move"] == "place"
+    assert game.play(Reposition(0, (0, 1, "V")))["to"] == list(game.fleets[0][0])
     assert game.fleets[0] == Game(Rules.of(row, placement=False), 4).fleets[0]
 
 
@@ -204,6 +204,14 @@ def test_information_states_differ_exactly_where_the_player_saw_a_difference():
         state(moves=[Ping((4, 1))], enemy=other),
     ]
     assert len(set(different)) == len(different)
+
+
+def test_a_player_who_waited_for_the_enemy_to_place_remembers_that():
+    early, late = Game(PLACING, first=0), Game(PLACING, first=1)
+    for ship, placement in enumerate(FLEET):
+        late.play(Reposition(ship, placement))
+    assert (early.view(0).first, late.view(0).first) == (0, 1)
+    assert early.view(0).information_state != late.view(0).information_state
 
 
 def test_a_view_remembers_its_opening_fleet():

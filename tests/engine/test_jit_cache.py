@@ -8,12 +8,12 @@ import sys
 import pytest
 
 CALLEE = """
-from toy.constants import ANSWER
+from toy import constants
 from salvo_gym.engine.native.jit import jit
 
 @jit
 def callee():
-    return ANSWER
+    return constants.ANSWER
 """
 KERNEL = """
 from toy.callee import callee
@@ -31,13 +31,18 @@ def run_kernel(tmp_path):
     (tmp_path / "toy/kernel.py").write_text(KERNEL)
     (tmp_path / "toy/callee.py").write_text(CALLEE)
 
-    def run(answer, disk=resource.RLIM_INFINITY):
+    def run(answer, disk=resource.RLIM_INFINITY, after_import="pass"):
         (tmp_path / "toy/constants.py").write_text(f"ANSWER = {answer}")
         # A file can't hold a cache, even for root.
         unusable = str(tmp_path / "toy/kernel.py")
         variables = {"NUMBA_CACHE_DIR": "", "HOME": unusable, "XDG_CACHE_HOME": unusable}
         done = subprocess.run(
-            [sys.executable, "-B", "-c", "from toy.kernel import kernel; print(kernel())"],
+            [
+                sys.executable,
+                "-B",
+                "-c",
+                f"from toy.kernel import *; {after_import}; print(kernel())",
+            ],
             cwd=tmp_path,
             env=os.environ | variables,
             capture_output=True,
@@ -66,6 +71,11 @@ def test_damage_or_a_full_disk_costs_only_a_compilation(run_kernel, tmp_path):
         assert "compiling" in run_kernel(answer=1)
     run_kernel(answer=2, disk=500)
     assert "compiling" in run_kernel(answer=2)
+
+
+def test_an_edit_before_the_first_call_does_not_file_old_code_as_new(run_kernel):
+    run_kernel(answer=1, after_import="open('toy/constants.py', 'w').write('ANSWER = 2')")
+    run_kernel(answer=2)
 
 
 def test_kernels_run_where_no_cache_can_be_written(run_kernel, tmp_path):

@@ -1,11 +1,13 @@
 """What a user asks of an environment takes effect, or is refused by name."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from salvo_gym import Game, Reposition, Rules, encode_action, random_fleet
+from salvo_gym import Game, Reposition, Rules, SalvoAI, encode_action, random_fleet
 from salvo_gym.envs import OpponentMix, SalvoAECEnv
 from tests.variants import InPython
 
@@ -53,10 +55,30 @@ def test_settings_that_cannot_change_refuse_to():
 
 
 def test_a_render_mode_can_be_set_later():
-    env = gym.make(MINI)
+    for env in (gym.make(MINI), SalvoAECEnv("mini")):
+        env.reset(seed=0)
+        env.render_mode = "ansi"
+        assert "Your fleet" in env.render()
+    with pytest.raises(ValueError, match="render_mode 'human'"):
+        gym.make_vec(MINI).render_mode = "human"
+
+
+def test_a_compiled_opponent_that_is_given_place_fleet_uses_it():
+    opponent = SalvoAI()
+    opponent.place_fleet = lambda rules, seed: FLEET
+    env = gym.make(MINI, opponent=opponent)
     env.reset(seed=0)
-    env.render_mode = "ansi"
-    assert "Your fleet" in env.render()
+    assert env.game().opening_fleets[1] == FLEET
+
+
+def test_a_vector_environment_runs_from_read_only_buffers_and_minds_its_size():
+    envs, buffers = gym.make_vec(MINI, 2), []
+    pickled = pickle.dumps(envs, 5, buffer_callback=buffers.append)
+    envs = pickle.loads(pickled, buffers=map(bytes, buffers))
+    envs.reset(seed=0), envs.step([0, 1])
+    envs.num_envs = 5
+    with pytest.raises(ValueError, match="each of 2 games"):
+        envs.reset(options={"reset_mask": np.arange(5) < 1})
 
 
 def test_each_member_of_a_mix_places_its_own_fleet():

@@ -57,6 +57,7 @@ class ViewState:
     moved_ship: Byte  # NOBODY until the reposition.
     placed: Byte  # How many own ships are on the board.
     player: Byte
+    starts: bool
     reposition_left: bool
     has_shot: bool  # In this turn.
     erred: bool  # Whether the latest move was illegal.

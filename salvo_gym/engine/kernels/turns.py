@@ -9,6 +9,7 @@ from salvo_gym.engine.native.jit import jit
 def begin_play(layout: Layout, game: GameState) -> None:
     """The starter places its fleet, then the other player does, and then the starter shoots."""
     other = 1 - game.first
+    game.views[game.first].starts, game.views[other].starts = True, False
     waits = is_placing(layout, game.views[other]) and not is_placing(layout, game.views[game.first])
     begin_turn(layout, game, other if waits else game.first)
 

@@ -11,8 +11,7 @@ import sys
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
-from importlib.util import find_spec
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ import llvmlite
 import numba
 from numba.core import caching, serialize
 
-_IMPORT = re.compile(r"^(?:from|import) ([\w.]+)", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
 _CHECKSUM_BYTES = 32
 
 
@@ -56,9 +55,10 @@ class _Files:
     """A file for each compiled version of a kernel."""
 
     def __init__(self, folder: Path, kernel: Callable[..., Any]) -> None:
-        self._folder, self._module = folder, kernel.__module__
-        name = f"{kernel.__module__}.{kernel.__name__}"
-        self._prefix = f"{name}-{sys.implementation.cache_tag}-"
+        self._folder = folder
+        self._prefix = f"{kernel.__module__}.{kernel.__name__}-{sys.implementation.cache_tag}-"
+        # The sources are read now, since they may be edited before the kernel is first called.
+        self._current = f"{self._prefix}{_digest_of_sources(kernel.__module__)}-"
 
     def load(self, key: object) -> Any:
         with suppress(OSError):
@@ -82,29 +82,31 @@ class _Files:
     def _path(self, key: object) -> Path:
         return self._folder / f"{self._current}{_digest(key)}.nbc"
 
-    @cached_property
-    def _current(self) -> str:
-        """How the names begin for the sources as they are now."""
-        sources = [_source(module) for module in sorted(_reachable_from(self._module))]
-        return f"{self._prefix}{_digest((numba.__version__, llvmlite.__version__, sources))}-"
 
-
-def _reachable_from(module: str) -> set[str]:
+@cache
+def _digest_of_sources(module: str) -> str:
     """A kernel can read only what its module imports from the same package, however indirectly."""
     packages = {"salvo_gym", module.partition(".")[0]}
     found, unread = {module}, [module]
     while unread:
-        for name in _IMPORT.findall(_source(unread.pop())):
-            if name.partition(".")[0] in packages and name not in found:
-                found.add(name)
-                unread.append(name)
-    return found
+        imported = {name for name in _imports(unread.pop()) if name.partition(".")[0] in packages}
+        unread += imported - found
+        found |= imported
+    return _digest((numba.__version__, llvmlite.__version__, list(map(_source, sorted(found)))))
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    names = set()
+    for parent, members in _IMPORT.findall(_source(module)):
+        names |= {parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))}
+    return names & sys.modules.keys()
 
 
 @cache
 def _source(module: str) -> str:
-    loader: Any = sys.modules[module].__loader__ if module in sys.modules else None
-    return str((loader or find_spec(module).loader).get_source(module))  # type: ignore[union-attr]
+    loader: Any = sys.modules[module].__loader__
+    return str(loader.get_source(module))
 
 
 def _digest(value: object) -> str:
@@ -113,4 +115,5 @@ def _digest(value: object) -> str:
 
 @cache
 def _explain_wait(hint: str) -> None:
-    print(f"Salvo is compiling its game code for this machine. {hint}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"Salvo is compiling its game code for this machine. {hint}", file=sys.stderr)

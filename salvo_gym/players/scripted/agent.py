@@ -15,7 +15,11 @@ class ScriptedAgent:
     """A compiled player. Environments run it inside their own kernel."""
 
     def __init__(self, style: Style) -> None:
-        self.style, self._struct = style, style.to_struct()
+        self._style, self._struct = style, style.to_struct()
+
+    @property
+    def style(self) -> Style:
+        return self._style
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])

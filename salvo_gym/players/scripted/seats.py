@@ -72,5 +72,7 @@ class CompiledSeats:
         return advance
 
     def _arguments(self, games: Games, arrays: StepArrays, *rest: object) -> tuple[Any, ...]:
+        if {len(array) for array in arrays} != {len(games)}:
+            raise ValueError(f"Expected a row for each of {len(games)} games.")
         store = store_of(games)
         return store.layout, self._styles, store.states, store.logs, *arrays, *rest
