@@ -4,6 +4,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from salvo_gym.training.exploitation.measure import exploit
+    from salvo_gym.training.exploitation.result import Exploitation
     from salvo_gym.training.ppo import SalvoPPO
     from salvo_gym.training.runs.curriculum import train
     from salvo_gym.training.runs.trainer import Trained
@@ -11,15 +13,26 @@ if TYPE_CHECKING:
     from salvo_gym.training.sb3.policy import SalvoPolicy
     from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 
-__all__ = ["BoardExtractor", "SalvoPPO", "SalvoPolicy", "SalvoVecEnv", "Trained", "train"]
+__all__ = [
+    "BoardExtractor",
+    "Exploitation",
+    "SalvoPPO",
+    "SalvoPolicy",
+    "SalvoVecEnv",
+    "Trained",
+    "exploit",
+    "train",
+]
 
 # These load on first use, because evolution lives here too and needs no torch.
 _MODULES = {
     "BoardExtractor": "sb3.extractor",
+    "Exploitation": "exploitation.result",
     "SalvoPPO": "ppo",
     "SalvoPolicy": "sb3.policy",
     "SalvoVecEnv": "sb3.vec_env",
     "Trained": "runs.trainer",
+    "exploit": "exploitation.measure",
     "train": "runs.curriculum",
 }
 

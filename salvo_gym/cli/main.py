@@ -18,6 +18,7 @@ COMMANDS = (
     "benchmark",
     "tournament",
     "train",
+    "exploit",
     "evolve",
     "dataset",
 )
