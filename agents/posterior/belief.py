@@ -11,6 +11,7 @@ from salvo_gym.agents.posterior.footprints import Reals, footprints_of
 from salvo_gym.agents.posterior.particle import Particle
 from salvo_gym.agents.posterior.scenario import FREELY, Candidate, Scenario
 from salvo_gym.agents.posterior.solver import solve
+from salvo_gym.engine.kernels.keys import Keys
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.rules import Rules
@@ -180,7 +181,8 @@ def _solve(
 ) -> _Solution:
     particles, chances = new_structs(Particle, rules, 2, room + 1), np.zeros_like(odds)
     candidates, steps = new_structs(Candidate, rules, odds.size), np.empty(odds.size, np.int32)
+    key: Keys = np.uint64(seed)
     size, log_mass, is_exact = solve(
-        layout_of(rules), scenario, odds, candidates, steps, particles, chances, np.uint64(seed)
+        layout_of(rules), scenario, odds, candidates, steps, particles, chances, key
     )
     return _Solution(int(scenario["mover"][0]), particles[0, :size], chances, log_mass, is_exact)
