@@ -106,6 +106,8 @@ class _Run:
 
     def finish(self, show_progress: bool) -> Trained:
         learner, recipe, total = self._learner, self._recipe, self._recipe.total_steps
+        if recipe.ppo.minutes:  # The bar then counts seconds.
+            total = math.ceil(60 * recipe.ppo.minutes)
         last_save, shown = time.monotonic(), 0
         with progress_bar(
             f"Training {self._folder.path.name}", total, is_shown=show_progress
@@ -120,7 +122,7 @@ class _Run:
                 if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
                     self._save()
                     last_save = time.monotonic()
-                reached = max(learner.steps, int(share * total))
+                reached = int(share * total) if recipe.ppo.minutes else learner.steps
                 advance(reached - shown)
                 shown = reached
         if self._kept_score is None:
