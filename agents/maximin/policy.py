@@ -17,7 +17,7 @@ from salvo_gym.agents.maximin.spots import (
     unseen_ships,
 )
 from salvo_gym.engine.action_planes import ship_action
-from salvo_gym.engine.kernels.geometry import beside, claimed_by, hull, nothing, only
+from salvo_gym.engine.kernels.geometry import around, beside, claimed_by, hull, nothing, only
 from salvo_gym.engine.kernels.keys import mix
 from salvo_gym.engine.kernels.legality import destinations, is_placing, may_reposition, volley_size
 from salvo_gym.engine.kernels.moves import make_stale
@@ -33,6 +33,8 @@ HIDER_POWER = 2.0
 WORTH_SOLVING = 0.3
 # The hider solves once, and the seeker anew for each move, so the hider can take more rounds.
 HIDER_ROUNDS = 2
+# The odds of a ship that touches one that was seen. Clustered and spread fleets then cost alike.
+CLUSTER_ODDS = 1.35
 
 _SURE = 1 - 1e-6
 
@@ -161,6 +163,8 @@ def _weigh_attacks(
             odds[cell] = work.leads[cell] > _SURE
         return
     _adapt_prior(layout, view, book, work, spots, spare)
+    if not chart.ships_at_move and view.pings_left == UNLIMITED:
+        _suspect_clusters(search, spots, around(layout, chart.sunk | chart.hits))
     rule_out(search, spots, chart.scanned)
     _avoid_seen_ships(layout, search, spots, work.leads)
     score_hunt(layout, search, spots, odds)
@@ -193,6 +197,14 @@ def _adapt_prior(
         solve_hunt(
             layout, book, work.solver, spots, spare, quarry, found, work.rounds, mix(view.stream)
         )
+
+
+@jit
+def _suspect_clusters(search: Search, spots: Spots, near: Bitboard) -> None:
+    """The book takes ships to be independent, but a hider can put them side by side."""
+    for listed in range(search.spot_count):
+        if spots[listed].cells & near:
+            spots[listed].weight *= CLUSTER_ODDS
 
 
 @jit
