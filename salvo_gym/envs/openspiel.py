@@ -12,7 +12,7 @@ from salvo_gym.engine.actions import decode_action
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.game import Game
-from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.rules import OPTIONS, Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import call_hook
 
@@ -30,10 +30,9 @@ _MOST_HISTORIES = 2_000_000
 
 
 def _parameters(rules: Rules, first: int = _BY_CHANCE) -> dict[str, Any]:
-    """A parameter has one type, and no list, so the rules' options take other forms."""
-    same = ("rows", "cols", "reposition", "sunk_report", "touching", "extra_shot")
+    """A parameter has one type, and no list, so three of the options take other forms."""
     return {
-        **{name: getattr(rules, name) for name in same},
+        **{name: getattr(rules, name) for name in OPTIONS if name != "placement"},
         "fleet": ";".join(map(str, rules.fleet)),
         "sonar": bool(rules.sonar),
         "pings": 0 if isinstance(rules.sonar, bool) else rules.sonar,
@@ -269,7 +268,9 @@ def load_game(rules: str | Rules = "salvo", first: int | None = None) -> SalvoGa
 
 def information_state_string(view: View) -> str:
     """The key under which OpenSpiel's tabular policies keep what to do in this view."""
-    return f"player={view.player} fleet={view.opening_fleet} events={view.events}"
+    return (
+        f"player={view.player} first={view.first} fleet={view.opening_fleet} events={view.events}"
+    )
 
 
 pyspiel.register_game(_GAME_TYPE, SalvoGame)
