@@ -69,12 +69,12 @@ def read_json(path: Path, what: str, limit: int) -> Any:
         ) from error
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str | bytes) -> Any:
     """Many languages have one kind of number, and write 3 as `3.0`."""
     try:
         return json.loads(text, parse_float=lambda digits: as_whole(float(digits)))
     except RecursionError:
-        raise json.JSONDecodeError("Nested too deeply", text, 0) from None
+        raise json.JSONDecodeError("Nested too deeply", "", 0) from None
 
 
 def check_format(document: Any, newest: int, source: str) -> None:

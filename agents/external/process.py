@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import IO, Any, cast
 
+from salvo_gym.files import parse_json
 from salvo_gym.processes import GRACE_SECONDS, POLL_SECONDS, ProcessTree
 
 REPLY_LIMIT = 65_536  # Bytes.
@@ -39,8 +40,8 @@ class BotProcess(ProcessTree):
         if output is None:
             raise TimeoutError(f"It didn't reply within {timeout:g} seconds.")
         try:
-            reply = json.loads(output)
-        except (ValueError, RecursionError):
+            reply = parse_json(output)
+        except ValueError:
             reply = None
         if not isinstance(reply, dict):
             raise ValueError(f"It replied {_quote(output)}, which is not one JSON object.")

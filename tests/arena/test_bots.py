@@ -88,6 +88,12 @@ def test_a_bot_places_its_fleet(puppet, placement):
     assert len(puppet.heard("match")) == 1
 
 
+def test_a_bot_may_write_whole_numbers_as_floats(puppet):
+    [record] = puppet.play("turn", "print(json.dumps(dict(move='fire', cell=[1.0, 2e0])))", games=1)
+    assert record.forfeit is None
+    assert next(event["cell"] for event in record.events if event["player"] == 0) == [1, 2]
+
+
 def test_a_bot_pings_and_repositions_and_an_illegal_move_is_only_a_pass(puppet):
     move = {"move": "reposition", "ship": 2, "to": [5, 4, "H"]}
     code = f"print(json.dumps({move} if message['events'] else dict(move='SONAR', cell=[1, 1])))"
