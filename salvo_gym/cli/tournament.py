@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from salvo_gym.arena.tables import print_tables
-from salvo_gym.arena.tournament.schedule import run_tournament
+from salvo_gym.arena.tournament.schedule import default_cpu_limit, run_tournament
 from salvo_gym.cli import options
 from salvo_gym.text import printable
 
@@ -50,6 +50,8 @@ def tournament(
 
     Example: salvo tournament hard posterior "cmd:python examples/bot.py" --rules competition
     """
+    if cpu_limit is None and rules is not None:
+        cpu_limit = default_cpu_limit(rules)  # The preset's, whatever `--option` changes in it.
     folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}")
     with redirect_stdout(sys.stderr):
         result = run_tournament(

@@ -37,6 +37,11 @@ def test_options_change_a_preset(salvo, command):
     assert json.loads(output)["rules"] == expected.to_json()
 
 
+def test_an_option_leaves_competition_its_cpu_limit(salvo):
+    words = ["--rules", "competition", "--option", "rows=8", "--games", 1, "--json"]
+    assert json.loads(salvo("tournament", "easy", "hard", *words)[1])["cpu_limit"] == 1
+
+
 def test_a_checkpoint_plays_its_own_rules(salvo):
     run = SAMPLES / "run-1"
     own = json.loads((run / "best/agent.json").read_text())["rules"]

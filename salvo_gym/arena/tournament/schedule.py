@@ -58,9 +58,7 @@ def run_tournament(
     rules = default_rules(sources.values()) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
-    if cpu_limit is None and rules == Rules.of("competition"):
-        cpu_limit = COMPETITION_CPU_LIMIT
-    cpu_limit = check_cpu_limit(cpu_limit)
+    cpu_limit = check_cpu_limit(default_cpu_limit(rules) if cpu_limit is None else cpu_limit)
     enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit, is_reused=True)
     entrants = {name: enter(source, name=name) for name, source in sources.items()}
     weights = _weights(entrants.values(), rules)
@@ -116,6 +114,10 @@ def run_tournament(
         tournament = Tournament(ledger.settings, standings, matches, champion)
         ledger.write_results(tournament.to_json())
     return tournament
+
+
+def default_cpu_limit(rules: str | Rules) -> float | None:
+    return COMPETITION_CPU_LIMIT if Rules.of(rules) == Rules.of("competition") else None
 
 
 def _weights(entrants: Iterable[Entrant], rules: Rules) -> dict[str, str]:
