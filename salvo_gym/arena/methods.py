@@ -9,12 +9,18 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from salvo_gym.arena.sources import AgentSource, path_of
+from salvo_gym.arena.sources import (
+    DESCRIPTION,
+    RUN_CONFIG,
+    RUN_LOG,
+    AgentSource,
+    path_of,
+    run_folder,
+)
 from salvo_gym.files import MEGABYTE, read_json, read_text
 
 MethodSource: TypeAlias = AgentSource | Sequence[AgentSource]
 
-_CONFIG, _LOG, _DESCRIPTION = "run.json", "progress.csv", "agent.json"
 _PER_RUN = ("seed", "start")  # The keys of a recipe in which one method's runs may differ.
 
 
@@ -47,10 +53,12 @@ def curve_of(run: AgentSource) -> Curve | None:
     """The learning curve of a run, or of the run that holds a checkpoint."""
     if (path := path_of(run)) is None:
         return None
-    folder = path.parent if path.name in ("best", "latest") else path
-    rounds = sorted(folder.glob(f"round-*/{_LOG}"), key=lambda log: (len(str(log)), log))
+    folder = run_folder(path)
+    rounds = sorted(folder.glob(f"round-*/{RUN_LOG}"), key=lambda log: (len(str(log)), log))
     curve, steps_before = Curve([], []), 0.0
-    for log in [folder / _LOG] if (folder / _LOG).is_file() else rounds:  # A league has rounds.
+    for log in (
+        [folder / RUN_LOG] if (folder / RUN_LOG).is_file() else rounds
+    ):  # A league has rounds.
         for steps, score in _read_log(log):
             curve.steps.append(steps_before + steps)
             curve.scores.append(score)
@@ -70,13 +78,13 @@ def _read_log(path: Path) -> list[tuple[float, float]]:
 
 
 def _is_run(folder: Path) -> bool:
-    signs = (_CONFIG, _DESCRIPTION, f"best/{_DESCRIPTION}")
+    signs = (RUN_CONFIG, DESCRIPTION, f"best/{DESCRIPTION}")
     return any((folder / sign).is_file() for sign in signs)
 
 
 def _check_one_recipe(folder: Path, runs: list[Path]) -> None:
     """The stages of a curriculum, say, would pass for seeds, and their mean would say nothing."""
-    recipes = {run: _recipe(run) for run in runs if (run / _CONFIG).is_file()}
+    recipes = {run: _recipe(run) for run in runs if (run / RUN_CONFIG).is_file()}
     for (one, recipe), (other, others) in pairwise(recipes.items()):
         for key in sorted({*recipe, *others}.difference(_PER_RUN)):
             if recipe.get(key) != others.get(key):
@@ -87,8 +95,8 @@ def _check_one_recipe(folder: Path, runs: list[Path]) -> None:
 
 
 def _recipe(run: Path) -> dict[str, object]:
-    config = read_json(run / _CONFIG, "the run", MEGABYTE)
+    config = read_json(run / RUN_CONFIG, "the run", MEGABYTE)
     recipe = config.get("recipe") if isinstance(config, dict) else None
     if not isinstance(recipe, dict):
-        raise ValueError(f"The run {run / _CONFIG} has no recipe.")
+        raise ValueError(f"The run {run / RUN_CONFIG} has no recipe.")
     return recipe

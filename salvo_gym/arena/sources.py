@@ -14,8 +14,11 @@ from salvo_gym.players.scripted.agent import SalvoAI
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 
-_WEIGHTS = "weights.safetensors"
-_CHECKPOINT_FILES = (_WEIGHTS, "agent.json")
+# Spelled out here, since the modules that write them load torch.
+WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
+RUN_CONFIG, RUN_LOG = "run.json", "progress.csv"
+_CHECKPOINT_FILES = (WEIGHTS, DESCRIPTION)
+_RUN_FILES = (RUN_CONFIG, RUN_LOG, "state.safetensors")
 
 
 def name_of(source: object) -> str:
@@ -33,14 +36,20 @@ def path_of(source: object) -> Path | None:
     return Path(source) if os.path.exists(source) and not is_shipped else None  # noqa: PTH110
 
 
+def run_folder(path: Path) -> Path:
+    """The run, whether it is given by its own folder or by one of its checkpoints."""
+    return path.parent if path.name in ("best", "latest") else path
+
+
 def files_of(*sources: object) -> list[Path]:
     """The user's files that these agents, or other inputs, are read from."""
     found: list[Path | None] = []
     for source in sources:
         if folder := _checkpoint_folder(source):
-            found += [
-                part / name for part in (folder, folder / "best") for name in _CHECKPOINT_FILES
-            ]
+            run = run_folder(folder)
+            checkpoints = (folder, run / "best", run / "latest")
+            found += [part / name for part in checkpoints for name in _CHECKPOINT_FILES]
+            found += [run / name for name in _RUN_FILES]
         elif path := path_of(source):
             found.append(path)
         elif isinstance(source, str) and source.startswith("cmd:"):
@@ -72,5 +81,5 @@ def _checkpoint_folder(source: object) -> Path | None:
     path = path_of(source)
     if path is None or path.is_dir():
         return path
-    is_part = path.name in _CHECKPOINT_FILES and path.with_name(_WEIGHTS).exists()
+    is_part = path.name in _CHECKPOINT_FILES and path.with_name(WEIGHTS).exists()
     return path.parent if is_part else None

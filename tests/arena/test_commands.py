@@ -104,6 +104,9 @@ def test_a_refusal_is_one_line_and_leaves_nothing(salvo, tmp_path, arguments, me
     [
         "evaluate brain.json --record brain.json",
         "evaluate easy --opponent run --record run/best/agent.json",
+        "evaluate run/best --record run/state.safetensors",
+        "compare run easy --out run/progress.csv",
+        "compare run easy --out run/run.json",
         "evaluate 'cmd:sh bot.sh' --record bot.sh",
         "evaluate mine:Agent --record mine.py",
         "watch easy brain.json --gif link",
