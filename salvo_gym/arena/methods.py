@@ -4,6 +4,7 @@ import csv
 import glob
 import io
 import math
+import os
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -39,7 +40,8 @@ def runs_of(method: MethodSource) -> list[AgentSource]:
         return list(method)
     path = path_of(method)
     if path is None and isinstance(method, str) and "*" in method and not method.startswith("cmd:"):
-        if matches := sorted(glob.glob(method)):  # noqa: PTH207  (The pattern may be absolute.)
+        pattern = os.path.expanduser(method)  # noqa: PTH111  (Quotes keep the shell from it.)
+        if matches := sorted(glob.glob(pattern)):  # noqa: PTH207  (It may be absolute.)
             return list(matches)
         raise ValueError(f"Nothing matches {method!r}.")
     if path is None or not path.is_dir() or _is_run(path):

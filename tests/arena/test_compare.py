@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from salvo_gym.arena import compare, evaluate, read_records
-from salvo_gym.arena.methods import Curve, curve_of
+from salvo_gym.arena.methods import Curve, curve_of, runs_of
 from salvo_gym.arena.report.curves import plot_curves
 from tests.arena.damage import SAMPLES
 from tests.arena.players import Learner
@@ -91,6 +91,11 @@ def test_runs_of_different_recipes_are_pooled_only_by_a_pattern(seeds):
     with pytest.raises(ValueError, match="seed-1 and seed-2 differ in 'opponents'"):
         compare([seeds, "easy"])
     assert len(compare({"all": f"{seeds}/*"}, games=1).runs["all"]) == 2
+
+
+def test_a_quoted_pattern_may_start_at_the_home_folder(seeds, monkeypatch):
+    monkeypatch.setenv("HOME", str(seeds.parent))
+    assert runs_of("~/mine/*") == [str(seeds / "seed-1"), str(seeds / "seed-2")]
 
 
 def test_a_leagues_curve_runs_through_its_rounds(tmp_path):
