@@ -15,6 +15,7 @@ from salvo_gym.arena.sources import AgentSource, files_of, name_of
 from salvo_gym.arena.timed import TimedAgent, untimed
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.placing import places_fleets
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import is_compiled
@@ -72,7 +73,7 @@ class Entrant:
         if isinstance(agent, ExternalBot):
             agent.cpu_limit = self._cpu_limit
             return agent
-        if places_fleets(agent, rules) and not hasattr(agent, "place_fleet"):
+        if isinstance(agent, OpponentMix) and places_fleets(agent, rules):
             raise ValueError("Under a CPU limit, the members of a mix can't place their fleets.")
         return TimedAgent(agent, partial(self._load_untimed, rules, opponent), self._cpu_limit)
 

@@ -17,7 +17,7 @@ from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
-from salvo_gym.players.agent import Agent, call_hook, choose_actions
+from salvo_gym.players.agent import Agent, call_hook, choose_actions, prefers_batches
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
 from salvo_gym.processes import POLL_SECONDS
@@ -154,7 +154,10 @@ class _Seat:
         call_hook(self._agent, "start_match", rules)
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
-        fleet = call_hook(self._agent, "place_fleet", rules, seed)
+        if prefers_batches(self._agent, "place_fleet", "place_fleets"):
+            [fleet] = call_hook(self._agent, "place_fleets", rules, [seed])
+        else:
+            fleet = call_hook(self._agent, "place_fleet", rules, seed)
         return None if fleet is None else check_fleet(rules, fleet)
 
     def act(self, view: View) -> int:

@@ -62,6 +62,18 @@ def test_a_learner_plays_the_same_games_under_a_limit():
 
 
 @pytest.mark.slow
+def test_an_agent_that_places_in_batches_does_so_under_a_limit(tmp_path):
+    fleet = ((0, 0, "H"), (2, 0, "H"), (4, 0, "H"))
+
+    class Placer(Sweeper):
+        def place_fleets(self, rules, seeds):
+            return [fleet] * len(seeds)
+
+    evaluate(Placer(), rules="mini", games=1, cpu_limit=60, record=tmp_path / "games.jsonl")
+    assert next(read_records(tmp_path / "games.jsonl")).fleets[0] == fleet
+
+
+@pytest.mark.slow
 def test_a_thread_is_charged_to_the_player_that_started_it(tmp_path):
     (other := tmp_path / "other").mkdir()
     thinker = Scripted(tmp_path, lambda: threading.Thread(target=spin, daemon=True).start())
