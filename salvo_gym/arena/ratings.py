@@ -1,10 +1,11 @@
-"""Bradley-Terry ratings, on the Elo scale."""
+"""Bradley-Terry ratings: points above the field's mean, of which 400 are odds of 10 to 1."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from salvo_gym.arena.intervals import Estimate
 
 _ELO = 400 / math.log(10)
 # The standard deviation of a normal prior on each rating, which keeps a clean sweep's finite.
@@ -12,15 +13,7 @@ _ELO = 400 / math.log(10)
 PRIOR_SPREAD = 1000
 
 
-class Rating(NamedTuple):
-    """Points above the field's mean, with a 95% interval. 400 points are odds of 10 to 1."""
-
-    value: float
-    low: float
-    high: float
-
-
-def bradley_terry(wins: NDArray[np.int64]) -> list[Rating]:
+def bradley_terry(wins: NDArray[np.int64]) -> list[Estimate]:
     """The likeliest ratings, where `wins[i, j]` counts the games that `i` won against `j`."""
     from scipy import optimize, special  # Importing them takes half a second.
 
@@ -39,7 +32,7 @@ def bradley_terry(wins: NDArray[np.int64]) -> list[Rating]:
     covariance = np.linalg.inv(surplus_and_slope(strengths)[1]) - 1 / (precision * size)
     margins = special.ndtri(0.975) * np.sqrt(np.diag(covariance))
     return [
-        Rating(value, value - margin, value + margin)
+        Estimate(value, value - margin, value + margin)
         for value, margin in zip(
             (_ELO * strengths).tolist(), (_ELO * margins).tolist(), strict=True
         )
