@@ -56,11 +56,10 @@ def curve_of(run: AgentSource) -> Curve | None:
     if (path := path_of(run)) is None:
         return None
     folder = run_folder(path)
+    own_log = folder / RUN_LOG
     rounds = sorted(folder.glob(f"round-*/{RUN_LOG}"), key=lambda log: (len(str(log)), log))
     curve, steps_before = Curve([], []), 0.0
-    for log in (
-        [folder / RUN_LOG] if (folder / RUN_LOG).is_file() else rounds
-    ):  # A league has rounds.
+    for log in [own_log] if own_log.is_file() else rounds:  # A league has rounds.
         for steps, score in _read_log(log):
             curve.steps.append(steps_before + steps)
             curve.scores.append(score)
