@@ -16,7 +16,7 @@ from salvo_gym.training.runs.curriculum import run_curricula
 from salvo_gym.training.runs.recipe import Recipe
 from salvo_gym.training.runs.trainer import RunOptions
 
-SEEDS = (0, 1)
+SEEDS = (0,)
 GAMES, STEPS = 1000, 49_152
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(
