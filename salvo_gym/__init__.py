@@ -14,7 +14,7 @@ from salvo_gym.players.agent import Agent, BatchAgent
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import SalvoAI
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",
