@@ -20,13 +20,14 @@ from salvo_gym.agents.neural.network import Destinations, centred
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.envs.vector import SalvoVectorEnv
 from salvo_gym.players.agent import Agent
-from salvo_gym.schema import validated
+from salvo_gym.schema import Section, validated
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, Steps
 from salvo_gym.training.sb3.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.sb3.labeller import Labeller
 from salvo_gym.training.sb3.policy import RacePolicy, SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
-from salvo_gym.training.settings import Hiding, Losses, Reward
+from salvo_gym.training.settings import ContactShare, Hiding, Losses, Reward, Weight
+from salvo_gym.training.sparring import make_partner
 
 DEFAULTS: dict[str, Any] = {
     "learning_rate": 1e-2,
@@ -47,13 +48,18 @@ class Term(NamedTuple):
     loss: Tensor
 
 
+class _Numbers(Section):
+    contact_share: ContactShare
+    pull: Weight
+
+
 class SalvoPPO(MaskablePPO):
     """What `salvo train` runs. It takes `SalvoPolicy` and a `SalvoVecEnv`.
 
     Args:
         reward, losses, hiding: Keys of a recipe's tables of those names.
         contact_share: How many of the steps that begin with a sonar contact it learns from.
-        teacher: An agent to be pulled towards. It isn't saved with the model.
+        teacher: An agent to be pulled towards, or its name. It isn't saved with the model.
         pull: The weight of that pull.
         keywords: Those of MaskablePPO, with other defaults.
 
@@ -75,7 +81,7 @@ class SalvoPPO(MaskablePPO):
         losses: Losses | dict[str, float] | None = None,
         hiding: Hiding | dict[str, float] | None = None,
         contact_share: float = 0.25,
-        teacher: Agent | None = None,
+        teacher: Agent | str | None = None,
         pull: float = 0.0,
         **keywords: Any,
     ) -> None:
@@ -91,6 +97,7 @@ class SalvoPPO(MaskablePPO):
         self.reward = None if reward is None else validated(Reward, reward, "reward")
         self.losses = validated(Losses, losses or {}, "losses")
         self.hiding = validated(Hiding, hiding or {}, "hiding")
+        validated(_Numbers, {"contact_share": contact_share, "pull": pull}, "SalvoPPO")
         self.contact_share, self.teacher, self.pull = contact_share, teacher, pull
         self.is_imitating = False
         self.metrics: dict[str, float] = {}
@@ -116,10 +123,10 @@ class SalvoPPO(MaskablePPO):
     ) -> bool:
         if self.policy.network.movable_ships:
             self.policy.network.hiding_sharpness.fill_(self.hiding.sharpness)
-        self._labeller = Labeller(self._envs, self.rollout_buffer, self.reward, self._teaching)
+        self._labeller = Labeller(self._envs, self.rollout_buffer, self.reward, self._teaching())
         self._labeller.init_callback(self)
         both = CallbackList([self._labeller, callback])
-        both.init_callback(self)
+        both.model = self  # `init_callback` would initialise the user's callback again.
         return super().collect_rollouts(env, both, rollout_buffer, n_rollout_steps, use_masking)
 
     def train(self) -> None:
@@ -177,7 +184,7 @@ class SalvoPPO(MaskablePPO):
             terms["policy_loss"] = Term(1, policy_loss(log_ratios, advantages[:, :decisions], clip))
             terms["approx_kl"] = Term(0, (log_ratios.exp() - 1 - log_ratios).sum(1).mean())
 
-        if self._teaching is not None:
+        if self._teaching() is not None:
             # One example of a destination teaches less than the hiding loss does.
             is_whole = hasattr(self.teacher, "action_probabilities") or not self._learns_hiding
             loss = imitation_loss(moves, batch.teacher, with_destinations=is_whole)
@@ -219,11 +226,18 @@ class SalvoPPO(MaskablePPO):
         env = self.env and self.env.unwrapped
         if not isinstance(env, SalvoVecEnv):
             raise ValueError("SalvoPPO takes its labels from a SalvoVecEnv, and needs one.")
+        if env.has_step_limit:
+            raise ValueError("SalvoPPO learns from whole games, so it takes no max_episode_steps.")
         return env.envs
 
-    @property
     def _teaching(self) -> Agent | None:
-        return self.teacher if self.is_imitating or self.pull else None
+        if isinstance(self.teacher, str):
+            self.teacher = make_partner(self.teacher, self._envs.rules)
+        if not (self.is_imitating or self.pull):
+            return None
+        if self.teacher is None:
+            raise ValueError("'pull' and imitation need a 'teacher'. A saved model keeps none.")
+        return self.teacher
 
     @property
     def _learns_hiding(self) -> bool:

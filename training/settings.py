@@ -8,6 +8,7 @@ from salvo_gym.schema import Section
 
 Weight = Annotated[float, Field(ge=0, le=10**6)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+ContactShare = Annotated[float, Field(ge=0.01, le=1)]
 
 
 class Reward(Section):

@@ -125,7 +125,8 @@ class Board(nn.Module):
         overlaps = fleet.transpose(0, 1) @ torch.cat([marks[1:], rim]).permute(1, 2, 0)
         length = fleet.sum(2).T[:, :, None]
         intact, afloat = length - overlaps[:, :, :1], length.clamp(max=1)
-        enemy_ships = (flags @ self.enemy_counts).sum(1)[:, None, None]
+        # Where sunk ships aren't named, the counts are fractions, whose sum is inexact.
+        enemy_ships = (flags @ self.enemy_counts).sum(1).round()[:, None, None]
         volley = enemy_ships if self.rules.volley is True else max(self.rules.volley, 1)
         counts = torch.cat([overlaps, length, intact], 2)
         own = torch.cat(

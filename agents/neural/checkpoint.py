@@ -52,7 +52,7 @@ def save_agent(
 
 def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
     """Read a checkpoint: its folder, either file in it, or a run, which gives its best weights."""
-    folder = _checkpoint_folder(Path(path))
+    folder = checkpoint_folder(Path(path))
     description = read_description(folder)
     try:
         rules = Rules.of(**description.rules)
@@ -98,7 +98,7 @@ def read_description(folder: Path) -> Description:
     return validated(Description, document, f"The checkpoint {path}")
 
 
-def _checkpoint_folder(path: Path) -> Path:
+def checkpoint_folder(path: Path) -> Path:
     if path.name in (WEIGHTS, DESCRIPTION):
         return path.parent
     if path.is_file():

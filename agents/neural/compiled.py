@@ -86,7 +86,7 @@ class Arrays(NamedTuple):
 _OWN_FACTS, _LENGTH = 9, 5  # Of `SHIP_FACTS`: how many are a ship's own, and one of those.
 # Unlike the engine's kernels, these allocate, and may reorder sums.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nnan", "nsz", "arcp"}}
-_ARGUMENTS: WeakKeyDictionary[Network, tuple[int, Weights, Matrices]] = WeakKeyDictionary()
+_ARGUMENTS: WeakKeyDictionary[Network, tuple[list[int], Weights, Matrices]] = WeakKeyDictionary()
 
 
 def can_run(network: Network) -> bool:
@@ -124,9 +124,9 @@ def first_steps(
 
 def _run(network: Network, observations: NDArray[np.uint8]) -> Arrays:
     assert isinstance(network, PlacementNetwork)
-    address = network.seeker.head.weight.data_ptr()  # It changes when the network is moved.
-    if network not in _ARGUMENTS or _ARGUMENTS[network][0] != address:
-        _ARGUMENTS[network] = address, _weights(network), _matrices(network)
+    addresses = _addresses([network.seeker, network.ship_encoder, network.timing])
+    if network not in _ARGUMENTS or _ARGUMENTS[network][0] != addresses:
+        _ARGUMENTS[network] = addresses, _weights(network), _matrices(network)
     _, weights, matrices = _ARGUMENTS[network]
     rules, count = network.rules, len(observations)
     ships, hidden = len(rules.fleet), weights.timing.weight.shape[1]
@@ -142,6 +142,16 @@ def _run(network: Network, observations: NDArray[np.uint8]) -> Arrays:
     found = Arrays(*(np.empty((count, *shape), np.float32) for shape in shapes))
     planes = observations.reshape(count, len(matrices.flags), rules.cells)
     _forward(weights, matrices, np.ascontiguousarray(planes, np.uint8), found)
+    return found
+
+
+def _addresses(modules: list[nn.Module]) -> list[int]:
+    """They change when a weight is moved or replaced. `parameters()` is too slow for each move."""
+    found: list[int] = []
+    while modules:
+        module = modules.pop()
+        modules += [child for child in module._modules.values() if child is not None]  # noqa: SLF001
+        found += [each.data_ptr() for each in module._parameters.values() if each is not None]  # noqa: SLF001
     return found
 
 
@@ -260,7 +270,7 @@ def _stem(
     _copy(board.position.ravel(), planes[len(marks) :].ravel())
     features, bias = weights.stem @ planes, _dense(weights.broadcast, context, -np.inf)
     for channel in range(len(weights.cell_bias)):
-        biases = weights.cell_bias[channel, int(phase)]
+        biases = weights.cell_bias[channel, int(phase > 0)]
         for cell in range(features.shape[1]):
             features[channel, cell] += biases[cell // board.cols, cell % board.cols]
     for channel in range(len(features)):

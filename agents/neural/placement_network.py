@@ -88,7 +88,7 @@ class PlacementNetwork(Network):
         super().__init__(rules, shape)
         self.board = Board(rules)
         self.seeker, self.hider = Seeker(shape), Hider(shape)
-        self.ship_encoder = nn.Sequential(*perceptron(SHIP_FACTS, _HIDDEN, 1)[:-1])
+        self.ship_encoder = nn.Sequential(*list(perceptron(SHIP_FACTS, _HIDDEN, 1))[:-1])
         self.timing = nn.Linear(_HIDDEN, 1)
         summary = shape.width + CONTEXT
         self.attack_critic = perceptron(summary, 2 * _HIDDEN, 1)

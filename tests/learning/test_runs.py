@@ -12,6 +12,7 @@ import torch
 from filelock import FileLock
 
 from salvo_gym.agents.neural.checkpoint import load_agent, read_description
+from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
@@ -180,7 +181,7 @@ def test_a_damaged_run_is_refused(tmp_path, name, kept):
     [
         ({"opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
         ({"start": "ppo-hard-v0"}, {}, "other rules"),
-        ({"start": str(SAMPLE)}, {}, "need a 'reward' table"),
+        ({"network": TowerShape(width=4)}, {}, "need a 'reward' table"),
         (
             {
                 "ppo": {"envs": 2**16, "batch_size": 2**19},

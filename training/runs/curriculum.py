@@ -9,7 +9,7 @@ from pathlib import Path
 from salvo_gym.arena.workers import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
-from salvo_gym.training.runs.folder import refuse_to_overwrite
+from salvo_gym.training.runs.folder import CONFIG, recipe_to_run, refuse_to_overwrite, stored_recipe
 from salvo_gym.training.runs.league import run_league
 from salvo_gym.training.runs.recipe import Recipe, load_recipe
 from salvo_gym.training.runs.trainer import RunOptions, Trained, run_recipe
@@ -51,6 +51,7 @@ def run_curriculum(stages: Curriculum, options: RunOptions) -> list[Trained]:
     for recipe, out in stages:
         if results:
             recipe = recipe.changed(start=str(results[-1].checkpoint))
+        recipe = recipe_to_run(out, recipe)
         if recipe.league:
             results.append(run_league(recipe, recipe.league, out, options))
         else:
@@ -78,7 +79,9 @@ def run_curricula(
         curricula, run_tasks(run, curricula, workers=workers, ray=ray), strict=True
     ):
         yield results
-        recipe, last = stages[len(results) - 1][0], results[-1]
+        (recipe, out), last = stages[len(results) - 1], results[-1]
+        if (out / CONFIG).exists():  # A resumed run may have kept its own gate.
+            recipe = stored_recipe(out)
         if len(stages) > 1 and _misses_gate(recipe, last):
             gate = recipe.validation.gate
             shortfalls.append(f"{last.checkpoint} is short of its gate of {gate:.1%}.")

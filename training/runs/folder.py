@@ -17,6 +17,7 @@ from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
+from salvo_gym.training.runs.migration import with_released_names
 from salvo_gym.training.runs.recipe import Recipe, recipe_from
 
 FORMAT = 2
@@ -40,7 +41,7 @@ class RunFolder:
     def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
         refuse_to_overwrite(path, resume=resume)
         self.path, self.best, self.latest = path, path / BEST, path / "latest"
-        self.recipe = _recipe_to_resume(path, recipe) if (path / CONFIG).exists() else recipe
+        self.recipe = recipe_to_run(path, recipe)
         self._lock = FileLock(path / ".lock", timeout=0)
 
     def __enter__(self) -> "RunFolder":
@@ -97,9 +98,10 @@ def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
 
 
 def stored_recipe(path: Path) -> Recipe:
-    config = read_json(path / CONFIG, "the run", MEGABYTE)
-    check_format(config, FORMAT, str(path / CONFIG))
-    return recipe_from(config.get("recipe"), f"The run {path / CONFIG}")
+    config, source = _read_config(path), f"The run {path / CONFIG}"
+    if config["format"] == 1:
+        return recipe_from(config.get("recipe"), source)
+    return validated(Recipe, config.get("recipe"), source)  # Migrated before it was stored.
 
 
 def versions() -> dict[str, str]:
@@ -107,11 +109,16 @@ def versions() -> dict[str, str]:
     return {"salvo": __version__, "python": platform.python_version(), **libraries}
 
 
-def _recipe_to_resume(path: Path, recipe: Recipe) -> Recipe:
+def recipe_to_run(path: Path, recipe: Recipe) -> Recipe:
+    """`recipe`, unless the folder holds a run that keeps its own, or that refuses this one."""
+    if not (path / CONFIG).exists():
+        return recipe
     own = stored_recipe(path)
     if own.format < recipe.format:  # The command is the same, but what it names has changed.
         warnings.warn(f"An earlier release began {path}, which keeps its own recipe.", stacklevel=1)
         return own
+    if _read_config(path)["format"] == 1:  # The command's `--from` then meant released weights.
+        recipe = recipe.changed(**with_released_names(recipe.model_dump(include={"start"})))
     stored, given = _portable(own), _portable(recipe)
     for key in stored:
         if stored[key] != given[key]:
@@ -120,6 +127,12 @@ def _recipe_to_resume(path: Path, recipe: Recipe) -> Recipe:
                 f"or go on from its weights with --from {path} and another --out."
             )
     return recipe
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    config: dict[str, Any] = read_json(path / CONFIG, "the run", MEGABYTE)
+    check_format(config, FORMAT, str(path / CONFIG))
+    return config
 
 
 def _portable(recipe: Recipe) -> dict[str, Any]:

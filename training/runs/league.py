@@ -5,14 +5,14 @@ from pathlib import Path
 
 from salvo_gym.agents.neural.checkpoint import load_agent, read_description, save_agent
 from salvo_gym.training.runs.folder import RunFolder
-from salvo_gym.training.runs.recipe import League, Recipe, load_recipe
+from salvo_gym.training.runs.migration import BEST_RESPONSE_1
+from salvo_gym.training.runs.recipe import League, Recipe, load_recipe, recipe_from
 from salvo_gym.training.runs.trainer import RunOptions, Trained, check_runnable, run_recipe
 
 
 def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -> Trained:
     """Each round and each response is a run of its own, so a resume skips those that are done."""
     folder = RunFolder(out, recipe, resume=options.resume)
-    recipe, league = folder.recipe, folder.recipe.league or league
     check_runnable(recipe, options)  # Before the folder is made.
     options = replace(options, resume=True)
     rounds: list[Trained] = []
@@ -49,12 +49,15 @@ def _round_recipe(
 
 def _response_recipe(recipe: Recipe, league: League, rounds: list[Trained]) -> Recipe:
     target = str(rounds[-1].checkpoint)
-    return load_recipe("best-response").changed(
+    if recipe.format == 1:
+        response = recipe_from(BEST_RESPONSE_1, "The best response")
+    else:
+        response = load_recipe("best-response").changed(reward=recipe.reward)
+    return response.changed(
         seed=_seed_after(recipe, 2 * len(rounds) - 1),
         rules=recipe.rules,
         options=recipe.options,
         start=target,
-        reward=recipe.reward,
         opponents={target: 1.0},
         ppo={"steps": league.response_steps, "envs": recipe.ppo.envs},
         validation={"every": league.response_steps, "games": recipe.validation.games},

@@ -24,6 +24,8 @@ class Learner:
     """Follows a recipe one rollout at a time, from the weights of `start` or from scratch."""
 
     def __init__(self, recipe: Recipe, start: Network | None, device: torch.device) -> None:
+        if isinstance(start, TowerNetwork) and recipe.reward is None:
+            recipe = recipe.for_towers()
         check_memory(recipe)
         rules, ppo, shape = recipe.game_rules, recipe.ppo, _shape(recipe, start)
         self.recipe = recipe

@@ -1,12 +1,13 @@
 """Recipes of format 1 mean what they meant: towers, one reward, and that format's defaults."""
 
+from pathlib import Path
 from typing import Any
 
+from salvo_gym.agents.neural.checkpoint import checkpoint_folder, read_description
 from salvo_gym.agents.neural.shapes import TowerShape, shape_class
-from salvo_gym.players.registry import PPO_NAMES
+from salvo_gym.players.registry import AGENT_NAMES, PPO_NAMES, RELEASED_PPO_NAMES
 
-_DEFAULTS: dict[str, dict[str, object]] = {
-    "network": {"body": "convolutional"},
+TOWER_DEFAULTS: dict[str, dict[str, float]] = {
     "ppo": {
         "learning_rate": 1e-3,
         "envs": 256,
@@ -19,18 +20,54 @@ _DEFAULTS: dict[str, dict[str, object]] = {
     "losses": {"value": 0.5, "belief": 5},
     "hiding": {"games": 1024, "batch_size": 64, "updates": 16, "sharpness": 2},
 }
+# What a league of format 1 trains its responses by.
+BEST_RESPONSE_1 = {
+    "format": 1,
+    "opponents": {},
+    "ppo": {"learning_rate": 7e-4},
+    "reward": {"hits": 0.05},
+    "hiding": {"games": 192, "sharpness": 3},
+}
 
 
 def assumed_format(document: dict[str, Any], newest: int) -> int:
-    """For a recipe that gives none: the first, if it asks for towers."""
-    return 1 if shape_class(document.get("network")) is TowerShape else newest
+    """For a recipe that gives none: the first, if it asks for towers or starts from them."""
+    network = document.get("network", {})
+    if shape_class(network) is TowerShape:
+        return 1
+    could_be_towers = isinstance(network, dict) and network.keys() <= {"width", "depth"}
+    return 1 if could_be_towers and _names_towers(document.get("start")) else newest
 
 
 def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
-    migrated = dict(document)
-    for name, defaults in _DEFAULTS.items():
+    migrated = with_released_names(document)
+    for name, defaults in {"network": {"body": "convolutional"}, **TOWER_DEFAULTS}.items():
         if isinstance(table := document.get(name, {}), dict):
-            migrated[name] = defaults | table
-    if str(start := document.get("start")).lower() in PPO_NAMES:
-        migrated["start"] = f"{start}-v0"
+            migrated[name] = {**defaults, **table}
     return migrated
+
+
+def with_released_names(document: dict[str, Any]) -> dict[str, Any]:
+    """Wherever it names a shipped agent, it gets the weights that then had that name."""
+    renamed = document | {"start": _released(document.get("start"))}
+    if isinstance(opponents := document.get("opponents"), dict):
+        renamed["opponents"] = {
+            name if _released(name) in opponents else _released(name): share
+            for name, share in opponents.items()
+        }
+    if isinstance(imitation := document.get("imitation"), dict) and "teacher" in imitation:
+        renamed["imitation"] = imitation | {"teacher": _released(imitation["teacher"])}
+    return renamed
+
+
+def _released(name: object) -> object:
+    return f"{name}-v0" if str(name).lower() in PPO_NAMES else name
+
+
+def _names_towers(start: object) -> bool:
+    if not isinstance(start, str) or start.lower() in AGENT_NAMES:
+        return str(start).lower() in RELEASED_PPO_NAMES
+    try:
+        return isinstance(read_description(checkpoint_folder(Path(start))).network, TowerShape)
+    except (OSError, ValueError):  # The run says what is wrong with its start, if it needs it.
+        return False

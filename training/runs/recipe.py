@@ -13,8 +13,8 @@ from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.runs.migration import assumed_format, from_format_1
-from salvo_gym.training.settings import Fraction, Hiding, Losses, Reward, Weight
+from salvo_gym.training.runs.migration import TOWER_DEFAULTS, assumed_format, from_format_1
+from salvo_gym.training.settings import ContactShare, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 2
 RECIPES = files("salvo_gym.training") / "recipes"
@@ -45,7 +45,7 @@ class PPO(Section):
     gae_lambda: Fraction = 0.8
     clip_range: float = Field(default=0.2, gt=0, le=10**6)
     entropy: Weight = 0.01
-    contact_share: float = Field(default=0.25, ge=0.01, le=1)
+    contact_share: ContactShare = 0.25
 
 
 class Validation(Section):
@@ -109,6 +109,14 @@ class Recipe(Section):
             is_table = isinstance(getattr(self, key, None), Section) and isinstance(value, dict)
             document[key] = {**document[key], **value} if is_table else value
         return validated(Recipe, document, "The recipe")
+
+    def for_towers(self) -> "Recipe":
+        """Format 1's defaults in place of this format's, and no higher a rate than towers bear."""
+        own = self.model_dump(exclude_defaults=True)
+        tables = {name: table | own.get(name, {}) for name, table in TOWER_DEFAULTS.items()}
+        highest = TOWER_DEFAULTS["ppo"]["learning_rate"]
+        tables["ppo"]["learning_rate"] = min(self.ppo.learning_rate, highest)
+        return self.changed(**tables)
 
     def _whole_rollouts(self, steps: int) -> int:
         return -(-steps // self.rollout_size) * self.rollout_size

@@ -87,8 +87,7 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: ArrayLike | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         moves = self.moves(obs, action_masks)
-        draws = None if deterministic else torch.rand(obs.shape[0], 2, device=self.device)
-        actions, destination = moves.choose(draws)
+        actions, destination = moves.choose(self._draws(obs, deterministic))
         log_probs, _ = moves.evaluate(actions, with_destinations=False)
         factors = log_probs._replace(destination=destination)
         return actions, self.values(moves), self._log_probs(factors)
@@ -96,7 +95,11 @@ class SalvoPolicy(MaskableActorCriticPolicy):
     def _predict(  # type: ignore[override]
         self, observation: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
-        return self.forward(observation, deterministic, action_masks)[0]
+        moves = self.moves(observation, action_masks)
+        return moves.choose(self._draws(observation, deterministic))[0]
+
+    def _draws(self, observations: Tensor, deterministic: bool) -> Tensor | None:
+        return None if deterministic else torch.rand(observations.shape[0], 2, device=self.device)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None

@@ -37,6 +37,7 @@ class SalvoVecEnv(VecEnv):
         envs = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
         assert isinstance(envs, SalvoVectorEnv)
         self.envs = envs
+        self.has_step_limit = keywords.get("max_episode_steps") not in (None, -1)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._actions: NDArray[Any] | None = None
         self._masks = np.ones((self.num_envs, envs.rules.action_count), np.bool_)
