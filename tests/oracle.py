@@ -240,9 +240,10 @@ class Oracle:
         event = {"player": player, "move": "pass"}
         if is_legal := self._referee(player)(kind, target, placement):
             self.fleets[player].append(placement)
-            event.update(move="place", ship=target, to=list(placement))
         if not is_legal or (self.is_placing(player) and not self.mask(player).any()):
             self.fleets[player] = list(self.seeded[player])
+        if is_legal:
+            event.update(move="place", ship=target, to=list(self.fleets[player][target]))
         self._begin_play()
         return event
 

@@ -10,9 +10,11 @@ import pyspiel
 
 from salvo_gym import Rules, make_agent
 from salvo_gym.envs.openspiel import information_state_string, load_game, tabular_policy
+from salvo_gym.training import exploit
 
 RULES = Rules.of("classic", rows=2, cols=2, fleet=(2,), placement=True)
 ITERATIONS = 150
+MINUTES = 0.25
 
 
 class Uniform:
@@ -21,9 +23,12 @@ class Uniform:
     def action_probabilities(self, views):
         return views.action_masks / views.action_masks.sum(axis=1, keepdims=True)
 
+    def act_batch(self, views):
+        rows = zip(self.action_probabilities(views), views.seeds, strict=True)
+        return np.array([np.random.default_rng(seed).choice(len(p), p=p) for p, seed in rows])
+
     def act(self, view):
-        (chances,) = self.action_probabilities(view.as_batch())
-        return int(np.random.default_rng(view.seed).choice(len(chances), p=chances))
+        return int(self.act_batch(view.as_batch())[0])
 
 
 class Solved(Uniform):
@@ -51,3 +56,6 @@ if __name__ == "__main__":
     for name, agent in (agents or {"Uniform": Uniform(), "Solved": Solved()}).items():
         gain = pyspiel.exploitability(game, tabular_policy(game, agent))
         print(f"{name}: exploitability {gain:.4f}; a best response wins {(1 + gain) / 2:.1%}.")
+        found = exploit(agent, rules=RULES, minutes=MINUTES, games=4000)
+        low, high = found.win_rate_ci95
+        print(f"  exploit's response wins {found.win_rate:.1%} ({low:.1%} to {high:.1%}).")

@@ -52,8 +52,8 @@ class Hint:
 class HintGiver:
     """Gives hints from the player's view alone.
 
-    The default is the PPO agent that suits the opponent and the rules, or else `hard`. It loads
-    at the first hint, since importing torch takes seconds.
+    The default is the PPO agent that suits the opponent and the rules. It loads at the first hint,
+    since importing torch takes seconds.
     """
 
     def __init__(self, name: str | None, rules: Rules, opponent: str, allow_pickle: bool) -> None:
@@ -64,7 +64,7 @@ class HintGiver:
             self._load(allow_pickle)
 
     def hint(self, view: View) -> Hint:
-        agent = self._agent or self._load_default()
+        agent = self._agent or self._load()
         move = decode_action(view.rules, encode_action(view.rules, agent.act(view)))
         estimates = Estimates.of(agent, view)
         words = f"{display_name(self._name)} suggests {_describe(view.rules, move)}"
@@ -78,13 +78,6 @@ class HintGiver:
 
     def end_match(self) -> None:
         call_hook(self._agent, "end_match")
-
-    def _load_default(self) -> Agent:
-        try:
-            return self._load()
-        except ValueError:
-            self._name = "hard"
-            return self._load()
 
     def _load(self, allow_pickle: bool = False) -> Agent:
         self._agent = make_agent(

@@ -36,9 +36,7 @@ def test_the_manual_explains_every_key():
 
 
 def test_the_held_out_players_are_not_sparring_partners():
-    pool = [style.to_struct().tobytes() for style in PARTNERS.values()]
-    assert coast_guard._style.tobytes() not in pool
-    assert drifter._style.tobytes() not in pool
+    assert not {coast_guard.style, drifter.style} & set(PARTNERS.values())
 
 
 @pytest.mark.parametrize(

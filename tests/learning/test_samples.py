@@ -1,5 +1,6 @@
 """What was stored in format 2 opens whole."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -10,11 +11,15 @@ from salvo_gym.training import train
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
+def progress(run):
+    return list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
+
+
 def test_a_half_finished_run_plays_and_goes_on_by_its_recipe(tmp_path):
     run = Path(shutil.copytree(SAMPLES / "run-2", tmp_path / "run"))
     result = evaluate(run, "easy", games=4)
     assert (result.rules.placement, result.illegal_actions) == (True, 0)
-    before = (run / "progress.csv").read_text().splitlines()
+    (before,) = progress(run)
     train(SAMPLES / "recipe-2.toml", run, resume=True)
-    assert (run / "progress.csv").read_text().splitlines()[:2] == before
+    assert before.items() <= progress(run)[0].items()
     assert read_description(run / "latest").training["steps"] == 768

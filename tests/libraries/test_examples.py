@@ -51,7 +51,7 @@ def test_minari(tmp_path):
     output = output_of("libraries/with_minari.py", tmp_path)
     clone, hard = means(output)
     assert output.startswith("10000 games")
-    assert clone < hard + 5
+    assert clone < hard + 2
 
 
 def test_openspiel(tmp_path):
@@ -59,6 +59,9 @@ def test_openspiel(tmp_path):
     output = output_of("libraries/with_openspiel.py", tmp_path)
     uniform, solved = map(float, re.findall(r"exploitability ([\d.]+)", output))
     assert solved < 0.02 < 0.1 < uniform
+    bounds = [float(low) / 100 for low in re.findall(r"\(([\d.]+)% to", output)]
+    for bound, exact in zip(bounds, (uniform, solved), strict=True):
+        assert bound < (1 + exact) / 2 + 0.015  # Training varies, and one interval in 40 is high.
 
 
 def test_recurrent_ppo(tmp_path):

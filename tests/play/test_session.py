@@ -1,5 +1,7 @@
 """What the window and the terminal share: refusals, hints and the agents' hooks."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -72,11 +74,13 @@ def test_a_hint_gives_the_agents_chance_of_winning(diarist):
     assert diarist.calls == ["start_match", "end_match"]
 
 
-def test_hints_fall_back_to_hard_where_no_network_fits():
-    with Session("easy", Rules.of("mini", volley=True), 0) as session:
+@pytest.mark.parametrize(
+    ("hint", "words"), [(None, r"ppo suggests .* chance"), ("hard", r"hard suggests .* doesn't")]
+)
+def test_hints_come_under_any_rules(hint, words):
+    with Session("easy", Rules.of("mini", volley=True), 0, hint=hint) as session:
         start(session)
-        assert session.hint().words.startswith("hard suggests")
-        assert "doesn't estimate" in session.hint().words
+        assert re.match(words, session.hint().words)
 
 
 def test_a_heat_map_of_the_wrong_shape_is_refused(diarist):

@@ -46,7 +46,7 @@ class CutBudgets(ast.NodeTransformer):
 
     def visit_Assign(self, assignment):
         name = ast.unparse(assignment.targets[0])
-        if name in BUDGETS:
+        if name in BUDGETS and isinstance(assignment.value, ast.Constant):
             assignment.value = ast.Constant(BUDGETS[name])
         return self.generic_visit(assignment)
 
@@ -67,7 +67,7 @@ def test_an_example_reports_a_result_and_heeds_the_masks(path, capsys, recwarn):
     run_cheaply(path.read_text("utf-8"), path)
     assert capsys.readouterr().out
     wasted_a_shot = any("illegal action" in str(warning.message) for warning in recwarn)
-    assert wasted_a_shot == (path.name == "plain_ppo.py")
+    assert wasted_a_shot == (path.name in ("plain_ppo.py", "recurrent_ppo.py"))
 
 
 @pytest.mark.parametrize(

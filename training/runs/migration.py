@@ -41,7 +41,8 @@ def assumed_format(document: dict[str, Any], newest: int) -> int:
 
 def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     migrated = with_released_names(document)
-    for name, defaults in {"network": {"body": "convolutional"}, **TOWER_DEFAULTS}.items():
+    tables: dict[str, dict[str, Any]] = {"network": {"body": "convolutional"}, **TOWER_DEFAULTS}
+    for name, defaults in tables.items():
         if isinstance(table := document.get(name, {}), dict):
             migrated[name] = {**defaults, **table}
     return migrated
