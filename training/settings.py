@@ -32,3 +32,5 @@ class Hiding(Section):
     batch_size: int = Field(default=32, ge=1, le=2**16)
     updates: int = Field(default=3, ge=1, le=1000)  # For each rollout.
     sharpness: Weight = 4.0  # Logits for each turn that a destination is expected to gain.
+    # If set, the forecast is of the learner's own search, and `self` hides with this sharpness.
+    rival: Weight = 0.0

@@ -9,6 +9,7 @@ from salvo_gym.engine.rules import MAX_SIDE
 
 CONTEXT = 32
 LEAST_CHANCE = 1e-3
+WINDOW_CELLS = 9
 _MAX_LOOKS = 32
 _MAX_SHARPNESS = 200.0
 # Lets the sharpness cross its whole range within a short run.
@@ -27,6 +28,23 @@ class CellLinear(nn.Linear):
         return mix(self.weight, features)
 
 
+class Neighbourhood(nn.Module):
+    """Tells each cell of the 3x3 around it.
+
+    Placements lie only on open water, so they can't tell a pocket between wrecks from a sliver
+    that pings have left.
+    """
+
+    def __init__(self, width: int, channels: int) -> None:
+        super().__init__()
+        self.gather = CellLinear(width, channels)
+        self.spread = CellLinear(channels, width, zeroed=True)
+
+    def forward(self, features: Tensor, board: Board) -> Tensor:
+        nearby: Tensor = self.spread(self.gather(features) @ board.window / WINDOW_CELLS)
+        return features + nearby
+
+
 class PlacementLayer(nn.Module):
     """Attention over the placements of the ships afloat.
 
@@ -34,9 +52,10 @@ class PlacementLayer(nn.Module):
     each length's placements. Spread back over the cells, those weights are its chance of a ship.
     """
 
-    def __init__(self, width: int, heads: int, *, with_pings: bool) -> None:
+    def __init__(self, shape: PlacementShape, *, with_pings: bool) -> None:
         super().__init__()
-        self.with_pings = with_pings
+        width, heads, self.with_pings = shape.width, shape.heads, with_pings
+        self.neighbourhood = Neighbourhood(width, shape.neighbours) if shape.neighbours else None
         self.score = CellLinear(width, heads)
         # A head can heed the short ships more than the long ones, or less.
         self.length_power = nn.Parameter(torch.zeros(heads, 1, 1))
@@ -47,6 +66,8 @@ class PlacementLayer(nn.Module):
         self, features: Tensor, context: Tensor, waters: Waters, board: Board
     ) -> tuple[Tensor, Tensor]:
         """New features, and logs: each head's chances, then the weight that each ping touches."""
+        if self.neighbourhood is not None:
+            features = self.neighbourhood(features, board)
         sums = self.score(features) @ board.covers.T + waters.barred
         shares = torch.unflatten(sums, 2, (len(board.lengths), -1)).softmax(3)
         ships = waters.counts * (board.lengths / 3) ** self.length_power
@@ -68,7 +89,7 @@ class PlacementTower(nn.Module):
         nn.init.normal_(self.stem.weight, std=0.5)
         self.broadcast = nn.Linear(CONTEXT, shape.width)
         self.layers = nn.ModuleList(
-            PlacementLayer(shape.width, shape.heads, with_pings=layer == shape.depth - 1)
+            PlacementLayer(shape, with_pings=layer == shape.depth - 1)
             for layer in range(shape.depth)
         )
         # Lets it learn particular cells: one bias for each of the two phases in `facts[:, 0]`.

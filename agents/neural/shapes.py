@@ -12,6 +12,7 @@ class PlacementShape(Section):
     width: int = Field(default=16, ge=1, le=256)
     depth: int = Field(default=2, ge=1, le=24)
     heads: int = Field(default=2, ge=1, le=16)
+    neighbours: int = Field(default=0, ge=0, le=256)
     searchers: int = Field(default=8, ge=0, le=64)
     cell_bias: bool = False
 

@@ -24,8 +24,8 @@ class VainHunts:
 
     Args:
         views: The hiders'.
-        ships: The ship that vanishes from each, announced as a reposition. With `None`, every
-            ship is gone and nothing is announced.
+        ships: The ship that vanishes from each, announced as a reposition. With `None`, nothing
+            is announced and every ship is gone, except those placed by a hider who is placing.
         streams: The seekers'.
 
     Attributes:

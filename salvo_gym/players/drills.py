@@ -21,7 +21,7 @@ class Search(NamedTuple):
 def search_in_vain(views: Views, ships: ArrayLike | None, seeker: Agent, seed: int) -> Search:
     """From each hider's view a ship dodges to nowhere, and `seeker` hunts until none could be left.
 
-    With `None` as `ships` the whole fleet is gone, which shows the seeker's opening search.
+    With `None` as `ships` it shows the seeker's opening search, as `VainHunts` explains.
     """
     hunts = VainHunts(views, ships, derive_seeds(seed, np.arange(len(views))))
     while len(due := hunts.next_turn()):

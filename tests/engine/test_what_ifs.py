@@ -63,3 +63,11 @@ def test_a_search_in_vain_tells_when_each_cell_was_first_looked_at():
     # With one cell left there is no room to hide, so the search ends on turn 13.
     assert search.first_looks.tolist() == [[0, 0, *range(1, 14), 13]]
     assert search.last_sinkings.tolist() == [0]
+
+
+def test_a_search_for_a_ship_being_placed_meets_those_placed_before_it():
+    rules = Rules.of("classic", rows=4, cols=4, fleet=(3, 2), placement=True)
+    game = Game(rules, first=0)
+    game.play(Reposition(0, (1, 0, "H")))
+    search = search_in_vain(game.view(0).as_batch(), None, Sweeper(), seed=0)
+    assert search.last_sinkings.tolist() == [7]

@@ -36,8 +36,6 @@ def test_ppo_classic_still_needs_the_shots_that_its_card_says():
 @pytest.mark.parametrize("name", PPO_NAMES)
 def test_it_is_small_and_came_from_the_shipped_recipe(name):
     assert (CHECKPOINTS / name / WEIGHTS).stat().st_size < 2_000_000
-    if read_description(CHECKPOINTS / name).format < load_recipe(name).format:
-        pytest.skip("Its weights are still those of the release.")
     used = recipe_from(read_description(CHECKPOINTS / name).training["recipe"], name)
     shipped = load_recipe(name)
     assert used.changed(start=shipped.start) == shipped

@@ -1,7 +1,7 @@
 """Labels for the hiding loss: how long each destination of a ship would stay unseen.
 
 The ship vanishes instead of moving, and the opponent searches in vain, which labels every
-destination at once. For a ship that is being placed, the whole fleet vanishes.
+destination at once. For a ship that is being placed, only those before it are on the board.
 """
 
 from collections.abc import Iterable, Sequence

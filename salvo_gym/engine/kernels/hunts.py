@@ -2,6 +2,7 @@
 
 from salvo_gym.engine.kernels.geometry import hull, nothing, starts_within
 from salvo_gym.engine.kernels.knowledge import ruled_out, unexplored
+from salvo_gym.engine.kernels.legality import is_placing
 from salvo_gym.engine.kernels.log import new_event
 from salvo_gym.engine.kernels.moves import reposition
 from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState, Key, Layout, ViewState
@@ -26,7 +27,7 @@ def start_hunts(
     ships: Array[int],
     destinations: Array[int],
 ) -> None:
-    """Turn newly dealt solo games into hunts. With NOBODY as the ship, the ocean is empty."""
+    """Turn newly dealt solo games into hunts. `VainHunts` says what NOBODY as the ship means."""
     layout = item(layouts, 0)
     for row in range(len(states)):
         game, log, seen = item(states, row), items(logs, row), items(seen_logs, row)
@@ -38,9 +39,9 @@ def start_hunts(
         while game.event_count < seen_logs.shape[1] and seen[game.event_count].player != NOBODY:
             log[game.event_count] = seen[game.event_count]
             game.event_count += 1
-        if ship == NOBODY:
+        if ship == NOBODY and not is_placing(layout, hider):
             hider.occupied = nothing(layout)
-        else:
+        elif ship != NOBODY:
             placement = (
                 hider.placements[ship] if destinations[row] == NOWHERE else destinations[row]
             )
