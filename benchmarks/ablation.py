@@ -12,9 +12,9 @@ from sb3_contrib import MaskablePPO
 from salvo_gym.agents.sb3_model import SB3Agent
 from salvo_gym.arena import evaluate
 from salvo_gym.training import SalvoVecEnv
-from salvo_gym.training.runs.curriculum import run_curricula
-from salvo_gym.training.runs.recipe import Recipe
-from salvo_gym.training.runs.trainer import RunOptions
+from salvo_gym.training.running.curriculum import run_curricula
+from salvo_gym.training.running.recipe import Recipe
+from salvo_gym.training.running.trainer import RunOptions
 
 SEEDS = (0,)
 GAMES, STEPS = 1000, 49_152

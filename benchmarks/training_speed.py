@@ -13,8 +13,8 @@ import torch
 
 from salvo_gym import Game, make_agent
 from salvo_gym.agents.neural.checkpoint import read_description
-from salvo_gym.training.runs.learner import Learner, starting_network
-from salvo_gym.training.runs.recipe import recipe_from
+from salvo_gym.training.running.learner import Learner, starting_network
+from salvo_gym.training.running.recipe import recipe_from
 
 AGENTS = ("ppo-hard", "ppo-hard-v0")
 _ROLLOUTS, _GAMES = 3, 6

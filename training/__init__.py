@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from salvo_gym.training.exploitation.measure import exploit
     from salvo_gym.training.exploitation.result import Exploitation
     from salvo_gym.training.ppo import SalvoPPO
-    from salvo_gym.training.runs.curriculum import train
-    from salvo_gym.training.runs.trainer import Trained
+    from salvo_gym.training.running.curriculum import train
+    from salvo_gym.training.running.trainer import Trained
     from salvo_gym.training.sb3.extractor import BoardExtractor
     from salvo_gym.training.sb3.policy import SalvoPolicy
     from salvo_gym.training.sb3.vec_env import SalvoVecEnv

@@ -53,9 +53,9 @@ def train(
     Example: salvo train --recipe sprint
     """
     # torch takes seconds to load, and the other commands may not need it.
-    from salvo_gym.training.runs.curriculum import run_curricula
-    from salvo_gym.training.runs.plan import Request, plan
-    from salvo_gym.training.runs.trainer import RunOptions
+    from salvo_gym.training.running.curriculum import run_curricula
+    from salvo_gym.training.running.plan import Request, plan
+    from salvo_gym.training.running.trainer import RunOptions
 
     request = Request(
         level=level,

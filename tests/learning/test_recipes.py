@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym.training.runs.plan import Request, plan
-from salvo_gym.training.runs.recipe import RECIPES, Recipe, load_recipe
+from salvo_gym.training.running.plan import Request, plan
+from salvo_gym.training.running.recipe import RECIPES, Recipe, load_recipe
 from salvo_gym.training.sparring import PARTNERS, coast_guard, drifter
 from tests.learning.tiny import TINY
 

@@ -15,10 +15,10 @@ from salvo_gym.agents.neural.checkpoint import read_description
 from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.training import SalvoPolicy, SalvoPPO, SalvoVecEnv
-from salvo_gym.training.runs.curriculum import run_curricula, run_curriculum
-from salvo_gym.training.runs.folder import RunFolder, recipe_to_run, stored_recipe
-from salvo_gym.training.runs.recipe import load_recipe, recipe_from
-from salvo_gym.training.runs.trainer import RunOptions
+from salvo_gym.training.running.curriculum import run_curricula, run_curriculum
+from salvo_gym.training.running.folder import RunFolder, recipe_to_run, stored_recipe
+from salvo_gym.training.running.recipe import load_recipe, recipe_from
+from salvo_gym.training.running.trainer import RunOptions
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-1"
 RESUME = RunOptions(resume=True)

@@ -16,9 +16,9 @@ from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
-from salvo_gym.training.runs.curriculum import run_curricula, run_curriculum
-from salvo_gym.training.runs.folder import stored_recipe
-from salvo_gym.training.runs.trainer import RunOptions, run_recipe
+from salvo_gym.training.running.curriculum import run_curricula, run_curriculum
+from salvo_gym.training.running.folder import stored_recipe
+from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from tests.learning.tiny import TINY
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-1"

@@ -9,10 +9,15 @@ from pathlib import Path
 from salvo_gym.arena.workers import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
-from salvo_gym.training.runs.folder import CONFIG, recipe_to_run, refuse_to_overwrite, stored_recipe
-from salvo_gym.training.runs.league import run_league
-from salvo_gym.training.runs.recipe import Recipe, load_recipe
-from salvo_gym.training.runs.trainer import RunOptions, Trained, run_recipe
+from salvo_gym.training.running.folder import (
+    CONFIG,
+    recipe_to_run,
+    refuse_to_overwrite,
+    stored_recipe,
+)
+from salvo_gym.training.running.league import run_league
+from salvo_gym.training.running.recipe import Recipe, load_recipe
+from salvo_gym.training.running.trainer import RunOptions, Trained, run_recipe
 
 # Recipes in the order of training, each with its folder.
 Curriculum = Sequence[tuple[Recipe, Path]]

@@ -15,10 +15,10 @@ from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.checkpoint import DESCRIPTION, load_agent, save_agent
 from salvo_gym.arena.evaluation import evaluate
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.training.runs.folder import STATE, Progress, RunFolder, versions
-from salvo_gym.training.runs.learner import Learner, starting_network
-from salvo_gym.training.runs.memory import refusing_when_out_of_memory
-from salvo_gym.training.runs.recipe import Recipe
+from salvo_gym.training.running.folder import STATE, Progress, RunFolder, versions
+from salvo_gym.training.running.learner import Learner, starting_network
+from salvo_gym.training.running.memory import refusing_when_out_of_memory
+from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sparring import make_opponent
 
 SECONDS_BETWEEN_SAVES = 30

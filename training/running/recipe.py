@@ -13,7 +13,7 @@ from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.runs.migration import TOWER_DEFAULTS, assumed_format, from_format_1
+from salvo_gym.training.running.migration import TOWER_DEFAULTS, assumed_format, from_format_1
 from salvo_gym.training.settings import ContactShare, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 2

@@ -17,8 +17,8 @@ from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.runs.migration import with_released_names
-from salvo_gym.training.runs.recipe import Recipe, recipe_from
+from salvo_gym.training.running.migration import with_released_names
+from salvo_gym.training.running.recipe import Recipe, recipe_from
 
 FORMAT = 2
 CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"

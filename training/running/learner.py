@@ -11,8 +11,8 @@ from salvo_gym.agents.neural.tower_network import TowerNetwork
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.players.registry import make_agent
 from salvo_gym.training.ppo import SalvoPPO
-from salvo_gym.training.runs.memory import check_memory
-from salvo_gym.training.runs.recipe import Recipe
+from salvo_gym.training.running.memory import check_memory
+from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.policy import SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 from salvo_gym.training.sparring import make_opponent, make_partner, mixed_fleets

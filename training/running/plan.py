@@ -6,9 +6,9 @@ from pathlib import Path
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.players.scripted.style import LEVELS
-from salvo_gym.training.runs.curriculum import Curriculum
-from salvo_gym.training.runs.folder import CONFIG, stored_recipe
-from salvo_gym.training.runs.recipe import MAX_STEPS, Recipe, load_recipe
+from salvo_gym.training.running.curriculum import Curriculum
+from salvo_gym.training.running.folder import CONFIG, stored_recipe
+from salvo_gym.training.running.recipe import MAX_STEPS, Recipe, load_recipe
 
 RUNS = Path("runs")
 QUICK_STEPS = 100_000

@@ -7,7 +7,7 @@ import psutil
 import torch
 
 from salvo_gym.engine.channels import observation_shape
-from salvo_gym.training.runs.recipe import Recipe
+from salvo_gym.training.running.recipe import Recipe
 
 _ADVICE = "Lower 'ppo.envs', 'ppo.rollout_steps' or 'ppo.batch_size'."
 # The features of one cell in one position that are alive at once, in bytes for each channel.

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from salvo_gym.agents.neural.checkpoint import load_agent, read_description, save_agent
-from salvo_gym.training.runs.folder import RunFolder
-from salvo_gym.training.runs.migration import BEST_RESPONSE_1
-from salvo_gym.training.runs.recipe import League, Recipe, load_recipe, recipe_from
-from salvo_gym.training.runs.trainer import RunOptions, Trained, check_runnable, run_recipe
+from salvo_gym.training.running.folder import RunFolder
+from salvo_gym.training.running.migration import BEST_RESPONSE_1
+from salvo_gym.training.running.recipe import League, Recipe, load_recipe, recipe_from
+from salvo_gym.training.running.trainer import RunOptions, Trained, check_runnable, run_recipe
 
 
 def run_league(recipe: Recipe, league: League, out: Path, options: RunOptions) -> Trained:
