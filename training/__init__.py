@@ -31,9 +31,9 @@ _MODULES = {
     "SalvoPPO": "ppo",
     "SalvoPolicy": "sb3.policy",
     "SalvoVecEnv": "sb3.vec_env",
-    "Trained": "runs.trainer",
+    "Trained": "running.trainer",
     "exploit": "exploitation.measure",
-    "train": "runs.curriculum",
+    "train": "running.curriculum",
 }
 
 
