@@ -43,9 +43,10 @@ class Solved(Uniform):
         self.table = solver.tabular_average_policy().policy_table()
 
     def action_probabilities(self, views):
-        rows = np.zeros(views.action_masks.shape)
+        # exploit also asks about searches of an empty ocean, which the table lacks.
+        rows = super().action_probabilities(views)
         for row, view in zip(rows, views, strict=True):
-            for action, chance in self.table[information_state_string(view)]:
+            for action, chance in self.table.get(information_state_string(view), []):
                 row[action] = chance
         return rows
 
