@@ -35,6 +35,9 @@ WORTH_SOLVING = 0.3
 HIDER_ROUNDS = 2
 # The odds of a ship that touches one that was seen. Clustered and spread fleets then cost alike.
 CLUSTER_ODDS = 1.35
+# The hunt for the last unseen ship is solved over openings that weren't played. In full, its prior
+# would chase slivers and come late to open water, so the seeker takes this power of it.
+LAST_SHIP_POWER = 0.5
 
 _SURE = 1 - 1e-6
 
@@ -197,6 +200,8 @@ def _adapt_prior(
         solve_hunt(
             layout, book, work.solver, spots, spare, quarry, found, work.rounds, mix(view.stream)
         )
+        for listed in range(0 if chart.ships_at_move else search.spot_count):
+            spots[listed].weight **= LAST_SHIP_POWER
 
 
 @jit
