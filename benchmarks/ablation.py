@@ -16,7 +16,7 @@ from salvo_gym.training.running.curriculum import run_curricula
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.running.trainer import RunOptions
 
-SEEDS = (0,)
+SEEDS = (0, 1, 2)
 GAMES, STEPS = 1000, 49_152
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(

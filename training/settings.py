@@ -6,6 +6,8 @@ from pydantic import Field
 
 from salvo_gym.schema import Section
 
+SELF = "self"  # Among a recipe's opponents: the network in training.
+
 Weight = Annotated[float, Field(ge=0, le=10**6)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 ContactShare = Annotated[float, Field(ge=0.01, le=1)]

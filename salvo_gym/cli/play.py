@@ -46,7 +46,7 @@ def play(
     ] = None,
     hint: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Who gives hints. The default is ppo, or else hard."),
+        typer.Option(metavar="NAME", help="Who gives hints. The default is ppo."),
     ] = None,
     text: Text = False,
     record: RecordFile = None,

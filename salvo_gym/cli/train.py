@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import Preset, Ray, RuleOptions, Workers, parse_options
+from salvo_gym.cli.options import Ray, RuleOptions, Workers, parse_options
 
 
 def train(
@@ -29,7 +29,9 @@ def train(
     minutes: Annotated[
         float | None, typer.Option(help="CPU minutes, instead of the recipe's steps.")
     ] = None,
-    rules: Preset = None,
+    rules: Annotated[
+        str | None, typer.Option(metavar="PRESET", help="A preset, instead of the recipe's rules.")
+    ] = None,
     rule_options: RuleOptions = None,
     seeds: Annotated[
         list[int] | None, typer.Option("--seed", help="Repeat it for one run for each seed.")

@@ -16,7 +16,13 @@ from salvo_gym.players.scripted.style import BASELINES, LEVELS
 
 PPO_NAMES = ("ppo-easy", "ppo-medium", "ppo-hard", "ppo-league", "ppo-classic")
 # The weights that release 0.1 shipped under those names.
-RELEASED_PPO_NAMES = tuple(f"{name}-v0" for name in PPO_NAMES)
+RELEASED_PPO_NAMES = (
+    "ppo-easy-v0",
+    "ppo-medium-v0",
+    "ppo-hard-v0",
+    "ppo-league-v0",
+    "ppo-classic-v0",
+)
 _CLASSES = {
     "posterior": "salvo_gym.agents.posterior:PosteriorAgent",
     "adaptive": "salvo_gym.agents.adaptive:AdaptiveAgent",

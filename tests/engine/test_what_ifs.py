@@ -69,5 +69,13 @@ def test_a_search_for_a_ship_being_placed_meets_those_placed_before_it():
     rules = Rules.of("classic", rows=4, cols=4, fleet=(3, 2), placement=True)
     game = Game(rules, first=0)
     game.play(Reposition(0, (1, 0, "H")))
-    search = search_in_vain(game.view(0).as_batch(), None, Sweeper(), seed=0)
+    seen = []
+
+    class Seeker(Sweeper):
+        def act(self, view):
+            seen.append(view.enemy_waters.named_sunk)
+            return super().act(view)
+
+    search = search_in_vain(game.view(0).as_batch(), None, Seeker(), seed=0)
     assert search.last_sinkings.tolist() == [7]
+    assert seen[-1] == (0,)

@@ -27,6 +27,12 @@ def test_only_without_a_rival_does_the_opponent_make_the_labels(rival):
     assert bool(opponent.searches) == (not rival)
 
 
+@pytest.mark.parametrize("changes", [{}, {"opponents": {"self": 1}, "losses": {"hiding": 0}}])
+def test_a_rival_that_would_have_no_effect_is_refused(tiny, changes):
+    with pytest.raises(ValueError, match=r"hiding\.rival"):
+        tiny.changed(hiding={"rival": 3}, **changes)
+
+
 def test_the_rival_hides_by_the_forecast_though_the_learner_does_not(tiny):
     recipe = tiny.changed(opponents={"self": 1}, hiding={"rival": 3, "sharpness": 0})
     learner = Learner(recipe, None, torch.device("cpu"))

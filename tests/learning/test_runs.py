@@ -116,6 +116,11 @@ def test_a_budget_of_time_ends_the_run_and_sets_its_schedule(tiny, tmp_path, mon
     assert log_of(tmp_path)[-1] == last
 
 
+def test_a_budget_of_time_that_imitation_would_overrun_is_refused(tiny):
+    with pytest.raises(ValueError, match="minutes"):
+        tiny.changed(ppo={"minutes": 1})
+
+
 def test_a_run_that_lost_its_best_weights_says_so_and_restores_them(tiny, tmp_path):
     run_recipe(tiny, tmp_path, RunOptions())
     shutil.rmtree(tmp_path / "best")

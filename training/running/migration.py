@@ -5,7 +5,7 @@ from typing import Any
 
 from salvo_gym.agents.neural.checkpoint import checkpoint_folder, read_description
 from salvo_gym.agents.neural.shapes import TowerShape, shape_class
-from salvo_gym.players.registry import AGENT_NAMES, PPO_NAMES, RELEASED_PPO_NAMES
+from salvo_gym.players.registry import AGENT_NAMES, RELEASED_PPO_NAMES
 
 TOWER_DEFAULTS: dict[str, dict[str, float]] = {
     "ppo": {
@@ -62,7 +62,7 @@ def with_released_names(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _released(name: object) -> object:
-    return f"{name}-v0" if str(name).lower() in PPO_NAMES else name
+    return f"{name}-v0" if f"{name}-v0".lower() in RELEASED_PPO_NAMES else name
 
 
 def _names_towers(start: object) -> bool:

@@ -39,9 +39,10 @@ def start_hunts(
         while game.event_count < seen_logs.shape[1] and seen[game.event_count].player != NOBODY:
             log[game.event_count] = seen[game.event_count]
             game.event_count += 1
-        if ship == NOBODY and not is_placing(layout, hider):
-            hider.occupied = nothing(layout)
-        elif ship != NOBODY:
+        if ship == NOBODY:
+            hider.occupied = hider.occupied if is_placing(layout, hider) else nothing(layout)
+            hider.afloat = (1 << layout.ships) - 1  # Or a sinking would name the unplaced ones too.
+        else:
             placement = (
                 hider.placements[ship] if destinations[row] == NOWHERE else destinations[row]
             )
