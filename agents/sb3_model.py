@@ -201,7 +201,7 @@ def load_model(path: str | Path) -> SB3Agent:
 
 def _observer_of(model: Mapping[str, Any], env: Env | VecEnv | None = None) -> Observer | None:
     """The wrappers of a model, which is given by its attributes, or `None` if it has none."""
-    observer = None
+    observer: Observer | None = None
     if env is None and model.get("env") is None and _SAVED_WRAPPERS in model:
         check_format(model[_SAVED_WRAPPERS], _FORMAT, "The model's copy of its wrappers")
         observer = model[_SAVED_WRAPPERS]["observer"]
