@@ -1,6 +1,6 @@
 """Stock MaskablePPO with SalvoPolicy, on the small board, evaluated with its masks.
 
-It should win over 80% of its games against `medium`, after about two CPU minutes.
+It should win over 80% of its games against `medium`, after one or two CPU minutes.
 `SalvoPPO`, in docs/training.md, learns faster still.
 """
 

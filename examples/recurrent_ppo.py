@@ -1,4 +1,7 @@
-"""RecurrentPPO sees only its last shot's result, so it has to remember where it has fired."""
+"""RecurrentPPO sees only its last shot's result, so it has to remember where it has fired.
+
+In under half a CPU minute it should need under 4 turns, where `random` needs 4.6.
+"""
 
 import gymnasium as gym
 from sb3_contrib import RecurrentPPO

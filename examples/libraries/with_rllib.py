@@ -1,4 +1,7 @@
-"""RLlib's PPO with its action-masking module. It needs `pip install "ray[rllib]"`."""
+"""RLlib's PPO with its action-masking module. It needs `pip install "ray[rllib]"`.
+
+It trains for under a minute: enough to show that no move is illegal, but not to play well.
+"""
 
 import gymnasium as gym
 import numpy as np

@@ -1,4 +1,7 @@
-"""Tianshou's DQN, which finds the mask under the key "mask". It needs `pip install tianshou`."""
+"""Tianshou's DQN, which finds the mask under the key "mask". It needs `pip install tianshou`.
+
+It trains for under a minute: enough to show that no move is illegal, but not to play well.
+"""
 
 import gymnasium as gym
 import numpy as np

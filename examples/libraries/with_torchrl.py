@@ -1,4 +1,7 @@
-"""TorchRL's PPO loss with a masked distribution. It needs `pip install torchrl`."""
+"""TorchRL's PPO loss with a masked distribution. It needs `pip install torchrl`.
+
+It trains for under a minute: enough to show that no move is illegal, but not to play well.
+"""
 
 import gymnasium as gym
 import torch

@@ -64,6 +64,15 @@ def test_openspiel(tmp_path):
         assert bound < (1 + exact) / 2 + 0.015  # Training varies, and one interval in 40 is high.
 
 
+@pytest.mark.parametrize("name", ["maskable_ppo.py", "plain_ppo.py"])
+def test_it_wins_as_often_as_it_says(name, tmp_path):
+    assert float(re.search(r"Won ([\d.]+)%", output_of(name, tmp_path))[1]) > 80
+
+
+def test_torch_loop(tmp_path):
+    assert float(re.findall(r"([\d.]+) turns", output_of("torch_loop.py", tmp_path))[-1]) < 52
+
+
 def test_recurrent_ppo(tmp_path):
     trained, random = means(output_of("recurrent_ppo.py", tmp_path))
     assert trained < random - 0.5
