@@ -6,7 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.first_release import run_python
+
+_START_UP_ROUNDS = 3
 
 _FIRST_STEP = """
 import gymnasium as gym, salvo_gym
@@ -31,17 +35,24 @@ print((early - before) / 16_384, peak() - early)
 """
 
 
-def start_up_seconds(tree: Path) -> tuple[float, float]:
-    """From launching Python to a first step: with nothing compiled, and then again."""
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (_time(tree, cache) for _ in range(4))
-    return cold, sorted(warm)[1]
+def start_up_seconds(*trees: Path) -> list[list[float]]:
+    """For each tree, from launching Python to a first step: with nothing compiled, and then again.
+
+    The trees take turns, so that all meet the same machine.
+    """
+    rounds = [[_cold_and_warm(tree) for tree in trees] for _ in range(_START_UP_ROUNDS)]
+    return np.median(rounds, axis=0).tolist()
 
 
 def memory_bytes() -> tuple[float, float]:
     """The peak for each game at batch 16,384, and its growth over ten million more steps."""
     per_game, growth = subprocess.check_output([sys.executable, "-c", _MEMORY], text=True).split()
     return float(per_game), float(growth)
+
+
+def _cold_and_warm(tree: Path) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as cache:
+        return _time(tree, cache), _time(tree, cache)
 
 
 def _time(tree: Path, cache: str) -> float:

@@ -57,8 +57,7 @@ def print_step_rates() -> None:
 
 def print_against_first_release() -> None:
     with first_release.checked_out() as release:
-        old_cold, old_warm = start_up_seconds(release)
-        cold, warm = start_up_seconds(first_release.ROOT)
+        (old_cold, old_warm), (cold, warm) = start_up_seconds(release, first_release.ROOT)
         old_copies, old_rollouts = first_release.one_game_rates(release)
     copies, rollouts = first_release.one_game_rates(first_release.ROOT)
     rows = [
