@@ -15,7 +15,8 @@ from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.rules import MAX_SIDE, Rules
 
 # The planes that each side's waters are read as. Rules without a channel leave its plane at 0.
-_WATER = "enemy_miss enemy_sunk enemy_clear enemy_ruled_out"
+_SPENT = "enemy_miss enemy_sunk enemy_ruled_out"
+_ENEMY_CELLS = (f"{_SPENT} enemy_clear", "enemy_hit enemy_stale_hit", "enemy_contact", _SPENT)
 _ENEMY_PLANES = (
     *("enemy_miss enemy_ruled_out", "enemy_clear", "enemy_sunk", "enemy_hit", "enemy_contact"),
     *("enemy_stale_clear", "enemy_stale_hit", "enemy_stale_contact"),
@@ -73,7 +74,7 @@ class Board(nn.Module):
         self._of_length = fixed(of_length)
         self.enemy_counts = fixed(afloat.T)
         self.enemy_planes = fixed(reader(_ENEMY_PLANES))
-        self.enemy_cells = fixed(reader([_WATER, "enemy_hit enemy_stale_hit", "enemy_contact"]))
+        self.enemy_cells = fixed(reader(_ENEMY_CELLS))
         self.own_planes = fixed(reader(_OWN_PLANES))
         self.own_fleet = fixed(reader([f"own_ship_{ship}" for ship in ships]))
         self.flags = fixed(reader(["enemy_has_moved", "placing", "reposition_left"]).T)
@@ -90,12 +91,13 @@ class Board(nn.Module):
             self._length_of_ship[ships]
         ]
 
-    def enemy_waters(self, channels: Tensor) -> tuple[Waters, Tensor]:
+    def enemy_waters(self, channels: Tensor, *, heeds_pings: bool = True) -> tuple[Waters, Tensor]:
         """Also, for each cell, whether it is unexplored."""
         flags = channels[:, :, 0].T
-        water, struck, contacts = mix(self.enemy_cells, channels)
+        water, struck, contacts, spent = mix(self.enemy_cells, channels)
         # A ship afloat covers no water, and has a cell that was never fired at.
-        barred = (MAX_SIDE * water + struck) @ self.covers.T >= self._sizes
+        taken = MAX_SIDE * (water if heeds_pings else spent) + struck
+        barred = taken @ self.covers.T >= self._sizes
         waters = self._waters(
             mix(self.enemy_planes, channels),
             flags @ self.flags[:, :1],

@@ -115,6 +115,7 @@ def _weights(network: PlacementNetwork) -> Weights:
         _linear(tower.broadcast),
         _array(torch.zeros(0, 0, 0, 0) if tower.cell_bias is None else tower.cell_bias),
         tuple(map(_layer, tower.layers)),
+        seeker.surveys,
         _array(seeker.head.weight),
         _array(seeker.log_sharpness),
         (_linear(network.ship_encoder[0]), _linear(network.ship_encoder[2])),

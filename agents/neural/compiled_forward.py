@@ -45,6 +45,7 @@ class Weights(NamedTuple):
     broadcast: Linear
     cell_bias: Floats  # Empty if there is none.
     layers: tuple[Layer, ...]
+    surveys: int
     head: Floats
     log_sharpness: Floats
     ship_encoder: tuple[Linear, Linear]
@@ -106,8 +107,10 @@ def forward(
         flags, counts = corner @ board.flags, corner @ board.enemy_counts
         cells = board.enemy_cells @ channels
         features, context = _stem(weights, board, channels, flags[0], counts)
-        placements = _open_placements(board, cells, counts)
-        for layer in weights.layers:
+        for index, layer in enumerate(weights.layers):
+            if index in (0, weights.surveys):
+                water = cells[3 if index < weights.surveys else 0]
+                placements = _open_placements(board, water, cells[1], counts)
             logs = _placement_layer(layer, board, placements, counts, features, context)
         _attacks(weights, board, features, logs, cells, out.attacks[row], out.belief[row])
         _copy(_summarise(features, context), out.summary[row])
@@ -159,7 +162,9 @@ def _stem(
 
 
 @_kernel
-def _open_placements(board: Matrices, cells: Floats, counts: Floats) -> NDArray[np.int64]:
+def _open_placements(
+    board: Matrices, water: Floats, struck: Floats, counts: Floats
+) -> NDArray[np.int64]:
     """The rows of `board.placements` that cover no water, and a cell that was never fired at."""
     found, size = np.empty(len(board.placements), np.int64), 0
     for row in range(len(board.placements)):
@@ -171,9 +176,7 @@ def _open_placements(board: Matrices, cells: Floats, counts: Floats) -> NDArray[
         length, taken = board.lengths[index], np.float32(0)
         if counts[index]:
             for offset in range(int(length)):
-                taken += (
-                    length * cells[0, start + offset * stride] + cells[1, start + offset * stride]
-                )
+                taken += length * water[start + offset * stride] + struck[start + offset * stride]
             found[size] = row
             size += taken < length
     return found[:size]

@@ -1,5 +1,7 @@
 """Layers that think in placements. No weight depends on the board's size or on the fleet."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -96,8 +98,13 @@ class PlacementTower(nn.Module):
         biases = torch.zeros(shape.width, 2, MAX_SIDE, MAX_SIDE)
         self.cell_bias = nn.Parameter(biases) if shape.cell_bias else None
 
-    def forward(self, waters: Waters, board: Board) -> tuple[Tensor, Tensor, Tensor]:
-        """Each cell's features, the context of the whole board, and the last layer's logs."""
+    def forward(
+        self, waters: Waters, board: Board, surveys: Sequence[Waters] = ()
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each cell's features, the context of the whole board, and the last layer's logs.
+
+        The first layers attend over the placements of `surveys` instead, one each.
+        """
         context = self.context(waters.facts).relu()
         features = self.stem(waters.planes) + self.broadcast(context).T[:, :, None]
         if self.cell_bias is not None:
@@ -105,8 +112,9 @@ class PlacementTower(nn.Module):
             biases = self.cell_bias[:, :, : board.rules.rows, : board.rules.cols].flatten(2)
             features += torch.cat([1 - phase, phase], 1) @ biases
         features = features.relu_()
-        for layer in self.layers:
-            features, logs = layer(features, context, waters, board)
+        for index, layer in enumerate(self.layers):
+            attended = surveys[index] if index < len(surveys) else waters
+            features, logs = layer(features, context, attended, board)
         return features, context, logs
 
 

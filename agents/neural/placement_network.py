@@ -36,14 +36,16 @@ class Seeker(nn.Module):
 
     def __init__(self, shape: PlacementShape) -> None:
         super().__init__()
-        self.tower = PlacementTower(ENEMY_PLANES, shape)
+        self.tower, self.surveys = PlacementTower(ENEMY_PLANES, shape), shape.surveys
         self.head = CellLinear(shape.width, 3, zeroed=True)
         self.log_sharpness = nn.Parameter(torch.tensor(_SHARPNESS).log())
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
         waters, unexplored = board.enemy_waters(channels)
-        features, context, logs = self.tower(waters, board)
+        # A hider chose before the pings, so its odds depend on the placements that it had then.
+        surveys = [board.enemy_waters(channels, heeds_pings=False)[0]] if self.surveys else []
+        features, context, logs = self.tower(waters, board, surveys * self.surveys)
         correction, fire, ping = self.head(features)
         belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)

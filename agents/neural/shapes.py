@@ -1,8 +1,8 @@
 """The sizes of a network, as a recipe's `[network]` table and a checkpoint give them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from salvo_gym.schema import Section
 
@@ -13,8 +13,15 @@ class PlacementShape(Section):
     depth: int = Field(default=2, ge=1, le=24)
     heads: int = Field(default=2, ge=1, le=16)
     neighbours: int = Field(default=0, ge=0, le=256)
+    surveys: int = Field(default=0, ge=0, le=23)
     searchers: int = Field(default=8, ge=0, le=64)
     cell_bias: bool = False
+
+    @model_validator(mode="after")
+    def _last_layer_heeds_pings(self) -> Self:
+        if self.surveys >= self.depth:
+            raise ValueError("'network.surveys' must be less than 'network.depth'")
+        return self
 
 
 class TowerShape(Section):

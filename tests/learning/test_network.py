@@ -14,7 +14,7 @@ from salvo_gym.arena import evaluate
 from salvo_gym.engine.fleets import check_fleet
 
 MINI = Rules.of("mini")
-SMALL = PlacementShape(width=8, neighbours=3, searchers=2, cell_bias=True)
+SMALL = PlacementShape(width=8, neighbours=3, surveys=1, searchers=2, cell_bias=True)
 
 
 def random_network(rules, shape=SMALL):
