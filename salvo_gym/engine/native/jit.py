@@ -12,8 +12,8 @@ from salvo_gym.engine.native.linking import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels can't allocate, so they count no references.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Kernels can't allocate, so they count no references, and have no array expressions to rewrite.
+_OPTIONS = {"_nrt": False, "no_rewrites": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def jit(function: Function) -> Function:
@@ -31,7 +31,7 @@ def entry(function: Function) -> Function:
     """As `jit`, for Python to call. It releases the GIL and is cached on disk."""
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_to_interpret)
-    kernel = numba.njit(**_OPTIONS, nogil=True, no_cfunc_wrapper=True)(function)
+    kernel = numba.njit(**_OPTIONS, nogil=True)(function)
     kernel._cache = cache_for(function)
     return cast(Function, kernel)
 
