@@ -18,6 +18,9 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 
 OPENING_ROUNDS = 2500
+# Sinking ships by shots uncovers the middle, which rehearsals leave out. So without unlimited
+# sonar a corner gets this many times the middle's weight, and whole games then reach both alike.
+RIM_ODDS = 1.1
 
 
 def action_odds(views: Views, rounds: int) -> NDArray[np.float64]:
@@ -40,8 +43,19 @@ def _book(rules: Rules) -> NDArray[np.void]:
     weights = book["priors"]["weights"][0, :, : 2 * rules.cells]
     solved = weights[[rules.fleet.index(length) for length in rules.fleet]]
     for ship, length in enumerate(rules.fleet):
-        weights[ship] = _symmetric(solved[ship].reshape(rules.rows, rules.cols, 2), length).ravel()
+        prior = solved[ship].reshape(rules.rows, rules.cols, 2)
+        if rules.sonar is not True:
+            prior = prior * RIM_ODDS ** _remoteness(rules, length)
+        weights[ship] = _symmetric(prior, length).ravel()
     return book
+
+
+def _remoteness(rules: Rules, length: int) -> NDArray[np.float64]:
+    """By row, column and orientation: 0 for a ship in the middle, and about 1 in a corner."""
+    row, col, is_down = np.indices((rules.rows, rules.cols, 2))
+    down = (2 * row + is_down * (length - 1)) / (rules.rows - 1) - 1
+    across = (2 * col + (1 - is_down) * (length - 1)) / (rules.cols - 1) - 1
+    return np.asarray(np.sqrt((down**2 + across**2) / 2))
 
 
 def _symmetric(weights: NDArray[np.float64], length: int) -> NDArray[np.float64]:

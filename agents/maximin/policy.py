@@ -35,6 +35,8 @@ WORTH_SOLVING = 0.3
 HIDER_ROUNDS = 2
 # The odds of a ship that touches one that was seen. Clustered and spread fleets then cost alike.
 CLUSTER_ODDS = 1.35
+# The same without unlimited sonar, for a ship that lies along others: shots come to it late.
+SHELTER_ODDS = 1.4
 # The hunt for the last unseen ship is solved over openings that weren't played. In full, its prior
 # would chase slivers and come late to open water, so the seeker takes this power of it.
 LAST_SHIP_POWER = 0.5
@@ -71,14 +73,17 @@ def weigh_actions(
     )
     if is_solved:
         _solve_hideouts(layout, view, ship, book, work, spots, spare)
+    shelter = beside(layout, view.occupied)
     for orientation in range(2):
         starts = destinations(layout, view, ship, orientation)
         while starts:
             placement = 2 * first(starts) + orientation
             starts = without_first(starts)
-            weight = book.priors[ship].weights[placement] ** HIDER_POWER
+            weight = book.priors[ship].weights[placement]
+            if ship == layout.ships - 1 and not hull(layout, ship, placement) & ~shelter:
+                weight *= SHELTER_ODDS
             odds[ship_action(layout.actions, ship, placement)] = (
-                work.solver.mean[placement] if is_solved else weight
+                work.solver.mean[placement] if is_solved else weight**HIDER_POWER
             )
 
 
@@ -166,8 +171,8 @@ def _weigh_attacks(
             odds[cell] = work.leads[cell] > _SURE
         return
     _adapt_prior(layout, view, book, work, spots, spare)
-    if not chart.ships_at_move and view.pings_left == UNLIMITED:
-        _suspect_clusters(search, spots, around(layout, chart.sunk | chart.hits))
+    if not chart.ships_at_move:
+        _suspect_clusters(layout, search, spots, chart.sunk | chart.hits)
     rule_out(search, spots, chart.scanned)
     _avoid_seen_ships(layout, search, spots, work.leads)
     score_hunt(layout, search, spots, odds)
@@ -205,11 +210,15 @@ def _adapt_prior(
 
 
 @jit
-def _suspect_clusters(search: Search, spots: Spots, near: Bitboard) -> None:
+def _suspect_clusters(layout: Layout, search: Search, spots: Spots, seen: Bitboard) -> None:
     """The book takes ships to be independent, but a hider can put them side by side."""
+    near, shelter = around(layout, seen), beside(layout, seen)
     for listed in range(search.spot_count):
-        if spots[listed].cells & near:
-            spots[listed].weight *= CLUSTER_ODDS
+        spot = spots[listed]
+        if search.pings_left == UNLIMITED:
+            spot.weight *= CLUSTER_ODDS if spot.cells & near else 1.0
+        elif not spot.cells & ~shelter:
+            spot.weight *= SHELTER_ODDS
 
 
 @jit

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse
 
-from salvo_gym import Game, Games, Rules
+from salvo_gym import Game, Games, Rules, random_fleet
 from salvo_gym.agents.maximin import MaximinAgent
 from salvo_gym.agents.maximin.batches import action_odds
 from salvo_gym.arena import evaluate
@@ -167,6 +167,28 @@ def test_its_fleets_vary_and_cost_a_plain_seeker_more_than_uniform_ones():
     assert fleets[0] == AGENT.place_fleet(rules, 0)
     assert len(set(fleets)) > 280
     assert placed.mean_turns > uniform.mean_turns + 0.3
+
+
+def lies_along_the_carrier(fleet):
+    carrier, boat = ship_cells(fleet[0], 5), ship_cells(fleet[4], 2)
+    return all(any(abs(row - r) + abs(col - c) == 1 for r, c in carrier) for row, col in boat)
+
+
+def lies_in_a_corner(fleet):
+    return any(row in (0, 9) and col in (0, 9) for row, col in ship_cells(fleet[4], 2))
+
+
+@pytest.mark.parametrize(
+    ("hides_its_boat", "shots"), [(lies_along_the_carrier, 3), (lies_in_a_corner, 1.5)]
+)
+def test_without_sonar_a_well_hidden_boat_gains_little(hides_its_boat, shots):
+    rules = Rules.of("competition")
+    fleets = list(filter(hides_its_boat, (random_fleet(rules, seed) for seed in range(20_000))))
+    hidden, uniform = (
+        evaluate(AGENT, solo=True, rules=rules, games=1200, fleets=given, among="validation")
+        for given in (fleets, None)
+    )
+    assert hidden.mean_turns < uniform.mean_turns + shots
 
 
 def test_it_beats_hard():
