@@ -15,7 +15,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.distribution import MoveDistribution
 from salvo_gym.agents.neural.network import Destinations, centred
 from salvo_gym.agents.neural.shapes import TowerShape
@@ -215,9 +214,8 @@ class SalvoPPO(MaskablePPO):
             history[name].append(term.loss.item())
 
     def _recent_hiding_labels(self) -> HidingLabels | None:
-        """Let the opponent, or the learner itself, search for the ships that this rollout moved."""
-        itself = PPOAgent(self.policy.network, greedy=False)
-        seeker = itself if self.hiding.rival else self._envs.opponent
+        """Let the opponent search for the ships that this rollout moved."""
+        seeker = self._envs.opponent
         assert seeker is not None
         if self._labeller.movers:
             found = hiding_labels(self._labeller.movers, seeker, self.hiding.games)

@@ -6,8 +6,6 @@ from pydantic import Field
 
 from salvo_gym.schema import Section
 
-SELF = "self"  # Among a recipe's opponents: the network in training.
-
 Weight = Annotated[float, Field(ge=0, le=10**6)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 ContactShare = Annotated[float, Field(ge=0.01, le=1)]
@@ -34,5 +32,3 @@ class Hiding(Section):
     batch_size: int = Field(default=32, ge=1, le=2**16)
     updates: int = Field(default=3, ge=1, le=1000)  # For each rollout.
     sharpness: Weight = 4.0  # Logits for each turn that a destination is expected to gain.
-    # If set, the forecast is of the learner's own search, and `self` hides with this sharpness.
-    rival: Weight = 0.0

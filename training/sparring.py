@@ -12,7 +12,8 @@ from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, Style
-from salvo_gym.training.settings import SELF
+
+SELF = "self"  # Among a recipe's opponents: the network in training.
 
 # A recipe may name these as its teacher, or among its opponents.
 PARTNERS = {

@@ -81,8 +81,6 @@ class Learner:
         """Return the figures for the log. `cpu_seconds` is what the run has spent so far."""
         model, rate = self.model, self._learning_rate(cpu_seconds)
         self._mirror.network.load_state_dict(self.network.state_dict())
-        if model.hiding.rival and self.network.movable_ships:
-            self._mirror.network.hiding_sharpness.fill_(model.hiding.rival)
         model.is_imitating = self.steps < self.recipe.imitation_steps
         model.lr_schedule = lambda _progress: rate
         model.learn(self.recipe.rollout_size, reset_num_timesteps=False)

@@ -14,7 +14,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.running.migration import TOWER_DEFAULTS, assumed_format, from_format_1
-from salvo_gym.training.settings import SELF, ContactShare, Fraction, Hiding, Losses, Reward, Weight
+from salvo_gym.training.settings import ContactShare, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 2
 RECIPES = files("salvo_gym.training") / "recipes"
@@ -131,8 +131,6 @@ class Recipe(Section):
             raise ValueError(
                 "a budget of minutes can't bound 'imitation.steps': give steps instead"
             )
-        if self.hiding.rival and not (self.losses.hiding and SELF in self.opponents):
-            raise ValueError(f"'hiding.rival' needs the hiding loss, and the opponent {SELF!r}")
         for style in self.fleet_styles:
             fleet_style(style)
         self.game_rules  # noqa: B018 - raises for bad rules
