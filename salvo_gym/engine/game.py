@@ -22,6 +22,7 @@ class Game:
             `placement=True` places its own.
         first: The player who starts; `None` draws it from the seed.
         solo: Whether player 0 takes every turn, and nobody places or repositions.
+        hide_and_seek: As `solo`, but first player 1 places its fleet.
     """
 
     def __init__(
@@ -32,8 +33,9 @@ class Game:
         fleets: Sequence[Any] = (None, None),
         first: int | None = None,
         solo: bool = False,
+        hide_and_seek: bool = False,
     ) -> None:
-        self._games = Games(rules, 1, check_seed(seed), solo=solo)
+        self._games = Games(rules, 1, check_seed(seed), solo=solo, hide_and_seek=hide_and_seek)
         self._games.arrange(0, fleets, first)
 
     @classmethod
@@ -54,6 +56,10 @@ class Game:
     @property
     def solo(self) -> bool:
         return self._games.solo
+
+    @property
+    def hide_and_seek(self) -> bool:
+        return self._games.hide_and_seek
 
     @property
     def seed(self) -> int:

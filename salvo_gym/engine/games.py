@@ -13,7 +13,7 @@ from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import as_indices, whole_number
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import check_fleet, encode_fleet
-from salvo_gym.engine.kernels import game_batches, view_batches
+from salvo_gym.engine.kernels import game_batches, state, view_batches
 from salvo_gym.engine.kernels.layout import to_grid
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.kernels.store import Store
@@ -22,6 +22,7 @@ from salvo_gym.engine.seeds import check_seed, check_seeds, derive_seeds
 from salvo_gym.engine.view import Views
 
 MAX_GAMES = 2**20
+SEEKER, HIDER = state.SEEKER, state.HIDER
 
 _NO_SEEDS = np.zeros(0, np.uint64)
 _PLAY_OUT = "salvo_gym.players.rollouts:play_out"  # Agents are a layer above the engine.
@@ -45,6 +46,8 @@ class Games:
         count: The number of games, up to 2**20.
         seed: Game `i` is `Game(rules, seed + i)`. A list gives each game its own.
         solo: Whether player 0 takes every turn, and nobody places or repositions.
+        hide_and_seek: As `solo`, but first player 1 places its fleet, and it gains 1 for each
+            turn. The rules get `placement=True`.
     """
 
     def __init__(
@@ -54,12 +57,15 @@ class Games:
         seed: int | ArrayLike = 0,
         *,
         solo: bool = False,
+        hide_and_seek: bool = False,
     ) -> None:
-        self._rules = Rules.of(rules)
+        self._rules = Rules.of(rules, placement=True) if hide_and_seek else Rules.of(rules)
+        solo, count = bool(solo or hide_and_seek), whole_number("count", count, 1, MAX_GAMES)
         if solo and self._rules.volley:
-            raise ValueError("Solo play has no volley: nobody fires back, so no ship is lost.")
-        self._store = Store(self._rules, whole_number("count", count, 1, MAX_GAMES), bool(solo))
-        self.reset(seed=seed)
+            kind = "Hide-and-seek" if hide_and_seek else "Solo play"
+            raise ValueError(f"{kind} has no volley: nobody fires back, so no ship is lost.")
+        self._store = Store(self._rules, count, solo, bool(hide_and_seek))
+        self.reset(seed=check_seeds(seed, np.arange(count)))
 
     def __len__(self) -> int:
         return len(self._store.states)
@@ -70,7 +76,12 @@ class Games:
 
     @property
     def solo(self) -> bool:
+        """Whether player 0 takes every turn, as it does in hide-and-seek too."""
         return self._store.solo
+
+    @property
+    def hide_and_seek(self) -> bool:
+        return self._store.hide_and_seek
 
     @property
     def seeds(self) -> NDArray[np.uint64]:
@@ -192,7 +203,8 @@ class Games:
         whole_number("The number of copies", len(rows), 0, MAX_GAMES)
         seeds = _NO_SEEDS if seed is None else derive_seeds(check_seed(seed), np.arange(len(rows)))
         other = object.__new__(Games)
-        other._rules, other._store = self._rules, Store(self._rules, len(rows), self.solo)
+        other._rules = self._rules
+        other._store = Store(self._rules, len(rows), self.solo, self.hide_and_seek)
         with store.lock:
             game_batches.copy_games(
                 store.states, store.logs, rows, seeds, other._store.states, other._store.logs

@@ -28,6 +28,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "touching": False,
         "extra_shot": True,
     },
+    # Small enough for hide-and-seek to be solved exactly.
+    "3x4": {**_CLASSIC, "rows": 3, "cols": 4, "fleet": (3, 2)},
+    "4x4": {**_CLASSIC, "rows": 4, "cols": 4, "fleet": (3, 2)},
+    "3x4-sonar": {"reposition": False, "rows": 3, "cols": 4, "fleet": (3, 2)},
 }
 
 _STANDARD_NAMES = ("Carrier", "Battleship", "Destroyer", "Submarine", "Patrol Boat")

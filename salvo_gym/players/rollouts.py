@@ -12,14 +12,15 @@ from salvo_gym.players.runner import Runner
 
 
 def play_out(games: Games, sources: Sequence[str | os.PathLike[str] | Agent]) -> None:
-    if len(sources) != 2 - games.solo:
-        wanted = "one agent in solo play" if games.solo else "an agent for each of the two seats"
+    is_alone = games.solo and not games.hide_and_seek
+    if len(sources) != 2 - is_alone:
+        wanted = "one agent in solo play" if is_alone else "an agent for each of the two seats"
         raise ValueError(f"play_out takes {wanted}, not {len(sources)}.")
     agents = [make_agent(source, games.rules) for source in sources]
     # Nobody else can start or end the match of an agent that was made here.
     made = [a if a is not source else None for a, source in zip(agents, sources, strict=True)]
-    runner = Runner(games.rules, (agents[0], None if games.solo else agents[1]))
-    with Runner(games.rules, (made[0], None if games.solo else made[1])) as match:
+    runner = Runner(games.rules, (agents[0], None if is_alone else agents[1]))
+    with Runner(games.rules, (made[0], None if is_alone else made[1])) as match:
         if games.rules.placement:  # A player who hasn't begun to place may give a whole fleet.
             for player in range(2):
                 unplaced = np.flatnonzero(games.views(player).placements[:, 0] < 0)

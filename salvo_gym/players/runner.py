@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from salvo_gym.engine.errors import as_indices
 from salvo_gym.engine.fleets import Fleet
-from salvo_gym.engine.games import Games
+from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
 from salvo_gym.players.placing import own_fleets, places_fleets
@@ -112,7 +112,8 @@ class Runner:
     def ask_for_fleets(self, games: Games, indices: list[int], player: int) -> None:
         """Give a player the fleets that it chooses, in games whose turns haven't begun."""
         indices = [index for index in indices if index not in self.forfeits]
-        if player not in self._placers or games.solo or not indices:
+        may_place = player == HIDER if games.hide_and_seek else not games.solo
+        if player not in self._placers or not may_place or not indices:
             return
         views, seeds = games.views(player, indices), games.seeds[indices].tolist()
         fleets, forfeit = self._try(player, own_fleets, views, seeds)

@@ -37,7 +37,7 @@ def to_grid(rules: Options, cells: Any) -> NDArray[np.bool_]:
 
 
 @lru_cache(maxsize=256)
-def layout_of(rules: Options, solo: bool = False) -> NDArray[Any]:
+def layout_of(rules: Options, solo: bool = False, hide_and_seek: bool = False) -> NDArray[Any]:
     """An array of one `Layout`. It is shared, so nothing may write to it."""
     layouts = new_structs(Layout, rules, 1)
     layout = layouts[0]
@@ -48,7 +48,7 @@ def layout_of(rules: Options, solo: bool = False) -> NDArray[Any]:
     layout["actions"] = astuple(rules.actions)
     layout["fixed_volley"] = 0 if rules.volley is True else rules.volley or 1
     layout["sonar"], layout["names_sunk_ships"] = bool(rules.sonar), rules.sunk_report == "cells"
-    layout["solo"] = solo
+    layout["solo"], layout["hide_and_seek"] = solo, hide_and_seek
     for name in _COPIED:
         layout[name] = getattr(rules, name)
     return layouts

@@ -6,6 +6,7 @@ from salvo_gym.engine.kernels.geometry import hull, nothing
 from salvo_gym.engine.kernels.keys import FLEET, STREAM, first_player, key_for
 from salvo_gym.engine.kernels.legality import destinations, is_legal, is_placing
 from salvo_gym.engine.kernels.state import (
+    HIDER,
     HORIZONTAL,
     NOBODY,
     VERTICAL,
@@ -30,7 +31,12 @@ def deal(layout: Layout, game: GameState, seed: Key) -> None:
         game.views[player] = layout.opening
         view = game.views[player]
         view.player, view.stream = player, key_for(seed, STREAM + player)
-        occupied = draw_fleet(layout, key_for(seed, FLEET + player), view.placements)
+        key = key_for(seed, FLEET + player)
+        if layout.hide_and_seek and player == HIDER:
+            view.placed = view.afloat = 0
+        elif layout.hide_and_seek:  # With one fleet for ever, a chart gives one observation.
+            key = key_for(seed ^ seed, FLEET + player)
+        occupied = draw_fleet(layout, key, view.placements)
         view.occupied = nothing(layout) if is_placing(layout, view) else occupied
     begin_play(layout, game)
 

@@ -11,6 +11,7 @@ from salvo_gym.engine.native.bitboards import Bitboard
 MAX_SHIPS = 20
 NOBODY = -1
 UNLIMITED = -1
+SEEKER, HIDER = 0, 1  # The players of hide-and-seek.
 
 Key: TypeAlias = Annotated[int, np.uint64]
 Short: TypeAlias = Annotated[int, np.int16]
@@ -114,4 +115,5 @@ class Layout:
     placement: bool
     touching: bool
     extra_shot: bool
-    solo: bool
+    solo: bool  # Player 0 takes every turn.
+    hide_and_seek: bool  # And before that, player 1 places its fleet.

@@ -48,5 +48,5 @@ def end_game(game: GameState, winner: int) -> None:
 def reward(layout: Layout, game: GameState, player: int) -> int:
     """For the move that was just made."""
     if layout.solo:
-        return -1 if player == 0 and game.event_count else 0
+        return 0 if not game.event_count else -1 if player == 0 else int(layout.hide_and_seek)
     return 0 if game.winner == NOBODY else 1 if game.winner == player else -1
