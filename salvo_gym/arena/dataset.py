@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -17,16 +18,14 @@ from numpy.typing import NDArray
 from salvo_gym import __version__
 from salvo_gym.arena.entrants import Entrant
 from salvo_gym.arena.evaluation import opponents, pairing_of
-from salvo_gym.arena.games import CHUNK, chunks
+from salvo_gym.arena.games import play_games
 from salvo_gym.arena.pairing import Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.engine.view import Views
 from salvo_gym.envs.settings import observation_space
-from salvo_gym.players.agent import Agent, choose_actions, learns
-from salvo_gym.players.runner import Runner
 
 __all__ = ["write_dataset"]
 
@@ -37,17 +36,16 @@ _DATASET_ID = re.compile(r"([-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
 class _Episode:
     """What an environment would have given player 0, as Minari's `EpisodeBuffer` takes it."""
 
-    seed: int
     observations: list[NDArray[np.uint8]] = field(default_factory=list)
     masks: list[NDArray[np.int8]] = field(default_factory=list)
     illegal_so_far: list[int] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)
 
-    def finish(self, winner: int, solo: bool) -> dict[str, Any]:
+    def finish(self, seed: int, winner: int, solo: bool) -> dict[str, Any]:
         is_last = np.arange(len(self.actions)) == len(self.actions) - 1
         is_cut_short = solo and winner != 0
         return {
-            "seed": self.seed,
+            "seed": seed,
             "observations": np.stack(self.observations),
             "actions": np.array(self.actions),
             "rewards": np.where(solo, -1.0, is_last * (1 - 2 * winner)),
@@ -89,7 +87,7 @@ def write_dataset(
     rules = default_rules([agent, opponent], solo=solo) if rules is None else Rules.of(rules)
     sources = [agent, *opponents(opponent, solo=solo)]
     entrants = tuple(Entrant(source, allow_pickle) for source in sources)
-    pairing = pairing_of(entrants, rules, games, seed, "training")
+    pairing = replace(pairing_of(entrants, rules, games, seed, "training"), fouls=())
 
     dataset = None
     with (
@@ -136,39 +134,30 @@ def _spec(pairing: Pairing) -> EnvSpec | None:
 
 
 def _play(pairing: Pairing) -> Generator[list[dict[str, Any]], None, None]:
-    agents = pairing.load_agents()
-    agent, opponent = agents[0], None if pairing.solo else agents[1]
-    replies = Runner(pairing.rules, (None, opponent))
-    with Runner(pairing.rules, (agent, opponent)) as match:
-        for numbers in chunks(range(pairing.games), 1 if any(map(learns, agents)) else CHUNK):
-            seeds = game_seeds(pairing.seed, len(numbers), start=numbers.start, among=pairing.among)
-            games = Games(pairing.rules, len(seeds), seeds, solo=pairing.solo)
-            for index in range(len(games)):
-                match.open(games, index)
-            episodes = _record(games, agent, replies)
-            match.close(games)
+    episodes: defaultdict[int, _Episode] = defaultdict(_Episode)  # By the index in the chunk.
+
+    def observe(games: Games, indices: NDArray[np.int64], views: Views) -> None:
+        masks, illegal = views.action_masks.astype(np.int8), games.illegal_actions[:, 0]
+        for index, observation, mask in zip(indices, views.observations, masks, strict=True):
+            episodes[index].observations.append(observation)
+            episodes[index].masks.append(mask)
+            episodes[index].illegal_so_far.append(illegal[index])
+
+    def note_moves(
+        games: Games, indices: NDArray[np.int64], views: Views, actions: NDArray[np.int64]
+    ) -> None:
+        if views.player == 0:
+            observe(games, indices, views)
+            for index, action in zip(indices, actions.tolist(), strict=True):
+                episodes[index].actions.append(action)
+
+    with closing(play_games(pairing, range(pairing.games), note_moves)) as chunks:
+        for games in (chunk.games for chunk in chunks):
+            observe(games, np.arange(len(games)), games.views(0))
+            seeds, winners = games.seeds.tolist(), games.winners.tolist()
             yield [
-                episode.finish(winner, pairing.solo)
-                for episode, winner in zip(episodes, games.winners.tolist(), strict=True)
+                episode.finish(seeds[index], winners[index], pairing.solo)
+                for index, episode in sorted(episodes.items())
                 if episode.actions  # Extra shots can end a game before the agent's first move.
             ]
-
-
-def _record(games: Games, agent: Agent, replies: Runner) -> list[_Episode]:
-    episodes = [_Episode(seed) for seed in games.seeds.tolist()]
-    rows = np.arange(len(games))
-    while len(rows):
-        replies.play(games, rows)
-        views, illegal = games.views(0, rows), games.illegal_actions[:, 0]
-        masks = views.action_masks.astype(np.int8)
-        for row, observation, mask in zip(rows, views.observations, masks, strict=True):
-            episodes[row].observations.append(observation)
-            episodes[row].masks.append(mask)
-            episodes[row].illegal_so_far.append(illegal[row])
-        is_live = games.players[rows] == 0
-        if len(rows := rows[is_live]):
-            actions = choose_actions(agent, views.select(is_live))
-            games.step(actions, rows)
-            for row, action in zip(rows, actions.tolist(), strict=True):
-                episodes[row].actions.append(action)
-    return episodes
+            episodes.clear()

@@ -9,7 +9,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.players.agent import Agent, BatchAgent, learns
-from salvo_gym.players.runner import Forfeit, Opening, Runner
+from salvo_gym.players.runner import Forfeit, OnMoves, Opening, Runner
 
 # A network's arithmetic can depend on what shares its batch, so the workers never change this.
 CHUNK = 250
@@ -34,11 +34,13 @@ def chunks(numbers: range, size: int = CHUNK) -> Iterator[range]:
     return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
-def play_games(pairing: Pairing, numbers: range) -> Generator[Chunk, None, None]:
+def play_games(
+    pairing: Pairing, numbers: range, on_moves: OnMoves | None = None
+) -> Generator[Chunk, None, None]:
     """Play those games of a series as one match."""
     agents = pairing.load_agents()
     seats = agents[0], None if pairing.solo else agents[1]
-    with Runner(pairing.rules, seats, pairing.fouls) as runner:
+    with Runner(pairing.rules, seats, pairing.fouls, on_moves) as runner:
         for chunk in chunks(numbers, CHUNK if _can_batch(pairing, agents) else 1):
             yield _play_chunk(runner, pairing, chunk)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from salvo_gym.engine.errors import as_indices
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
 from salvo_gym.players.placing import own_fleets, places_fleets
 from salvo_gym.players.scripted.agent import is_compiled
@@ -19,6 +20,7 @@ from salvo_gym.players.scripted.seats import CompiledSeats
 from salvo_gym.text import printable
 
 Result = TypeVar("Result")
+OnMoves: TypeAlias = Callable[[Games, NDArray[np.int64], Views, NDArray[np.int64]], object]
 
 _REASON_LIMIT = 300
 
@@ -46,6 +48,8 @@ class Runner:
         rules: Those of the games that it will be given.
         agents: Players 0 and 1. `None` leaves a seat to the caller, or empty in solo play.
         fouls: The exceptions by which an agent forfeits a game. Any other is raised.
+        on_moves: Called just before an agent's moves are made, with the games, the indices of
+            those that it moves in, its views of them, and its actions. `views.player` is its seat.
 
     Attributes:
         forfeits: By the game's index. The caller clears them when it goes on to other games.
@@ -56,6 +60,7 @@ class Runner:
         rules: Rules,
         agents: tuple[Agent | None, Agent | None],
         fouls: tuple[type[BaseException], ...] = (),
+        on_moves: OnMoves | None = None,
     ) -> None:
         self.rules = rules
         self.forfeits: dict[int, Forfeit] = {}
@@ -63,6 +68,7 @@ class Runner:
         self._seated = {player: agent for player, agent in enumerate(agents) if agent is not None}
         self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
         self._fouls = fouls
+        self._on_moves = on_moves
         self._walkover: Forfeit | None = None
         self.is_compiled = not self._placers and all(map(is_compiled, self._seated.values()))
 
@@ -129,7 +135,7 @@ class Runner:
     def play(self, games: Games, indices: Any = None) -> None:
         """Let the agents move until each game is over, or waits for the caller."""
         rows = as_indices(indices, len(games))
-        if self.is_compiled:
+        if self.is_compiled and not self._on_moves:
             self.compiled.play(games, rows)
             return
         while self.move(games, rows):
@@ -155,8 +161,11 @@ class Runner:
                     self._forfeit(games, index, forfeit)
 
     def _move(self, games: Games, due: NDArray[np.int64], player: int) -> None:
-        actions, forfeit = self._try(player, choose_actions, games.views(player, due))
+        views = games.views(player, due)
+        actions, forfeit = self._try(player, choose_actions, views)
         if actions is not None:
+            if self._on_moves:
+                self._on_moves(games, due, views, actions)
             games.step(actions, due)
         elif len(due) > 1:  # Find the games at fault, and spare the others.
             for alone in due[:, None]:

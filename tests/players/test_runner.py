@@ -98,3 +98,18 @@ def test_fleets_are_asked_for_in_one_batch_unless_a_subclass_has_its_own_way():
     runner = Runner(MINI, (Batched("easy"), Single("easy")))
     runner.open(games, openings=[Opening(), Opening((OTHER, FLEET))])
     assert [Game.of(games, index).fleets for index in (0, 1)] == [(FLEET, OTHER), (OTHER, FLEET)]
+
+
+def test_the_hook_sees_every_move_of_compiled_agents_before_it_is_made():
+    rules, seen = Rules.of("mini"), [[], [], []]
+
+    def note(games, indices, views, actions):
+        assert (games.players[indices] == views.player).all()
+        for index, action in zip(indices, actions, strict=True):
+            seen[index].append((views.player, action))
+
+    agents = make_agent("hard", rules), make_agent("easy", rules)
+    Runner(rules, agents, on_moves=note).play(Games(rules, 3, seed=5))
+    Runner(rules, agents).play(unwatched := Games(rules, 3, seed=5))
+    for moves, players, actions in zip(seen, *unwatched.history(), strict=True):
+        assert moves == [move for move in zip(players, actions, strict=True) if move[0] >= 0]
