@@ -7,6 +7,7 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, random_fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
+from salvo_gym.engine.reports import view_from_events
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.registration import register_environments
@@ -39,6 +40,7 @@ __all__ = [
     "encode_action",
     "make_agent",
     "random_fleet",
+    "view_from_events",
 ]
 
 register_environments()

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from salvo_gym.engine.fleets import encode_fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.kernels.game_batches import arrange_games, step_games
+from salvo_gym.engine.kernels.reports import give_turn
 from salvo_gym.engine.kernels.state import NOBODY, REPOSITION
 from salvo_gym.engine.kernels.view_batches import write_actions
 from salvo_gym.engine.raw import logs_of, states_of, store_of
@@ -29,7 +30,8 @@ def games_from(
     """
     guesses = np.asarray(opening_fleets)
     seeds = derive_seeds(seed, np.arange(len(guesses)))
-    games = Games(view.rules, len(guesses), seeds, solo=view.solo)
+    # Only a reported view is solo under a volley, and its games go on as duels.
+    games = Games(view.rules, len(guesses), seeds, solo=view.solo and not view.rules.volley)
     log = logs_of(view.as_batch())[0]
     log = log[log["player"] != NOBODY]
     _set_up(games, view, guesses)
@@ -39,8 +41,12 @@ def games_from(
     write_actions(store.layout, log, actions)
     is_secret = (log["kind"] == REPOSITION) & (log["player"] != view.player)
     for action, is_guessed in zip(actions, is_secret, strict=True):
+        if is_guessed and view.solo:
+            give_turn(store.layout, store.states, 1)
         moves = np.full(len(games), repositions if is_guessed else action, np.int64)
         step_games(store.layout, store.states, store.logs, every_game, moves, rewards)
+        if view.solo:
+            give_turn(store.layout, store.states, 0)
 
     seen = logs_of(games.views(view.player))
     if seen.tobytes() != log.tobytes() * len(games):

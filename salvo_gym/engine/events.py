@@ -11,7 +11,7 @@ from salvo_gym.engine.rules import Rules
 
 Event: TypeAlias = dict[str, Any]
 
-_RESULTS = ("miss", "hit", "sunk")
+RESULTS = ("miss", "hit", "sunk")
 _unpack = reader_of(EventState).iter_unpack
 # For each value of a ping's nine bits, where its finds lie from the centre.
 _FINDS = [
@@ -26,7 +26,7 @@ def decode_events(rules: Rules, log: memoryview, viewer: int | None = None) -> l
     for kind, player, cell, ship, detail in _unpack(log):
         row, col = divmod(cell, rules.cols)
         if kind <= SUNK:
-            event = {"player": player, "move": "fire", "cell": [row, col], "result": _RESULTS[kind]}
+            event = {"player": player, "move": "fire", "cell": [row, col], "result": RESULTS[kind]}
         elif kind == PING:
             event = {"player": player, "move": "sonar", "cell": [row, col], "found": []}
             for down, across in _FINDS[detail]:

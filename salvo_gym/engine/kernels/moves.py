@@ -20,7 +20,7 @@ from salvo_gym.engine.kernels.state import (
 )
 from salvo_gym.engine.kernels.turns import end_shot
 from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
-from salvo_gym.engine.native.jit import jit
+from salvo_gym.engine.native.jit import inline, jit
 
 
 @jit
@@ -49,46 +49,55 @@ def play(layout: Layout, game: GameState, log: Log, action: int) -> None:
 
 @jit
 def fire(layout: Layout, chart: ChartState, enemy: ViewState, cell: int, event: EventState) -> None:
-    event.cell, target = cell, only(layout, cell)
+    target, kind, ship = only(layout, cell), MISS, 0
+    if target & enemy.occupied:
+        while not target & hull(layout, ship, enemy.placements[ship]):
+            ship += 1
+        is_afloat = hull(layout, ship, enemy.placements[ship]) & ~(chart.fired | target)
+        kind = HIT if is_afloat else SUNK
+    event.kind, event.cell = kind, cell
+    if kind == SUNK:
+        enemy.afloat &= ~(1 << ship)
+        event.ship, event.detail = ship, enemy.placements[ship]
+    chart_shot(layout, chart, target, kind, event)
+
+
+@inline
+def chart_shot(
+    layout: Layout, chart: ChartState, target: Bitboard, kind: int, event: EventState
+) -> None:
     chart.fired |= target
     chart.contacts &= ~target
     chart.stale_contacts &= ~target
-    if not target & enemy.occupied:
+    if kind == MISS:
         chart.misses |= target
-        event.kind = MISS
-        return
-
-    ship = 0
-    while not target & hull(layout, ship, enemy.placements[ship]):
-        ship += 1
-    cells = hull(layout, ship, enemy.placements[ship])
-    if cells & ~chart.fired:
+    elif kind == HIT:
         chart.hits |= target
-        event.kind = HIT
-        return
-
-    enemy.afloat &= ~(1 << ship)
-    chart.ships_left -= 1
-    if layout.names_sunk_ships:
-        chart.unnamed = enemy.afloat
-        chart.sunk |= cells
     else:
+        chart.ships_left -= 1
         chart.sunk |= target
-    chart.hits &= ~chart.sunk
-    chart.stale_hits &= ~chart.sunk
-    event.kind, event.ship, event.detail = SUNK, ship, enemy.placements[ship]
+        if layout.names_sunk_ships:
+            chart.unnamed &= ~(1 << event.ship)
+            chart.sunk |= hull(layout, event.ship, event.detail)
+        chart.hits &= ~chart.sunk
+        chart.stale_hits &= ~chart.sunk
 
 
 @jit
 def ping(layout: Layout, me: ViewState, enemy: ViewState, cell: int, event: EventState) -> None:
     window = around(layout, only(layout, cell))
     found = window & enemy.occupied
+    chart_ping(me, enemy, window, found)
+    event.kind, event.cell, event.detail = PING, cell, window_bits(layout, cell, found)
+
+
+@inline
+def chart_ping(me: ViewState, enemy: ViewState, window: Bitboard, found: Bitboard) -> None:
     me.chart.scanned |= window
     me.chart.contacts |= found & ~me.chart.fired
     if me.pings_left > 0:
         me.pings_left -= 1
         enemy.enemy_pings_left -= 1
-    event.kind, event.cell, event.detail = PING, cell, window_bits(layout, cell, found)
 
 
 @jit
