@@ -1,102 +1,116 @@
-"""A comparison's figures, with their uncertainty."""
+"""Comparing methods, by playing all their runs on the same boards."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
+import os
+from array import array
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import accumulate, combinations, pairwise
 
-import salvo_gym
-from salvo_gym.arena.intervals import Estimate
-from salvo_gym.arena.result import Evaluation
-from salvo_gym.arena.tables import Table, tables_text
+from salvo_gym.arena.entrants.entrant import Entrant, named
+from salvo_gym.arena.entrants.methods import MethodSource, pooling_notes, runs_of
+from salvo_gym.arena.evaluation import evaluate_pairings
+from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
+from salvo_gym.arena.playing.pairing import Pairing, pair_up
+from salvo_gym.arena.playing.series import Outcome, Spread
+from salvo_gym.arena.report.comparison import ComparisonFiles
+from salvo_gym.arena.statistics.intervals import ScoreSums
+from salvo_gym.arena.statistics.results import Comparison
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.players.registry import AgentSource, files_of, parse_agent
 
-FORMAT = 1
+MAX_RUNS = 256
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Methods on the same boards. A score is a win rate, or in solo play the mean turns.
+def compare(
+    methods: Sequence[AgentSource] | Mapping[str, MethodSource],
+    opponent: AgentSource | None = None,
+    *,
+    solo: bool = False,
+    rules: str | Rules | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    among: SeedSet = "reporting",
+    fleets: FleetSource | None = None,
+    record: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    report: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    cpu_limit: float | None = None,
+    workers: int = 1,
+    ray: str | None = None,
+    progress: bool = False,
+    allow_pickle: bool = False,
+) -> Comparison:
+    """Play each run as `evaluate` does, whose other arguments this shares.
 
-    Attributes:
-        runs: For each method by name, an evaluation of each of its runs.
-        scores: Each method's mean over its runs.
-        differences: For each pair of names, in the order given, the first's score less the other's.
+    Args:
+        methods: A list, or a dict by name. Each is an agent, a folder of runs, or a pattern such
+            as `"runs/*/ppo-hard"`; in a dict, also a list of runs.
+        out: Files to write, as their names end: `.json`, `.csv`, `.md` or `.tex`.
+        report: A folder for all four, and for plots of the runs' learning curves.
     """
+    runs = {name: runs_of(method) for name, method in named(methods, fewest=1).items()}
+    sources = [run for method in runs.values() for run in method]
+    if len(sources) > MAX_RUNS:
+        raise ValueError(f"A comparison takes up to {MAX_RUNS} runs, not {len(sources)}.")
+    if opponent is not None and parse_agent(opponent).depends_on_opponent:
+        raise ValueError("'ppo' is another network for each agent. Name one as the opponent.")
+    notes = pooling_notes(runs)
+    files = ComparisonFiles(runs, out, report)
+    files.check(record, files_of(opponent, *sources) + fleet_files(fleets), overwrite=overwrite)
 
-    runs: dict[str, list[Evaluation]]
-    scores: dict[str, Estimate]
-    differences: dict[tuple[str, str], Estimate]
+    enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit, is_reused=True)
+    pairings = pair_up(
+        sources,
+        opponent,
+        enter,
+        solo=solo,
+        rules=rules,
+        games=games,
+        seed=seed,
+        among=among,
+        fleets=fleets,
+    )
+    scores = _PairedScores(pairings[0], len(pairings))
+    with files.listing_games(pairings[0]) as list_games:
 
-    def __str__(self) -> str:
-        return tables_text(self.tables())
+        def note(outcome: Outcome) -> None:
+            scores.add(outcome)
+            list_games(outcome)
 
-    def to_markdown(self) -> str:
-        return "\n\n".join(table.to_markdown() for table in self.tables()) + "\n"
+        spread = Spread(workers, ray, progress)
+        evaluations = evaluate_pairings(
+            pairings, spread, record=record, overwrite=overwrite, on_outcome=note
+        )
 
-    def to_latex(self) -> str:
-        """Two `table` environments, which need the package booktabs."""
-        return "\n\n".join(table.to_latex() for table in self.tables()) + "\n"
-
-    def to_json(self) -> dict[str, Any]:
-        series = self._series.to_json()
-        return {
-            "format": FORMAT,
-            "version": salvo_gym.__version__,
-            **{key: series[key] for key in ("opponent", "rules", "seed", "among", "games")},
-            "score": "mean_turns" if self._is_solo else "win_rate",
-            "methods": [
-                {"name": name, **_as_json(self.scores[name]), "runs": [r.to_json() for r in runs]}
-                for name, runs in self.runs.items()
-            ],
-            "differences": [
-                {"first": first, "second": second, **_as_json(difference)}
-                for (first, second), difference in self.differences.items()
-            ],
-        }
-
-    def tables(self) -> list[Table]:
-        return [table for table in (self._score_table(), self._difference_table()) if table.rows]
-
-    @property
-    def _series(self) -> Evaluation:
-        """Any one evaluation, for the settings that all share."""
-        return next(iter(self.runs.values()))[0]
-
-    @property
-    def _is_solo(self) -> bool:
-        return self._series.opponent is None
-
-    def _score_table(self) -> Table:
-        series = self._series
-        tallies = [run.tally for runs in self.runs.values() for run in runs]
-        note = f"Every run plays the same {series.games:,} games (seed {series.seed})."
-        if len(tallies) > len(self.runs):
-            note += " With several runs, an interval covers their seeds too."
-        mishaps = {
-            "Illegal actions": sum(tally.illegal_actions for tally in tallies),
-            "Forfeits": sum(tally.forfeits + tally.opponent_forfeits for tally in tallies),
-            "Unfinished games": self._is_solo * sum(tally.games - tally.wins for tally in tallies),
-        }
-        note += "".join(f" {kind}: {count:,}." for kind, count in mishaps.items() if count)
-        rows = [
-            [name, str(len(runs)), *self._figures(self.scores[name])]
-            for name, runs in self.runs.items()
-        ]
-        title = "Solo play" if self._is_solo else f"Against {series.opponent}"
-        score = "mean turns" if self._is_solo else "wins, %"
-        return Table(title, ["method", "runs", score, "95% interval"], rows, note)
-
-    def _difference_table(self) -> Table:
-        rows = [[*pair, *self._figures(gap, sign="+")] for pair, gap in self.differences.items()]
-        header = ["method", "minus", "turns" if self._is_solo else "points", "95% interval"]
-        note = "Paired by game. Each interval holds alone, not all of them at once."
-        return Table("Differences", header, rows, note, labels=2)
-
-    def _figures(self, estimate: Estimate, sign: str = "") -> list[str]:
-        scale, digits = (1, 2) if self._is_solo else (100, 1)
-        value, low, high = (f"{scale * figure:{sign}z.{digits}f}" for figure in estimate)
-        return [value, "" if math.isnan(estimate.low) else f"{low} to {high}"]
+    bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
+    spans = {name: range(*bound) for name, bound in zip(runs, bounds, strict=True)}
+    means = scores.sums.mean_scores()
+    score, gap = (
+        (means.mean, means.mean_difference) if solo else (means.rate, means.rate_difference)
+    )
+    comparison = Comparison(
+        runs={name: [evaluations[index] for index in span] for name, span in spans.items()},
+        scores={name: score(span) for name, span in spans.items()},
+        differences={(a, b): gap(spans[a], spans[b]) for a, b in combinations(spans, 2)},
+        notes=notes,
+    )
+    files.write(comparison)
+    return comparison
 
 
-def _as_json(estimate: Estimate) -> dict[str, object]:
-    interval = None if math.isnan(estimate.low) else [estimate.low, estimate.high]
-    return {"value": estimate.value, "ci95": interval}
+class _PairedScores:
+    """Keeps a game's scores only until every run has played it."""
+
+    def __init__(self, series: Pairing, runs: int) -> None:
+        self.sums = ScoreSums(runs, series.enemy_fleets)
+        self._is_solo = series.solo
+        self._waiting = [array("i") for _ in range(runs)]
+
+    def add(self, outcome: Outcome) -> None:
+        self._waiting[outcome.index] += outcome.turns if self._is_solo else outcome.wins
+        if ready := min(map(len, self._waiting)):
+            self.sums.add([scores[:ready] for scores in self._waiting])
+            for scores in self._waiting:
+                del scores[:ready]

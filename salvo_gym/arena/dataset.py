@@ -1,12 +1,12 @@
 """An agent's games as a Minari dataset, for offline RL and imitation."""
 
-import os
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +16,14 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from salvo_gym import __version__
-from salvo_gym.arena.entrants import Entrant
-from salvo_gym.arena.evaluation import opponents, pairing_of
-from salvo_gym.arena.games import play_games
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.playing.pairing import Pairing, pair_up, play_games
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.settings import observation_space
+from salvo_gym.players.registry import AgentObject, AgentSource
 
 __all__ = ["write_dataset"]
 
@@ -84,10 +82,11 @@ def write_dataset(
     folder = Path(minari.storage.get_dataset_path(dataset_id))
     if folder.exists():
         raise ValueError(f"{folder} exists. Choose another id, or run: minari delete {dataset_id}")
-    rules = default_rules([agent, opponent], solo=solo) if rules is None else Rules.of(rules)
-    sources = [agent, *opponents(opponent, solo=solo)]
-    entrants = tuple(Entrant(source, allow_pickle) for source in sources)
-    pairing = replace(pairing_of(entrants, rules, games, seed, "training"), fouls=())
+    enter = partial(Entrant, allow_pickle=allow_pickle)
+    [pairing] = pair_up(
+        [agent], opponent, enter, solo=solo, rules=rules, games=games, seed=seed, among="training"
+    )
+    pairing = replace(pairing, fouls=())  # An episode has no way to show a forfeit.
 
     dataset = None
     with (
@@ -128,7 +127,7 @@ def _spec(pairing: Pairing) -> EnvSpec | None:
     if pairing.solo:
         return replace(gym.spec("SalvoSolo-v0"), kwargs=keywords)
     opponent = pairing.entrants[1]
-    if not isinstance(opponent.source, str | os.PathLike):
+    if isinstance(opponent.spec, AgentObject):
         return None
     return replace(gym.spec("Salvo-v0"), kwargs=keywords | {"opponent": opponent.name})
 

@@ -5,23 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
-from salvo_gym.arena.entrants import Entrant, check_cpu_limit, weights_of
-from salvo_gym.arena.fleet_files import FleetSource, read_fleets
-from salvo_gym.arena.intervals import ScoreSums
-from salvo_gym.arena.pairing import PROCESS_FAILURE, Pairing
+from salvo_gym.arena.entrants.entrant import Entrant, weights_of
+from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
+from salvo_gym.arena.playing.pairing import MAX_GAMES as MAX_GAMES
+from salvo_gym.arena.playing.pairing import Pairing, pair_up
+from salvo_gym.arena.playing.series import Outcome, Spread, Tally, play_series
 from salvo_gym.arena.records import Record, write_records
-from salvo_gym.arena.result import Evaluation
-from salvo_gym.arena.series import Outcome, Spread, play_series
-from salvo_gym.arena.sources import AgentSource, default_rules, files_of
-from salvo_gym.arena.tally import Tally
-from salvo_gym.engine.errors import unknown, whole_number
+from salvo_gym.arena.statistics.intervals import ScoreSums
+from salvo_gym.arena.statistics.results import Evaluation
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import SeedSet, check_seed
+from salvo_gym.engine.seeds import SeedSet
 from salvo_gym.files import check_distinct
-
-MAX_GAMES = 10**9
+from salvo_gym.players.registry import AgentSource, files_of
 
 
 def evaluate(
@@ -62,46 +58,22 @@ def evaluate(
         progress: Whether to draw a bar on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    rules = default_rules([agent, opponent], solo=solo) if rules is None else Rules.of(rules)
     if record is not None:
-        check_distinct(Path(record), inputs=files_of(fleets, agent, opponent))
-    enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=check_cpu_limit(cpu_limit))
-    rivals = tuple(map(enter, opponents(opponent, solo=solo)))
-    pairing = pairing_of((enter(agent), *rivals), rules, games, seed, among, fleets)
-    spread = Spread(workers, ray, progress)
-    return evaluate_pairings([pairing], spread, record=record, overwrite=overwrite)[0]
-
-
-def opponents(opponent: AgentSource | None, *, solo: bool) -> list[AgentSource]:
-    if solo and opponent is not None:
-        raise ValueError("Choose an opponent or solo play, not both.")
-    return [] if solo else ["hard" if opponent is None else opponent]
-
-
-def pairing_of(
-    entrants: tuple[Entrant, ...],
-    rules: Rules,
-    games: int,
-    seed: int,
-    among: SeedSet = "reporting",
-    fleets: FleetSource | None = None,
-) -> Pairing:
-    """A pairing from what a user gave, which is checked here."""
-    solo = len(entrants) == 1
-    if fleets is not None and not solo:
-        raise ValueError("Enemy fleets can be given only in solo play: add --solo.")
-    if among not in get_args(SeedSet):
-        raise unknown("seed set", among, get_args(SeedSet))
-    return Pairing(
-        entrants=entrants,
+        check_distinct(Path(record), inputs=files_of(agent, opponent) + fleet_files(fleets))
+    enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit)
+    pairings = pair_up(
+        [agent],
+        opponent,
+        enter,
+        solo=solo,
         rules=rules,
-        games=whole_number("games", games, 1, MAX_GAMES),
-        seed=check_seed(seed),
+        games=games,
+        seed=seed,
         among=among,
-        # A solo game that ended in a forfeit would pass for a short one.
-        fouls=() if solo else PROCESS_FAILURE,
-        enemy_fleets=() if fleets is None else read_fleets(fleets, rules),
+        fleets=fleets,
     )
+    spread = Spread(workers, ray, progress)
+    return evaluate_pairings(pairings, spread, record=record, overwrite=overwrite)[0]
 
 
 def evaluate_pairings(

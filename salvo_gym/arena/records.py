@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from salvo_gym.arena.replay import replay_event
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
@@ -81,7 +81,7 @@ class Record:
         game = Game(rules, stored.seed, fleets=stored.fleets, first=stored.first, solo=stored.solo)
         fleets = game.fleets
         for number, event in enumerate(stored.events, 1):
-            replay_event(game, event, number)
+            _replay_event(game, event, number)
         forfeit = Forfeit(**stored.forfeit.model_dump()) if stored.forfeit else None
         record = cls.of(game, fleets, stored.players, forfeit)
         if record.winner != stored.winner:
@@ -114,7 +114,7 @@ class Record:
         game = Game(self.rules, self.seed, fleets=self.fleets, first=self.first, solo=self.solo)
         yield game.copy()
         for number, event in enumerate(self.events, 1):
-            replay_event(game, event, number)
+            _replay_event(game, event, number)
             yield game.copy()
 
 
@@ -186,3 +186,33 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
             # Joining files leaves their byte-order marks at the starts of lines.
             if line := line.lstrip("\ufeff").strip():
                 yield number, line
+
+
+def _replay_event(game: Game, recorded: Event, number: int) -> None:
+    """Make the move of the `number`-th event, or raise `ValueError` if it can't have happened."""
+    try:
+        played = game.play(_move(game, recorded))
+    except ValueError as error:
+        raise ValueError(f"Event {number}: {error}") from error
+    # The engine has checked `to`, which may be spelled with a small "h" or "v".
+    if any(recorded.get(key) != value for key, value in played.items() if key != "to"):
+        raise ValueError(
+            f"Event {number} is {json.dumps(recorded):.200}, "
+            f"but the rules give {json.dumps(played)}."
+        )
+
+
+def _move(game: Game, event: Event) -> Move | int:
+    if game.player is None:
+        raise ValueError("The game was already over.")
+    match event:
+        case {"move": "fire", "cell": cell}:
+            return Fire(cell)
+        case {"move": "sonar", "cell": cell}:
+            return Ping(cell)
+        case {"move": "reposition", "ship": ship, "to": to}:
+            return Reposition(ship, to)
+        case {"move": "pass"}:
+            # A record doesn't say which illegal move it was, and any one will do.
+            return int(game.view(game.player).action_mask.argmin())
+    raise ValueError(f"{json.dumps(event):.200} is not a shot, a ping, a reposition or a pass.")

@@ -8,12 +8,11 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.report.benchmark import run_benchmark
-from salvo_gym.arena.report.benchmark_tables import summary_table
-from salvo_gym.arena.report.folder import check_report_folder, write_report
-from salvo_gym.arena.sources import files_of
+from salvo_gym.arena.benchmark import run_benchmark
+from salvo_gym.arena.report.benchmark import check_report_folder, summary_table, write_report
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
+from salvo_gym.players.registry import files_of
 
 
 def benchmark(

@@ -9,13 +9,18 @@ from typing import Annotated
 import typer
 
 from salvo_gym import arena
-from salvo_gym.arena.methods import runs_of
+from salvo_gym.arena.entrants.methods import runs_of
+from salvo_gym.arena.report.comparison import draw_gaps
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
 from salvo_gym.cli.evaluate import Fleets, Games, Opponent, RecordFile, Solo
+from salvo_gym.text import printable
+
+_FOR_CURVES = ("methods", "names", "curves", "overwrite")
 
 
 def compare(
+    context: typer.Context,
     methods: Annotated[
         list[str],
         typer.Argument(help="Agents. A folder of runs, or a quoted pattern, counts as one method."),
@@ -42,6 +47,10 @@ def compare(
         Path | None,
         typer.Option(metavar="DIR", help="Write all four, and plot the runs' learning curves."),
     ] = None,
+    curves: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Play no games, and plot the gaps that the runs logged."),
+    ] = None,
     overwrite: options.Overwrite = False,
     cpu_limit: options.CpuLimit = None,
     as_json: options.Json = False,
@@ -55,10 +64,17 @@ def compare(
     """
     if names and not len(set(names)) == len(names) == len(methods):
         raise ValueError(f"Give each of the {len(methods)} methods a --name of its own, or none.")
+    chosen = dict(zip(names, methods, strict=True)) if names else methods
+    if curves:
+        _refuse_options_of_games(context)
+        for note in draw_gaps(chosen, curves, overwrite=overwrite):
+            print(printable(note))
+        print(f"Wrote {curves}")
+        return
     runs = [run for method in methods for run in runs_of(method)]
     with redirect_stdout(sys.stderr):
         comparison = arena.compare(
-            dict(zip(names, methods, strict=True)) if names else methods,
+            chosen,
             opponent,
             solo=solo,
             rules=options.chosen_rules(rules, rule_options, [*runs, opponent], solo=solo),
@@ -79,3 +95,10 @@ def compare(
         print(json.dumps(comparison.to_json()))
     else:
         print_tables(comparison.tables())
+
+
+def _refuse_options_of_games(context: typer.Context) -> None:
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name not in _FOR_CURVES and source and source.name == "COMMANDLINE":
+            raise ValueError(f"--curves plays no games, so it can't take {option.opts[0]}.")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.files import parse_json
+from salvo_gym.players.registry import AgentSource, default_rules
 
 Preset = Annotated[
     str | None,

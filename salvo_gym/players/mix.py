@@ -1,6 +1,5 @@
 """An opponent that is a different agent from one game to the next."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import derive_seeds
 from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
-from salvo_gym.players.registry import make_agent
+from salvo_gym.players.registry import AgentSource, make_agent
 
 
 class OpponentMix:
@@ -23,9 +22,7 @@ class OpponentMix:
         weights: How often each plays, in any unit. The default is equally often.
     """
 
-    def __init__(
-        self, agents: Sequence[str | os.PathLike[str] | Agent], weights: ArrayLike | None = None
-    ) -> None:
+    def __init__(self, agents: Sequence[AgentSource], weights: ArrayLike | None = None) -> None:
         if not isinstance(agents, list | tuple) or not agents:
             raise ValueError(f"A mix needs a list of agents or their names, not {agents!r}.")
         self.agents = tuple(agents)

@@ -22,8 +22,12 @@ def own_fleets(agent: Agent, views: Views, game_seeds: Sequence[int]) -> list[Fl
     """The agent's fleet in each game, or `None` where it doesn't choose one."""
     if isinstance(agent, OpponentMix):
         return _fleets_of_members(agent, views, game_seeds)
-    rules, player = views.rules, views.player
-    seeds = [placing_seed(seed, player) for seed in game_seeds]
+    seeds = [placing_seed(seed, views.player) for seed in game_seeds]
+    return choose_fleets(agent, views.rules, seeds)
+
+
+def choose_fleets(agent: Agent, rules: Rules, seeds: list[int]) -> list[Fleet | None]:
+    """What the agent's own hook gives for each seed, checked against the rules."""
     if prefers_batches(agent, "place_fleet", "place_fleets"):
         fleets = call_hook(agent, "place_fleets", rules, seeds)
     else:

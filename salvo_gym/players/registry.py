@@ -1,18 +1,27 @@
-"""Agents by name. Names resolve through strings, so that torch loads only when it is needed."""
+"""Agents by name. `parse_agent` alone takes a name apart, into one kind of `AgentSpec`.
+
+Agents' modules are named by strings, so that torch loads only when it is needed.
+"""
 
 import os
 import pkgutil
 import re
+import shlex
 import sys
 import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, call_hook
 from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
+
+AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 
 PPO_NAMES = ("ppo-easy", "ppo-medium", "ppo-hard", "ppo-league", "ppo-classic")
 # The weights that release 0.1 shipped under those names.
@@ -36,12 +45,17 @@ _LOAD_BRAIN = "salvo_gym.agents.brain:load_brain"
 _LOAD_SB3_MODEL = "salvo_gym.agents.sb3_model:load_model"
 _START_BOT = "salvo_gym.agents.external:ExternalBot"
 
-_SIGNS_OF_WEIGHTS = ("agent.json", "best/agent.json")
+# Spelled out here, since the modules that write them load torch.
+WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
+RUN_CONFIG, RUN_LOG, _RUN_STATE = "run.json", "progress.csv", "state.safetensors"
+RUN_CHECKPOINTS = ("best", "latest")
+SIGNS_OF_WEIGHTS = (DESCRIPTION, f"best/{DESCRIPTION}")
+
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
 def make_agent(
-    agent: str | os.PathLike[str] | Agent,
+    agent: AgentSource,
     rules: str | Rules = "salvo",
     *,
     opponent: str | None = None,
@@ -56,39 +70,237 @@ def make_agent(
         opponent: The name of its opponent, from which `"ppo"` chooses a network.
         allow_pickle: Whether to load a Stable-Baselines3 `.zip`, which runs code from the file.
     """
-    rules = Rules.of(rules)
-    found: Any = agent
-    if isinstance(agent, os.PathLike):
-        found = _load(os.fspath(agent), allow_pickle)
-    elif isinstance(agent, str):
-        found = _find(agent, rules, opponent, allow_pickle)
-    if isinstance(found, type) or not callable(getattr(found, "act", None)):
-        raise ValueError(f"{agent!r} is not an agent: it needs to be an object with act(view).")
-    call_hook(found, "check_rules", rules)
-    return found  # type: ignore[no-any-return]
+    return parse_agent(agent).make(Rules.of(rules), opponent, allow_pickle)
 
 
-def _find(given: str, rules: Rules, opponent: str | None, allow_pickle: bool) -> Any:
-    name = given.lower()
-    if name in AGENT_NAMES and any(Path(given, inside).exists() for inside in _SIGNS_OF_WEIGHTS):
-        warnings.warn(f"{given} is the shipped agent. For your folder, say ./{given}", stacklevel=3)
-    if name == "ppo":
-        name = _suitable_ppo(rules, opponent)
-    if name in BASELINES:
-        return ScriptedAgent(BASELINES[name])
-    if name in LEVELS:
-        return SalvoAI(name)
-    if name in PPO_NAMES or name in RELEASED_PPO_NAMES:
+def parse_agent(source: object) -> "AgentSpec":
+    """The first kind that fits. Nothing is loaded, imported or started."""
+    if isinstance(source, os.PathLike):
+        return StoredAgent(os.fsdecode(source))
+    if not isinstance(source, str):
+        name = source.level if type(source) is SalvoAI else type(source).__name__
+        return AgentObject(name, source)
+    if source.lower() in AGENT_NAMES:
+        return ShippedAgent(source)
+    if source.startswith("cmd:"):
+        return BotCommand.of(source)
+    path = Path(source)
+    if _IMPORT_PATH.fullmatch(source) and not _exists(source):
+        return ImportedAgent.of(source)
+    if _exists(source) or path.suffix or len(path.parts) > 1 or "*" in source:
+        return StoredAgent(source)
+    raise unknown("agent", source, AGENT_NAMES)
+
+
+def files_of(*sources: AgentSource | None) -> list[Path]:
+    """The user's files that these agents are read from, and that no output may replace."""
+    specs = [parse_agent(source) for source in sources if source is not None]
+    return [path for spec in specs for path in spec.files() if _exists(path)]
+
+
+def default_rules(sources: Iterable[AgentSource | None], *, solo: bool = False) -> Rules:
+    """The rules for agents that were given none: those that their networks were trained for."""
+    specs = [parse_agent(source) for source in sources if source is not None]
+    trained_for = set(filter(None, (spec.own_rules() for spec in specs)))
+    if len(trained_for) > 1:
+        raise ValueError("These agents were trained for different rules. Choose some with --rules.")
+    return trained_for.pop() if trained_for else Rules.of("classic" if solo else "salvo")
+
+
+@dataclass(frozen=True)
+class AgentSpec(ABC):
+    """How to get an agent, in a form that can be sent to another process.
+
+    A new kind of name is a subclass, and a branch in `parse_agent`.
+
+    Attributes:
+        name: What results call the agent. A name or a path stays as the user wrote it.
+    """
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+    def make(self, rules: Rules, opponent: str | None = None, allow_pickle: bool = False) -> Agent:
+        """See `make_agent`."""
+        found: Agent = self._load(rules, opponent, allow_pickle)
+        if isinstance(found, type) or not callable(getattr(found, "act", None)):
+            raise ValueError(
+                f"{self.name!r} is not an agent: it gives {found!r:.80}, "
+                "where an object with act(view) is needed."
+            )
+        call_hook(found, "check_rules", rules)
+        return found
+
+    def files(self) -> list[Path]:
+        """The user's files that it may be read from."""
+        return []
+
+    def own_rules(self) -> Rules | None:
+        """The rules that it was trained for, if it is a user's network."""
+        return None
+
+    @property
+    def depends_on_opponent(self) -> bool:
+        return False
+
+    @abstractmethod
+    def _load(self, rules: Rules, opponent: str | None, allow_pickle: bool) -> Any: ...
+
+
+@dataclass(frozen=True)
+class AgentObject(AgentSpec):
+    """An agent that was given as itself."""
+
+    agent: object
+
+    def own_rules(self) -> Rules | None:
+        return _rules_of_network(self.agent)
+
+    def _load(self, *_: object) -> Any:
+        return self.agent
+
+
+class ShippedAgent(AgentSpec):
+    """One of `AGENT_NAMES`, in any letter case."""
+
+    @property
+    def depends_on_opponent(self) -> bool:
+        return self.name.lower() == "ppo"
+
+    def _load(self, rules: Rules, opponent: str | None, _allow_pickle: bool) -> Any:
+        if any(Path(self.name, sign).exists() for sign in SIGNS_OF_WEIGHTS):
+            advice = f"{self} is the shipped agent. For your folder, say ./{self}"
+            warnings.warn(advice, stacklevel=4)
+        name = _suitable_ppo(rules, opponent) if self.depends_on_opponent else self.name.lower()
+        if name in BASELINES:
+            return ScriptedAgent(BASELINES[name])
+        if name in LEVELS:
+            return SalvoAI(name)
+        if name in _CLASSES:
+            return pkgutil.resolve_name(_CLASSES[name])()
         return pkgutil.resolve_name(_LOAD_SHIPPED)(name)
-    if name in _CLASSES:
-        return pkgutil.resolve_name(_CLASSES[name])()
-    if given.startswith("cmd:"):
-        return pkgutil.resolve_name(_START_BOT)(given.removeprefix("cmd:"))
-    if _IMPORT_PATH.fullmatch(given) and not _exists(given):
-        return _import(given)
-    if _exists(given) or Path(given).suffix or len(Path(given).parts) > 1:
-        return _load(given, allow_pickle)
-    raise unknown("agent", given, AGENT_NAMES)
+
+
+class StoredAgent(AgentSpec):
+    """A path to a checkpoint, a run, a brain or a Stable-Baselines3 model."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.name)
+
+    @property
+    def exists(self) -> bool:
+        return _exists(self.name)
+
+    @property
+    def run(self) -> Path:
+        """The run's folder, whether it is given by itself or by one of its checkpoints."""
+        folder = self._checkpoint() or self.path
+        return folder.parent if folder.name in RUN_CHECKPOINTS else folder
+
+    def files(self) -> list[Path]:
+        if (checkpoint := self._checkpoint()) is None:
+            return [self.path]
+        folders = (checkpoint, *(self.run / name for name in RUN_CHECKPOINTS))
+        weights = [folder / name for folder in folders for name in (WEIGHTS, DESCRIPTION)]
+        return weights + [self.run / name for name in (RUN_CONFIG, RUN_LOG, _RUN_STATE)]
+
+    def own_rules(self) -> Rules | None:
+        folder = self._checkpoint()
+        return _rules_of_network(folder and pkgutil.resolve_name(_LOAD_CHECKPOINT)(folder))
+
+    def _checkpoint(self) -> Path | None:
+        if not self.exists:
+            return None
+        if self.path.is_dir():
+            return self.path
+        is_part = self.path.name in (WEIGHTS, DESCRIPTION) and self.path.with_name(WEIGHTS).exists()
+        return self.path.parent if is_part else None
+
+    def _load(self, _rules: Rules, _opponent: str | None, allow_pickle: bool) -> Any:
+        if not self.exists:
+            raise ValueError(f"There is no file or folder {self.name!r} to load an agent from.")
+        path, suffix = self.path, self.path.suffix.lower()
+        if suffix == ".zip":
+            if not allow_pickle:
+                raise ValueError(
+                    f"Loading {path} runs pickled code from the file. "
+                    "If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
+                )
+            return pkgutil.resolve_name(_LOAD_SB3_MODEL)(path)
+        is_brain = suffix == ".json" and not path.with_name(WEIGHTS).exists()
+        return pkgutil.resolve_name(_LOAD_BRAIN if is_brain else _LOAD_CHECKPOINT)(path)
+
+
+@dataclass(frozen=True)
+class ImportedAgent(AgentSpec):
+    """`module:attribute`: an agent, or a class or function that makes one without arguments.
+
+    Attributes:
+        from_script: What a name in `__main__` refers to. Another process has another `__main__`.
+    """
+
+    module: str
+    from_script: dict[str, object] = field(compare=False)
+
+    @classmethod
+    def of(cls, name: str) -> "ImportedAgent":
+        module, _, attribute = name.partition(":")
+        script = vars(sys.modules["__main__"]) if module == "__main__" else {}
+        outermost = attribute.partition(".")[0]
+        return cls(name, module, {outermost: script[outermost]} if outermost in script else {})
+
+    def files(self) -> list[Path]:
+        return [Path(self.module.replace(".", "/") + ".py")]
+
+    def _load(self, *_: object) -> Any:
+        vars(sys.modules["__main__"]).update(self.from_script)
+        if "" not in sys.path:  # A console script doesn't look in the working folder by itself.
+            sys.path.append("")
+        try:
+            found = pkgutil.resolve_name(self.name)
+        except (ImportError, AttributeError, SyntaxError) as error:
+            raise ValueError(f"Can't import the agent {self.name!r}: {error}.") from error
+        is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
+        try:
+            return found() if is_factory else found
+        except TypeError as error:
+            raise ValueError(f"Can't make an agent by calling {self}(): {error}.") from error
+
+
+@dataclass(frozen=True)
+class BotCommand(AgentSpec):
+    """`cmd:PROGRAM ARGS`.
+
+    Attributes:
+        paths: The words of the command that were files where it was given.
+    """
+
+    command: str
+    paths: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, name: str) -> "BotCommand":
+        command = name.removeprefix("cmd:")
+        try:
+            paths = [Path(word) for word in shlex.split(command) if _exists(word)]
+        except ValueError:  # The bot itself says what is wrong with its command.
+            paths = []
+        return cls(name, command, tuple(filter(Path.is_file, paths)))
+
+    def files(self) -> list[Path]:
+        return list(self.paths)
+
+    def _load(self, *_: object) -> Any:
+        for path in self.paths:  # Without one of them, the bot would only forfeit.
+            if not path.exists():
+                raise ValueError(
+                    f"{self} needs {path}, which a worker can't find. "
+                    "On a cluster, every node must have it at the same path."
+                )
+        return pkgutil.resolve_name(_START_BOT)(self.command)
 
 
 def _suitable_ppo(rules: Rules, opponent: str | None) -> str:
@@ -98,36 +310,10 @@ def _suitable_ppo(rules: Rules, opponent: str | None) -> str:
     return f"ppo-{level}" if level in LEVELS else "ppo-league"
 
 
-def _exists(path: str) -> bool:
+def _rules_of_network(agent: object) -> Rules | None:
+    rules = getattr(getattr(agent, "network", None), "rules", None)
+    return rules if isinstance(rules, Rules) else None
+
+
+def _exists(path: str | Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110  (Path.exists raises on a name that is too long.)
-
-
-def _load(given: str, allow_pickle: bool) -> Any:
-    if not _exists(given):
-        raise ValueError(f"There is no file or folder {given!r} to load an agent from.")
-    path = Path(given)
-    suffix = path.suffix.lower()
-    if suffix == ".zip":
-        if not allow_pickle:
-            raise ValueError(
-                f"Loading {path} runs pickled code from the file. "
-                "If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
-            )
-        return pkgutil.resolve_name(_LOAD_SB3_MODEL)(path)
-    is_brain = suffix == ".json" and not path.with_name("weights.safetensors").exists()
-    return pkgutil.resolve_name(_LOAD_BRAIN if is_brain else _LOAD_CHECKPOINT)(path)
-
-
-def _import(target: str) -> Any:
-    """An agent, or a class or function that makes one without arguments."""
-    if "" not in sys.path:  # A console script doesn't look in the working folder by itself.
-        sys.path.append("")
-    try:
-        found = pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(f"Can't import the agent {target!r}: {error}.") from error
-    is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
-    try:
-        return found() if is_factory else found
-    except TypeError as error:
-        raise ValueError(f"Can't make an agent by calling {target}(): {error}.") from error

@@ -1,17 +1,16 @@
 """`Games.play_out`: agents finish games that somebody else began."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
 from salvo_gym.engine.games import Games
-from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.registry import make_agent
+from salvo_gym.players.agent import learns
+from salvo_gym.players.registry import AgentSource, make_agent
 from salvo_gym.players.runner import Runner
 
 
-def play_out(games: Games, sources: Sequence[str | os.PathLike[str] | Agent]) -> None:
+def play_out(games: Games, sources: Sequence[AgentSource]) -> None:
     is_alone = games.solo and not games.hide_and_seek
     if len(sources) != 2 - is_alone:
         wanted = "one agent in solo play" if is_alone else "an agent for each of the two seats"

@@ -5,7 +5,7 @@ from PIL import Image
 
 from salvo_gym import Rules
 from salvo_gym.arena import evaluate
-from salvo_gym.arena.report.benchmark import default_agents, run_benchmark
+from salvo_gym.arena.benchmark import default_agents, run_benchmark
 from salvo_gym.arena.tables import Table, print_tables
 
 

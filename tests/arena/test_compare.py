@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from salvo_gym.arena import compare, evaluate, read_records
-from salvo_gym.arena.methods import Curve, curve_of, runs_of
-from salvo_gym.arena.report.curves import plot_curves
+from salvo_gym.arena.entrants.methods import runs_of
+from salvo_gym.arena.report.plots import plot_gaps, plot_scores
+from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
 from tests.arena.damage import SAMPLES
 from tests.arena.players import Learner
 
@@ -86,11 +87,96 @@ def test_a_folder_of_runs_is_one_method_and_names_stay_text(salvo, seeds, tmp_pa
     assert salvo("compare", seeds, "easy", "--report", "paper")[0] == 2
 
 
-def test_runs_of_different_recipes_are_pooled_only_by_a_pattern(seeds):
-    change_recipe(seeds / "seed-2", opponents={"easy": 2})
-    with pytest.raises(ValueError, match="seed-1 and seed-2 differ in 'opponents'"):
+@pytest.mark.parametrize("change", [{"opponents": {"easy": 2}}, {"start": "ppo-hard"}])
+def test_runs_that_differ_in_more_than_the_seed_never_pass_for_seeds(seeds, change):
+    assert compare([f"{seeds}/*"], games=1).notes == ()
+    change_recipe(seeds / "seed-2", **change)
+    difference = f"seed-1 and seed-2 differ in {next(iter(change))!r}"
+    with pytest.raises(ValueError, match=difference):
         compare([seeds, "easy"])
-    assert len(compare({"all": f"{seeds}/*"}, games=1).runs["all"]) == 2
+    for method in (f"{seeds}/*", f"{seeds}/*/best", sorted(seeds.iterdir())):
+        comparison = compare({"all": method}, games=1)
+        assert len(comparison.runs["all"]) == 2
+        assert f"all are not seeds of one method: {difference}" in str(comparison)
+        assert difference in comparison.to_json()["notes"][0]
+
+
+def test_stages_are_seeds_only_if_the_stages_that_they_start_from_are(tmp_path):
+    for seed in (1, 2):
+        for stage, start in (("first", None), ("last", f"moved/seed-{seed}/first/best")):
+            shutil.copytree(SAMPLES / "run-1", run := tmp_path / f"seed-{seed}" / stage)
+            change_recipe(run, seed=seed, start=start)
+    assert compare([f"{tmp_path}/*/last"], games=1).notes == ()
+    change_recipe(tmp_path / "seed-2/first", opponents={"easy": 2})
+    assert "differ in 'start'" in compare([f"{tmp_path}/*/last"], games=1).notes[0]
+
+
+def write_log(folder, text):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "progress.csv").write_bytes(text.encode())
+    return folder
+
+
+def test_curves_need_only_logs_and_replace_nothing_unasked(salvo, tmp_path, monkeypatch):
+    for seed in (1, 2):
+        write_log(tmp_path / f"own/seed-{seed}", f"games,gap\n10,{4 * seed}\n50,\n100,{seed}\n")
+    write_log(tmp_path / "lone", "games,gap\n10,3\n100,2\n")
+    words = ["compare", "own", "lone", "--name", "模型", "--name", "b", "--curves", "gap.png"]
+    status, _, errors = salvo(*words)
+    assert (status, errors.count("\n") <= 1) == (0, True)
+    assert (tmp_path / "gap.png").read_bytes().startswith(b"\x89PNG")
+    assert "--overwrite" in salvo(*words)[2]
+
+    figures = []
+    monkeypatch.setattr("salvo_gym.arena.report.plots.save", lambda drawn, _: figures.append(drawn))
+    assert salvo(*words, "--overwrite")[0] == 0
+    [panel], [legend] = figures[0].axes, figures[0].legends
+    assert [text.get_text() for text in legend.get_texts()] == [
+        "模型 (2 runs, with their range)",
+        "b",
+    ]
+    assert panel.lines[2].get_xydata().tolist() == [[10, 6], [100, 1.5]]
+    corners = set(map(tuple, panel.collections[0].get_paths()[0].vertices))
+    assert corners == {(10, 4), (10, 8), (100, 1), (100, 2)}
+
+
+@pytest.mark.parametrize(
+    ("gaps", "scale"),
+    [([3, 2], "linear"), ([3, 0.1], "log"), ([3, 0.1, 0], "symlog"), ([3, 0.1, -1], "linear")],
+)
+def test_the_scale_shows_every_gap(gaps, scale):
+    [panel] = plot_gaps({"a": [Curve(list(range(len(gaps))), gaps)]}).axes
+    low, high = panel.get_ylim()
+    assert (panel.get_yscale(), low <= min(gaps), high >= max(gaps)) == (scale, True, True)
+
+
+def test_a_report_has_the_gaps_that_runs_logged(seeds, tmp_path):
+    write_log(seeds / "seed-1", "games,gap\n10,3\n100,2\n")
+    compare([seeds], games=1, report=tmp_path / "paper")
+    assert {path.stem for path in tmp_path.glob("paper/*.png")} == {"curves", "gap"}
+
+
+def test_a_log_is_read_as_people_save_it(tmp_path):
+    text = "\ufeff\r\n Gap ,steps,GAMES\r\n0.5,1,2e2\r\n\r\n,2,250\r\nnan,3,260\r\n1.5,4,100,\r\n"
+    assert curve_of(write_log(tmp_path, text), GAPS) == ([100, 200], [1.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("log", "arguments", "message"),
+    [
+        ("games,gap\n1,\n", "a.png", "no gaps to draw"),
+        ("steps,gap\n1,2\n", "a.png", "one column called games"),
+        ("games,gap\n1,2\n2,low\n", "a.png", "line 3"),
+        ("games,gap\n1,000,2\n", "a.png", "more cells than the header"),
+        ("games,gap\n1,2\n", "a.csv", "must end in .png"),
+        ("games,gap\n1,2\n", "a.png hard", "hard has no gaps"),
+        ("games,gap\n1,2\n", "a.png --games 1000", "can't take --games"),
+    ],
+)
+def test_curves_that_cannot_be_drawn_are_refused(salvo, tmp_path, log, arguments, message):
+    own = write_log(tmp_path / "own", log)
+    status, _, errors = salvo("compare", "own", "--curves", *arguments.split())
+    assert (status, message in errors, list(tmp_path.iterdir())) == (2, True, [own])
 
 
 def test_a_quoted_pattern_may_start_at_the_home_folder(seeds, monkeypatch):
@@ -102,11 +188,11 @@ def test_a_leagues_curve_runs_through_its_rounds(tmp_path):
     for number in (1, 2, 10):
         (folder := tmp_path / f"round-{number}").mkdir()
         (folder / "progress.csv").write_text(f"steps,validation\n5,\n10,{number}\n")
-    assert curve_of(tmp_path) == ([10, 20, 30], [1, 2, 10])
+    assert curve_of(tmp_path, SCORES) == ([10, 20, 30], [1, 2, 10])
 
 
 def test_a_band_spans_the_steps_that_all_runs_reached():
-    figure = plot_curves({"_$a$": [Curve([0, 10], [0, 1]), Curve([0, 5, 20], [0.2, 0.7, 0.7])]})
+    figure = plot_scores({"_$a$": [Curve([0, 10], [0, 1]), Curve([0, 5, 20], [0.2, 0.7, 0.7])]})
     [panel], [legend] = figure.axes, figure.legends
     assert panel.lines[-1].get_xydata() == pytest.approx(np.array([[0, 0.1], [5, 0.6], [10, 0.85]]))
     top = panel.collections[0].get_paths()[0].vertices[:, 1].max()

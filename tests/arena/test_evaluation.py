@@ -8,7 +8,7 @@ from hypothesis import given
 
 from salvo_gym import Rules, SalvoAI, make_agent, random_fleet
 from salvo_gym.arena import evaluate, read_records
-from salvo_gym.arena.fleet_files import read_fleets
+from salvo_gym.arena.playing.fleet_files import read_fleets
 from tests.arena.damage import SAMPLES, SAVED_AS, damaged, refused_clearly, seeded
 from tests.arena.players import Crasher, Learner, Stubborn, Sweeper, named
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from salvo_gym.arena.intervals import ScoreSums, mean_of_runs, wilson
-from salvo_gym.arena.ratings import bradley_terry
+from salvo_gym.arena.statistics.intervals import ScoreSums, bradley_terry, mean_of_runs, wilson
 
 TRIALS = 1500
 A, B = range(1), range(1, 2)

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from salvo_gym import Game
-from salvo_gym.arena import evaluate, read_records, timed
+from salvo_gym.arena import evaluate, read_records
+from salvo_gym.arena.entrants import cpu_limit
 from salvo_gym.processes import ProcessTree
 from tests.arena.players import Learner, Sweeper
 
@@ -85,7 +86,7 @@ def test_a_thread_is_charged_to_the_player_that_started_it(tmp_path):
 
 @pytest.mark.slow
 def test_an_agent_that_sleeps_or_dies_forfeits(tmp_path, monkeypatch):
-    monkeypatch.setattr(timed, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(cpu_limit, "PATIENCE_SECONDS", 0)
     agent = Scripted(tmp_path, lambda: time.sleep(600), lambda: psutil.Process().kill())
     assert reasons(tmp_path, agent, games=2) == [
         "It didn't reply within 3 seconds.",

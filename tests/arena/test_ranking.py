@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from salvo_gym.arena.ratings import bradley_terry
+from salvo_gym.arena.statistics.intervals import bradley_terry
 from salvo_gym.arena.tournament.bracket import bracket_size, double_elimination
 
 

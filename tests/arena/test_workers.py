@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from salvo_gym.arena import evaluate, run_tournament
-from salvo_gym.arena.workers import run_tasks
+from salvo_gym.arena.workers.pool import run_tasks
 from tests.arena.players import Learner, Sweeper, named
 
 CELL = """

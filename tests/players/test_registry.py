@@ -1,5 +1,6 @@
 """Agents by name, and how the package calls them."""
 
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from salvo_gym import Agent, Fire, Game, SalvoAI, make_agent
+from salvo_gym import Agent, Fire, Game, Rules, SalvoAI, make_agent
 from salvo_gym.players.agent import choose_actions
-from salvo_gym.players.registry import AGENT_NAMES
+from salvo_gym.players.registry import AGENT_NAMES, files_of, parse_agent
 
 MODULE = """
 class Corner:
@@ -121,3 +122,20 @@ def test_a_folder_named_like_a_shipped_agent_is_not_taken_for_it(tmp_path, monke
         assert make_agent("hard", "mini").level == "hard"
     for path in ("./hard", Path("hard")):
         assert make_agent(path, "mini").network.shape.width == 4
+
+
+@pytest.mark.usefixtures("own_module")
+@pytest.mark.parametrize(
+    ("name", "kind", "files"),
+    [
+        ("Hard", "SalvoAI", []),
+        ("my_agents:Corner", "Corner", ["my_agents.py"]),
+        ("cmd:cat 'my_agents.py' .", "ExternalBot", ["my_agents.py"]),
+        ("brain.json", "Brain", ["brain.json"]),
+    ],
+)
+def test_a_parsed_name_can_be_shown_sent_and_made(name, kind, files):
+    shutil.copy(Path(__file__).parents[1] / "samples" / "brain-1.json", "brain.json")
+    spec = pickle.loads(pickle.dumps(parse_agent(name)))
+    assert (str(spec), files_of(name)) == (name, list(map(Path, files)))
+    assert type(spec.make(Rules.of("salvo"))).__name__ == kind

@@ -1,108 +1,154 @@
-"""Many agents against SalvoAI's levels and, in the full version, against much else."""
+"""A benchmark as tables, and a full one as a folder of JSON, Markdown and plots."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations, product
-from typing import Any, TypeAlias
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
 
 import salvo_gym
-from salvo_gym.arena.entrants import Entrant, named
-from salvo_gym.arena.evaluation import evaluate_pairings, pairing_of
-from salvo_gym.arena.pairing import Pairing
-from salvo_gym.arena.result import Evaluation
-from salvo_gym.arena.series import Spread
-from salvo_gym.engine.rules import Rules
-from salvo_gym.players.registry import PPO_NAMES
-from salvo_gym.players.scripted.style import BASELINES, LEVELS
+from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark, Evaluation, Section
+from salvo_gym.arena.tables import Table, rate_text
+from salvo_gym.files import check_distinct, check_writable, write_json, write_text
+from salvo_gym.players.scripted.style import LEVELS
 
-FORMAT = 1
-UNUSUAL_FLEETS = ("edges", "clustered", "spaced")
-
-# Evaluations by agent and opponent.
-Section: TypeAlias = Mapping[tuple[str, str], Evaluation]
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    """The evaluations of a benchmark, each of `games` games.
-
-    Attributes:
-        sections: `"levels"`; in a full benchmark also `"each_other"`, one for each style of
-            unusual fleets, and `"no_reposition"` if the rules have one.
-    """
-
-    agents: tuple[str, ...]
-    rules: Rules
-    games: int
-    seed: int
-    sections: Mapping[str, Section]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "version": salvo_gym.__version__,
-            "agents": list(self.agents),
-            "rules": self.rules.to_json(),
-            "games": self.games,
-            "seed": self.seed,
-            "sections": {
-                name: [_with_counts(evaluation) for evaluation in section.values()]
-                for name, section in self.sections.items()
-            },
-        }
+_JSON, _MARKDOWN = "report.json", "report.md"
+_PLOTS = ("levels.png", "turns.png", "habits.png")
+_TITLES = {
+    "levels": "Against SalvoAI",
+    "no_reposition": "Against SalvoAI, with the reposition masked for both sides",
+    "edges": "Against SalvoAI, whose ships lie along the edges",
+    "clustered": "Against SalvoAI, whose ships are clustered",
+    "spaced": "Against SalvoAI, whose ships don't touch",
+}
 
 
-def run_benchmark(
-    agents: Sequence[str] | None = None,
-    *,
-    rules: str | Rules = "salvo",
-    games: int = 500,
-    seed: int = 0,
-    full: bool = False,
-    workers: int = 1,
-    ray: str | None = None,
-    progress: bool = False,
-    allow_pickle: bool = False,
-) -> Benchmark:
-    """Each figure in `"levels"` is what `evaluate` gives with the same games and seed."""
-    rules = Rules.of(rules)
-    names = tuple(named(default_agents(rules) if agents is None else agents, fewest=1))
-    entrants = {name: Entrant(name, allow_pickle) for name in (*names, *LEVELS)}
-
-    def pairing(agent: str, opponent: str) -> Pairing:
-        return pairing_of((entrants[agent], entrants[opponent]), rules, games, seed)
-
-    levels = [pairing(*pair) for pair in product(names, LEVELS)]
-    plan = {"levels": levels}
-    if full:
-        plan["each_other"] = [pairing(*pair) for pair in combinations(names, 2)]
-        if rules.reposition:
-            plan["no_reposition"] = [replace(each, masks_reposition=True) for each in levels]
-        for style in UNUSUAL_FLEETS:
-            plan[style] = [replace(each, enemy_style=style) for each in levels]
-
-    distinct = list(dict.fromkeys(each for section in plan.values() for each in section))
-    evaluations = evaluate_pairings(distinct, Spread(workers, ray, progress))
-    results = dict(zip(distinct, evaluations, strict=True))
-    sections = {
-        name: {(each.names[0], each.names[1]): results[each] for each in section}
-        for name, section in plan.items()
-    }
-    return Benchmark(names, rules, games, seed, sections)
+def check_report_folder(folder: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
+    """Find out that a report can't be written before its games are played."""
+    paths = [folder / name for name in (_JSON, _MARKDOWN, *_PLOTS)]
+    check_distinct(*paths, inputs=inputs)
+    for path in paths:
+        check_writable(path, overwrite=overwrite)
 
 
-def default_agents(rules: Rules) -> list[str]:
-    """The PPO agents that were trained for these rules, and the compiled players."""
-    trained = {
-        Rules.of("salvo"): [name for name in PPO_NAMES if name != "ppo-classic"],
-        Rules.of("classic"): ["ppo-classic"],
-    }
-    return [*trained.get(rules, []), *BASELINES, *LEVELS]
+def write_report(folder: Path, benchmark: Benchmark) -> Path:
+    """Write the report, and return the page to open."""
+    from salvo_gym.arena.report import plots  # Importing matplotlib takes half a second.
+
+    write_json(folder / _JSON, benchmark.to_json())
+    drawings = (plots.plot_levels, plots.plot_turns, plots.plot_habits)
+    for name, plot in zip(_PLOTS, drawings, strict=True):
+        plots.save(plot(benchmark), folder / name)
+    write_text(folder / _MARKDOWN, _markdown(benchmark))
+    return folder / _MARKDOWN
 
 
-def _with_counts(evaluation: Evaluation) -> dict[str, Any]:
-    counts = {}
-    for name in ("turns", "pings", "repositions", "moved_ships"):
-        counter = getattr(evaluation.tally, name)
-        counts[name] = [counter[index] for index in range(max(counter, default=-1) + 1)]
-    return evaluation.to_json() | {"counts": counts}
+def _markdown(benchmark: Benchmark) -> str:
+    usual, *unusual = _level_tables(benchmark)
+    parts = [
+        "# Salvo benchmark",
+        f"Salvo {salvo_gym.__version__}, seed {benchmark.seed}, "
+        f"rules `{json.dumps(benchmark.rules.to_json())}`. Every count is in [{_JSON}]({_JSON}).",
+        usual.to_markdown(),
+        "![Win rates against each level](levels.png)",
+        _cross_table(benchmark).to_markdown(),
+        _turns_table(benchmark).to_markdown(),
+        "![The distribution of turns](turns.png)",
+        _habits_table(benchmark).to_markdown(),
+        "![Pings and repositions by turn](habits.png)",
+        *(table.to_markdown() for table in unusual),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def summary_table(benchmark: Benchmark) -> Table:
+    """The games against the three levels, narrow enough for a terminal."""
+    section = benchmark.sections["levels"]
+    rows = [
+        [agent if level == next(iter(LEVELS)) else "", level, *_figures(result)]
+        for (agent, level), result in section.items()
+    ]
+    header = ["agent", "against", "win rate (95% interval)", "mean turns"]
+    return Table(_TITLES["levels"], header, rows, _note(benchmark, section), labels=2)
+
+
+def _level_tables(benchmark: Benchmark) -> list[Table]:
+    """A wide table for each section that was played against the three levels."""
+    header = ["agent", *(word for level in LEVELS for word in (level, "turns"))]
+    tables = []
+    for name, title in _TITLES.items():
+        if section := benchmark.sections.get(name):
+            rows = [
+                [agent, *(text for level in LEVELS for text in _figures(section[agent, level]))]
+                for agent in benchmark.agents
+            ]
+            note = f"Win rate (95% interval) and mean turns. {_note(benchmark, section)}"
+            tables.append(Table(title, header, rows, note))
+    return tables
+
+
+def _cross_table(benchmark: Benchmark) -> Table:
+    cells = {}
+    for (agent, opponent), result in benchmark.sections["each_other"].items():
+        low, high = result.win_rate_ci95
+        cells[agent, opponent] = rate_text(result.win_rate, (low, high))
+        cells[opponent, agent] = rate_text(1 - result.win_rate, (1 - high, 1 - low))
+    agents = benchmark.agents
+    rows = [[row, *(cells.get((row, column), "") for column in agents)] for row in agents]
+    note = f"The row's win rate (95% interval), over {benchmark.games:,} games for each pair."
+    return Table("Against each other", ["agent", *agents], rows, note)
+
+
+def _turns_table(benchmark: Benchmark) -> Table:
+    shares = (0.05, 0.25, 0.5, 0.75, 0.95)
+    rows = []
+    for agent in benchmark.agents:
+        turns = benchmark.sections["levels"][agent, YARDSTICK].tally.turns
+        rows.append([agent, *(_quantile(turns, share) for share in shares)])
+    note = (
+        f"Percentiles of the agent's turns in {benchmark.games:,} games against {YARDSTICK}. "
+        "A game that it loses is cut short."
+    )
+    return Table("Turns", ["agent", *(f"{share:.0%}" for share in shares)], rows, note)
+
+
+def _habits_table(benchmark: Benchmark) -> Table:
+    rows = []
+    for agent in benchmark.agents:
+        tally = benchmark.sections["levels"][agent, YARDSTICK].tally
+        moved = tally.moved_ships
+        favourite = max(sorted(moved), key=lambda ship: moved[ship], default=None)
+        rows.append(
+            [
+                agent,
+                f"{tally.pings.total() / tally.games:.1f}",
+                _quantile(tally.pings, 0.5),
+                f"{moved.total():,}",
+                _quantile(tally.repositions, 0.5),
+                ""
+                if favourite is None
+                else f"{benchmark.rules.ship_names[favourite]} ({moved[favourite]:,})",
+            ]
+        )
+    header = ["agent", "pings a game", "median turn", "repositions", "median turn", "most moved"]
+    note = f"Over {benchmark.games:,} games against {YARDSTICK}."
+    return Table("Sonar and reposition", header, rows, note)
+
+
+def _figures(result: Evaluation) -> list[str]:
+    return [rate_text(result.win_rate, result.win_rate_ci95), f"{result.mean_turns:.1f}"]
+
+
+def _note(benchmark: Benchmark, section: Section) -> str:
+    illegal = sum(result.illegal_actions for result in section.values())
+    forfeits = sum(r.tally.forfeits + r.tally.opponent_forfeits for r in section.values())
+    return f"{benchmark.games:,} games each. Illegal actions: {illegal:,}. Forfeits: {forfeits:,}."
+
+
+def _quantile(counts: Counter[int], share: float) -> str:
+    """The lowest value that `share` of the counts don't exceed; blank if there are none."""
+    seen = 0
+    for value in sorted(counts):
+        seen += counts[value]
+        if seen >= share * counts.total():
+            return str(value)
+    return ""

@@ -1,18 +1,59 @@
-"""A full benchmark's figures as pictures."""
+"""Learning curves, and a full benchmark's figures, as pictures."""
 
-from collections.abc import Iterator, Sequence
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+from numpy.typing import NDArray
 
-from salvo_gym.arena.report.benchmark import Benchmark
-from salvo_gym.arena.report.benchmark_tables import YARDSTICK
-from salvo_gym.arena.tally import Tally
+from salvo_gym.arena.playing.series import Tally
+from salvo_gym.arena.statistics.curves import Curve
+from salvo_gym.arena.statistics.intervals import mean_of_runs
+from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark
+from salvo_gym.files import replacing
 from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.text import printable
 
-_LABEL_LIMIT = 30
+_AXIS_LABEL_LIMIT, _LEGEND_LIMIT = 30, 60
+_MAX_POINTS = 500
+_LOG_SPAN = 10  # An axis of gaps or games is logarithmic if its values differ by this factor.
+
+
+def save(figure: Figure, *paths: Path) -> None:
+    """In the formats that the names end in. Characters that the font lacks get one plain note."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing")
+        for path in paths:
+            with replacing(path) as file:
+                figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
+    if caught:
+        print(f"Note on {paths[0]}: {caught[0].message}", file=sys.stderr)
+
+
+def plot_scores(methods: Mapping[str, Sequence[Curve]]) -> Figure:
+    """Validation scores, with the 95% interval of each method's mean."""
+    figure, panel = _plot_curves(methods, _interval, "the mean's 95% interval")
+    panel.set(xlabel="training steps", ylabel="validation score")
+    return figure
+
+
+def plot_gaps(methods: Mapping[str, Sequence[Curve]]) -> Figure:
+    """Exploitability, with the range of each method's runs."""
+    figure, panel = _plot_curves(methods, _extremes, "their range")
+    panel.set(xlabel="games played", ylabel="gap, in turns (0 at equilibrium)")
+    games, gaps = np.hstack([curve for curves in methods.values() for curve in curves])
+    _choose_scale(panel.set_xscale, games)
+    _choose_scale(panel.set_yscale, gaps)
+    panel.autoscale()
+    panel.xaxis.set_major_formatter(EngFormatter())
+    panel.yaxis.set_major_formatter("{x:g}")
+    panel.grid(alpha=0.3)
+    return figure
 
 
 def plot_levels(benchmark: Benchmark) -> Figure:
@@ -72,6 +113,61 @@ def _panels(benchmark: Benchmark, titles: Sequence[str]) -> tuple[Figure, list[A
         panel.set_yticks(np.arange(rows) + 0.5, minor=True)
         panel.tick_params(axis="y", which="both", length=0)
         panel.grid(axis="y", which="minor", alpha=0.4)
-    labels = [printable(agent)[-_LABEL_LIMIT:] for agent in benchmark.agents]
+    labels = [printable(agent)[-_AXIS_LABEL_LIMIT:] for agent in benchmark.agents]
     panels[0].set_yticks(range(rows), labels, parse_math=False)
     return figure, panels
+
+
+def _plot_curves(
+    methods: Mapping[str, Sequence[Curve]],
+    band: Callable[[NDArray[np.float64]], tuple[float, float]],
+    band_name: str,
+) -> tuple[Figure, Axes]:
+    """Each run as a faint line, under its method's mean and a band around that."""
+    figure = Figure(figsize=(6.4, 4 + 0.2 * len(methods)), layout="constrained")
+    panel = figure.subplots()
+    for index, curves in enumerate(methods.values()):
+        colour = f"C{index}"
+        for curve in curves:
+            panel.plot(*curve, ".-", color=colour, lw=0.5, ms=2, alpha=0.4)
+        times = _shared_times(curves)
+        values = np.array([np.interp(times, *curve) for curve in curves])
+        panel.plot(times, values.mean(axis=0), color=colour, label="mean")
+        if len(curves) > 1 and len(times):
+            low, high = np.array([band(column) for column in values.T]).T
+            panel.fill_between(times, low, high, color=colour, alpha=0.2, lw=0)
+    panel.xaxis.set_major_formatter(EngFormatter())
+    legend = figure.legend(loc="outside upper left", frameon=False)
+    # As labels, names that begin with "_" would be left out, and those with "$" typeset.
+    for text, (name, curves) in zip(legend.get_texts(), methods.items(), strict=True):
+        runs = f" ({len(curves)} runs, with {band_name})" * (len(curves) > 1)
+        text.set(text=printable(name)[-_LEGEND_LIMIT:] + runs, parse_math=False)
+    return figure, panel
+
+
+def _shared_times(curves: Sequence[Curve]) -> NDArray[np.float64]:
+    """Where any run was measured, within the stretch that all of them cover."""
+    times = np.unique(np.concatenate([curve.times for curve in curves]))
+    first, last = max(c.times[0] for c in curves), min(c.times[-1] for c in curves)
+    times = times[(first <= times) & (times <= last)]
+    kept = np.linspace(0, len(times) - 1, min(len(times), _MAX_POINTS)).round().astype(int)
+    return np.asarray(times[kept])
+
+
+def _interval(values: NDArray[np.float64]) -> tuple[float, float]:
+    return mean_of_runs(values)[1:]
+
+
+def _extremes(values: NDArray[np.float64]) -> tuple[float, float]:
+    return values.min(), values.max()
+
+
+def _choose_scale(set_scale: Callable[..., None], values: NDArray[np.float64]) -> None:
+    """A log scale for values that span a wide range. A short linear stretch leads to any 0."""
+    least = min(values[values > 0], default=np.inf)
+    if values.max() < _LOG_SPAN * least or values.min() < 0:
+        return
+    if values.min() > 0:
+        set_scale("log")
+    else:
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.3)

@@ -7,8 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from salvo_gym.arena.games import play_games
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.playing.pairing import Pairing, play_games
 from salvo_gym.arena.records import Record
 
 ROUND_ROBIN = "round robin"

@@ -7,19 +7,19 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant, check_cpu_limit, named, weights_of
-from salvo_gym.arena.pairing import ANY_FAILURE, Pairing
+from salvo_gym.arena.entrants.cpu_limit import check_cpu_limit
+from salvo_gym.arena.entrants.entrant import Entrant, named, weights_of
+from salvo_gym.arena.playing.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.arena.sources import AgentSource, default_rules
 from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
-from salvo_gym.arena.tournament.ledger import open_ledger
+from salvo_gym.arena.tournament.folder import open_folder
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_match
 from salvo_gym.arena.tournament.standings import Tournament, rank
-from salvo_gym.arena.workers import worker_pool
+from salvo_gym.arena.workers.pool import worker_pool
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
-from salvo_gym.players.registry import RELEASED_PPO_NAMES
+from salvo_gym.players.registry import RELEASED_PPO_NAMES, AgentSource, default_rules
 
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
 COMPETITION_CPU_LIMIT = 1.0
@@ -71,7 +71,7 @@ def run_tournament(
         progress_bar(
             "Matches", len(round_robin) + 2 * qualifiers - 2, is_shown=progress
         ) as advance,
-        open_ledger(
+        open_folder(
             Path(folder),
             seed,
             agents=names,
@@ -79,18 +79,18 @@ def run_tournament(
             games=games,
             cpu_limit=cpu_limit,
             weights=weights,
-        ) as ledger,
+        ) as stored,
     ):
-        if ledger.settings.weights is None:  # It began when these names meant the first weights.
+        if stored.settings.weights is None:  # It began when these names meant the first weights.
             for name in names:
                 if (first := f"{name.lower()}-v0") in RELEASED_PPO_NAMES:
                     entrants[name] = enter(first, name=name)
         if progress:
-            print(ledger.status(), file=sys.stderr)
+            print(stored.status(), file=sys.stderr)
 
         def fixture(number: int, name: str, pair: Pair) -> Fixture:
             # Boards differ from match to match, so that no agent can learn them.
-            match_seed = derive_seed(ledger.settings.seed, number)
+            match_seed = derive_seed(stored.settings.seed, number)
             players = entrants[pair[0]], entrants[pair[1]]
             return Fixture(
                 number, name, Pairing(players, rules, games, match_seed, fouls=ANY_FAILURE)
@@ -99,20 +99,20 @@ def run_tournament(
         def play_round(name: str, pairs: list[Pair]) -> list[Pair]:
             numbered = enumerate(pairs, len(matches) + 1)
             fixtures = [fixture(number, name, pair) for number, pair in numbered]
-            unplayed = [each for each in fixtures if not ledger.find(each)]
+            unplayed = [each for each in fixtures if not stored.find(each)]
             advance(len(fixtures) - len(unplayed))
             for match, records in run(unplayed):
-                ledger.add(match, records)
+                stored.add(match, records)
                 advance(1)
-            results = list(filter(None, map(ledger.find, fixtures)))
+            results = list(filter(None, map(stored.find, fixtures)))
             matches.extend(results)
             return [(match.winner, match.loser) for match in results]
 
         play_round(ROUND_ROBIN, round_robin)
         standings = rank(names, matches)
         champion = double_elimination([each.agent for each in standings[:qualifiers]], play_round)
-        tournament = Tournament(ledger.settings, standings, matches, champion)
-        ledger.write_results(tournament.to_json())
+        tournament = Tournament(stored.settings, standings, matches, champion)
+        stored.write_results(tournament.to_json())
     return tournament
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import salvo_gym
-from salvo_gym.arena.ratings import bradley_terry
+from salvo_gym.arena.statistics.intervals import bradley_terry
 from salvo_gym.arena.tables import Table
-from salvo_gym.arena.tournament.ledger import Settings
+from salvo_gym.arena.tournament.folder import Settings
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Match
 
 FORMAT = 1

@@ -8,9 +8,9 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import TypeVar
 
-from salvo_gym.arena.cluster import ray_cluster
-from salvo_gym.arena.packing import pack
-from salvo_gym.arena.remote import ProcessDiedError, RemoteFunction
+from salvo_gym.arena.workers.cluster import ray_cluster
+from salvo_gym.arena.workers.packing import pack
+from salvo_gym.arena.workers.process import ProcessDiedError, RemoteFunction
 from salvo_gym.engine.errors import whole_number
 
 Task = TypeVar("Task")

@@ -43,7 +43,7 @@ class _State(BaseModel):
 
 
 @contextmanager
-def open_ledger(folder: Path, seed: int | None, **settings: Any) -> Iterator["Ledger"]:
+def open_folder(folder: Path, seed: int | None, **settings: Any) -> Iterator["TournamentFolder"]:
     """While it is open, no other process can play in the folder."""
     check_writable(folder / STATE, overwrite=True)
     folder.mkdir(parents=True, exist_ok=True)
@@ -52,10 +52,10 @@ def open_ledger(folder: Path, seed: int | None, **settings: Any) -> Iterator["Le
     except Timeout:
         raise ValueError(f"Another tournament is being played in {folder}.") from None
     with lock:
-        yield Ledger(folder, seed, **settings)
+        yield TournamentFolder(folder, seed, **settings)
 
 
-class Ledger:
+class TournamentFolder:
     """Continues the tournament in `folder`, or starts one. A seed of `None` is drawn, or kept."""
 
     def __init__(self, folder: Path, seed: int | None, **settings: Any) -> None:

@@ -2,28 +2,24 @@
 
 import os
 import pickle
-import sys
 import uuid
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
-from numbers import Real
 from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
-from salvo_gym.arena.packing import pack
-from salvo_gym.arena.sources import AgentSource, files_of, name_of
-from salvo_gym.arena.timed import TimedAgent, untimed
+from salvo_gym.arena.entrants.cpu_limit import TimedAgent, check_cpu_limit, untimed
+from salvo_gym.arena.workers.packing import pack
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
 from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.placing import places_fleets
-from salvo_gym.players.registry import make_agent
+from salvo_gym.players.registry import AgentObject, AgentSource, parse_agent
 from salvo_gym.players.scripted.agent import is_compiled
 
 Source = TypeVar("Source")
 
 MAX_AGENTS = 64
-MAX_CPU_LIMIT = 86_400
 
 
 class Entrant:
@@ -33,7 +29,7 @@ class Entrant:
         source: Anything that `make_agent` takes.
         allow_pickle: Whether that may be a Stable-Baselines3 `.zip`.
         name: What results call it, if not what it is given as.
-        cpu_limit: Its CPU seconds for a game.
+        cpu_limit: Its CPU seconds for a game, or 0 for no limit.
         is_reused: Whether it plays several matches. An object that learns then plays each as a
             fresh copy, so that no result depends on which worker had which match.
     """
@@ -47,14 +43,11 @@ class Entrant:
         cpu_limit: float | None = None,
         is_reused: bool = False,
     ) -> None:
-        self.source = source
-        self.name = name_of(source) if name is None else name
+        self.spec = parse_agent(source)
+        self.name = self.spec.name if name is None else name
         self._allow_pickle = allow_pickle
-        self._cpu_limit = cpu_limit
-        self._is_reused = is_reused or cpu_limit is not None  # A warm-up game is a match too.
-        # A bot without its files would only forfeit. Other agents say that theirs are missing.
-        self._files = files_of(source) if name_of(source).startswith("cmd:") else []
-        self._from_script = _script_definition(source)
+        self._cpu_limit = check_cpu_limit(cpu_limit)
+        self._is_reused = is_reused or bool(self._cpu_limit)  # A warm-up game is a match too.
         # The cache's key. A name won't do: the file behind it may change between two evaluations.
         self._token = uuid.uuid4()
 
@@ -79,23 +72,16 @@ class Entrant:
 
     def _load_untimed(self, rules: Rules, opponent: str | None) -> Agent:
         """One that learns is made anew for each match."""
-        if not isinstance(self.source, str | os.PathLike):
-            is_copied = self._is_reused and learns(self.source)
-            return make_agent(pickle.loads(pack(self.source)) if is_copied else self.source, rules)
-        if name_of(self.source).lower() != "ppo":  # Only this name depends on the opponent.
-            opponent = None
+        if isinstance(self.spec, AgentObject):
+            is_copied = self._is_reused and learns(self.spec.agent)
+            spec: AgentObject = pickle.loads(pack(self.spec)) if is_copied else self.spec
+            return spec.make(rules)
+        opponent = opponent if self.spec.depends_on_opponent else None
         shared = _make_once(self, rules, opponent)
         return self._make(rules, opponent) if learns(shared) else shared
 
     def _make(self, rules: Rules, opponent: str | None) -> Agent:
-        for path in self._files:
-            if not path.exists():
-                raise ValueError(
-                    f"{self.name} needs {path}, which a worker can't find. "
-                    "On a cluster, every node must have it at the same path."
-                )
-        vars(sys.modules["__main__"]).update(self._from_script)
-        return make_agent(self.source, rules, opponent=opponent, allow_pickle=self._allow_pickle)
+        return self.spec.make(rules, opponent, self._allow_pickle)
 
 
 _make_once = lru_cache(maxsize=MAX_AGENTS)(Entrant._make)
@@ -111,7 +97,7 @@ def named(agents: Sequence[Source] | Mapping[str, Source], fewest: int) -> dict[
         if not all(isinstance(name, str) for name in agents):
             raise ValueError(f"The agents' names must be strings, not {list(agents)!r:.80}.")
         return dict(agents)
-    names = [name_of(agent) for agent in agents]
+    names = [parse_agent(agent).name for agent in agents]
     by_name: dict[str, Source] = {}
     for index, (name, agent) in enumerate(zip(names, agents, strict=True)):
         if names.count(name) > 1 and not isinstance(agent, str | os.PathLike):
@@ -126,20 +112,3 @@ def weights_of(agent: Agent) -> str | None:
     """The checksum that tells a network's weights from others of the same name."""
     checksum = getattr(untimed(agent), "weights_checksum", None)
     return checksum if isinstance(checksum, str) else None
-
-
-def check_cpu_limit(seconds: float | None) -> float | None:
-    """The limit, or `None` for none, which 0 also asks for."""
-    if seconds is None:
-        return None
-    if not isinstance(seconds, Real) or not 0 <= float(seconds) <= MAX_CPU_LIMIT:
-        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {seconds!r}.")
-    return float(seconds) or None
-
-
-def _script_definition(source: AgentSource) -> dict[str, object]:
-    """What `"__main__:attribute"` refers to. Another process has another `__main__`."""
-    if not isinstance(source, str) or not source.startswith("__main__:"):
-        return {}
-    name = source.removeprefix("__main__:").partition(".")[0]
-    return {key: value for key, value in vars(sys.modules["__main__"]).items() if key == name}

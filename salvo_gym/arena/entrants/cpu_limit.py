@@ -8,22 +8,25 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property, partial
+from numbers import Real
 from typing import TypeVar, cast
 
 from salvo_gym.agents.external.agent import MAX_HANGS
-from salvo_gym.arena.packing import pack
-from salvo_gym.arena.remote import RemoteFunction
-from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.arena.workers.packing import pack
+from salvo_gym.arena.workers.process import RemoteFunction
+from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
-from salvo_gym.players.agent import Agent, call_hook, choose_actions, prefers_batches
+from salvo_gym.players.agent import Agent, call_hook, choose_actions
+from salvo_gym.players.placing import choose_fleets
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
 from salvo_gym.processes import POLL_SECONDS
 
 Result = TypeVar("Result")
 
+MAX_CPU_LIMIT = 86_400
 SET_UP_SECONDS = 60.0  # Of CPU, to load the agent and warm it up, and again for `start_match`.
 PATIENCE_SECONDS = 60.0  # On the wall clock, for one call, on top of ten times the CPU allowed.
 
@@ -122,6 +125,15 @@ class TimedAgent:
         self._remote = None
 
 
+def check_cpu_limit(seconds: float | None) -> float | None:
+    """The limit, or `None` for none, which 0 also asks for."""
+    if seconds is None:
+        return None
+    if not isinstance(seconds, Real) or not 0 <= float(seconds) <= MAX_CPU_LIMIT:
+        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {seconds!r}.")
+    return float(seconds) or None
+
+
 def untimed(agent: Agent) -> Agent:
     return agent.agent if isinstance(agent, TimedAgent) else agent
 
@@ -154,11 +166,7 @@ class _Seat:
         call_hook(self._agent, "start_match", rules)
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
-        if prefers_batches(self._agent, "place_fleet", "place_fleets"):
-            [fleet] = call_hook(self._agent, "place_fleets", rules, [seed])
-        else:
-            fleet = call_hook(self._agent, "place_fleet", rules, seed)
-        return None if fleet is None else check_fleet(rules, fleet)
+        return choose_fleets(self._agent, rules, [seed])[0]
 
     def act(self, view: View) -> int:
         return int(choose_actions(self._agent, view.as_batch())[0])

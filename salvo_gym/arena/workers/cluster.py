@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from salvo_gym.arena.packing import pack
+from salvo_gym.arena.workers.packing import pack
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import IO, Generic, TypeVar
 
-from salvo_gym.arena.packing import check_not_importing_script, pack
+from salvo_gym.arena.workers.packing import check_not_importing_script, pack
 from salvo_gym.processes import ProcessTree
 
 Argument = TypeVar("Argument")

@@ -1,4 +1,4 @@
-"""A comparison as files: JSON, Markdown, LaTeX, a CSV row for each game, and a plot."""
+"""A comparison as files: JSON, Markdown, LaTeX, a CSV row for each game, and plots."""
 
 import csv
 import io
@@ -6,15 +6,18 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain, product
 from pathlib import Path
 
-from salvo_gym.arena.comparison import Comparison
-from salvo_gym.arena.methods import curve_of
-from salvo_gym.arena.pairing import Pairing
-from salvo_gym.arena.series import Outcome
-from salvo_gym.arena.sources import AgentSource, name_of
+from salvo_gym.arena.entrants.entrant import named
+from salvo_gym.arena.entrants.methods import SIGNS_OF_RUN, MethodSource, pooling_notes, runs_of
+from salvo_gym.arena.playing.pairing import Pairing
+from salvo_gym.arena.playing.series import Outcome
+from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
+from salvo_gym.arena.statistics.results import Comparison
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.files import check_distinct, check_writable, replacing, write_text
+from salvo_gym.players.registry import RUN_LOG, AgentSource, parse_agent
 from salvo_gym.text import printable
 
 _WRITERS: dict[str, Callable[[Comparison], str]] = {
@@ -24,7 +27,21 @@ _WRITERS: dict[str, Callable[[Comparison], str]] = {
 }
 _CSV = ".csv"
 _REPORT = (*(f"comparison{suffix}" for suffix in _WRITERS), f"games{_CSV}")
-_PLOTS = ("curves.png", "curves.pdf")
+_PLOTS = {SCORES: ("curves.png", "curves.pdf"), GAPS: ("gap.png", "gap.pdf")}
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+def draw_gaps(
+    methods: Sequence[AgentSource] | Mapping[str, MethodSource], path: Path, *, overwrite: bool
+) -> tuple[str, ...]:
+    """Plot the gaps that runs logged, which need no agent. Return the notes on their pooling."""
+    if path.suffix.lower() not in _PICTURES:
+        raise ValueError(f"{path} must end in .png, .pdf or .svg, to say its format.")
+    check_writable(path, overwrite=overwrite)
+    signs = (*SIGNS_OF_RUN, RUN_LOG)
+    runs = {name: runs_of(method, signs) for name, method in named(methods, fewest=1).items()}
+    _draw(GAPS, {name: list(map(_gaps_of, method)) for name, method in runs.items()}, [path])
+    return pooling_notes(runs)
 
 
 class ComparisonFiles:
@@ -37,19 +54,19 @@ class ComparisonFiles:
         report: str | os.PathLike[str] | None,
     ) -> None:
         self._labels = [
-            (_cell(name), number, _cell(name_of(run)))
+            (_cell(name), number, _cell(parse_agent(run).name))
             for name, method in runs.items()
             for number, run in enumerate(method, 1)
         ]
         self._paths = [Path(out)] if isinstance(out, str | os.PathLike) else list(map(Path, out))
-        self._curves = {}
-        self._plots = []
+        self._curves: dict[tuple[str, str], dict[str, list[Curve]]] = {}
+        self._plots: dict[tuple[str, str], list[Path]] = {}
         if report is not None:
             self._paths += [Path(report, name) for name in _REPORT]
-            for name, method in runs.items():
-                if curves := list(filter(None, map(curve_of, method))):
-                    self._curves[name] = curves
-            self._plots = [Path(report, name) for name in _PLOTS if self._curves]
+            for columns, (name, method) in product(_PLOTS, runs.items()):
+                if curves := [curve for run in method if (curve := curve_of(run, columns))]:
+                    self._curves.setdefault(columns, {})[name] = curves
+                    self._plots[columns] = [Path(report, file) for file in _PLOTS[columns]]
 
     def check(
         self, record: str | os.PathLike[str] | None, inputs: Iterable[Path], *, overwrite: bool
@@ -58,7 +75,7 @@ class ComparisonFiles:
         for path in self._paths:
             if path.suffix.lower() not in (*_WRITERS, _CSV):
                 raise ValueError(f"{path} must end in .json, .csv, .md or .tex, to say its format.")
-        paths = [*self._paths, *self._plots]
+        paths = [*self._paths, *chain(*self._plots.values())]
         check_distinct(*paths, None if record is None else Path(record), inputs=inputs)
         for path in paths:
             check_writable(path, overwrite=overwrite)
@@ -83,19 +100,30 @@ class ComparisonFiles:
         for path in self._paths:
             if writer := _WRITERS.get(path.suffix.lower()):
                 write_text(path, writer(comparison))
-        if self._plots:
-            from salvo_gym.arena.report.curves import plot_curves  # It loads matplotlib.
-
-            figure = plot_curves(self._curves)
-            for path in self._plots:
-                with replacing(path) as file:
-                    figure.savefig(file, format=path.suffix[1:])
+        for columns, paths in self._plots.items():
+            _draw(columns, self._curves[columns], paths)
 
     def _rows(self, series: Pairing, outcome: Outcome) -> Iterator[Sequence[object]]:
         seeds = game_seeds(series.seed, len(outcome.wins), start=outcome.start, among=series.among)
         games = zip(seeds.tolist(), outcome.wins, outcome.turns, strict=True)
         for number, game in enumerate(games, outcome.start + 1):
             yield *self._labels[outcome.index], number, *game
+
+
+def _gaps_of(run: AgentSource) -> Curve:
+    if curve := curve_of(run, GAPS):
+        return curve
+    raise ValueError(
+        f"{parse_agent(run)} has no gaps to draw. A run is a folder with a {RUN_LOG}, whose first "
+        "line names the columns games and gap, with commas between, and whose rows have a gap."
+    )
+
+
+def _draw(columns: tuple[str, str], curves: dict[str, list[Curve]], paths: list[Path]) -> None:
+    from salvo_gym.arena.report import plots  # Importing matplotlib takes half a second.
+
+    plot = plots.plot_gaps if columns == GAPS else plots.plot_scores
+    plots.save(plot(curves), *paths)
 
 
 def _cell(name: str) -> str:

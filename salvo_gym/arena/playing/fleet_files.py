@@ -37,5 +37,9 @@ def read_fleets(source: FleetSource, rules: Rules) -> tuple[Fleet, ...]:
     return tuple(checked)
 
 
+def fleet_files(source: FleetSource | None) -> list[Path]:
+    return [Path(source)] if isinstance(source, str | os.PathLike) else []
+
+
 def _is_placement(value: object) -> bool:
     return isinstance(value, list | tuple) and any(isinstance(part, str) for part in value)

@@ -1,0 +1,1 @@
+"""Playing games between entrants, and counting what happens."""

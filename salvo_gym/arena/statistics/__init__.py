@@ -1,0 +1,1 @@
+"""From counts and logs to figures with their uncertainty."""

@@ -1,0 +1,57 @@
+"""Learning curves, from the logs that runs leave."""
+
+import csv
+import io
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from salvo_gym.files import MEGABYTE, read_text
+from salvo_gym.players.registry import RUN_LOG, AgentSource, StoredAgent, parse_agent
+
+# A curve's two columns in a log.
+SCORES, GAPS = ("steps", "validation"), ("games", "gap")
+SIZE_LIMIT = 256 * MEGABYTE
+
+
+class Curve(NamedTuple):
+    """A run's measurements, and the steps or games after which they were taken."""
+
+    times: list[float]
+    values: list[float]
+
+
+def curve_of(run: AgentSource, columns: tuple[str, str]) -> Curve | None:
+    """The curve of a run, of the run that holds a checkpoint, or of a log that is given itself."""
+    spec = parse_agent(run)
+    if not isinstance(spec, StoredAgent) or not spec.exists:
+        return None
+    own_log = spec.path if spec.path.suffix.lower() == ".csv" else spec.run / RUN_LOG
+    rounds = sorted(spec.run.glob(f"round-*/{RUN_LOG}"), key=lambda log: (len(str(log)), log))
+    curve = Curve([], [])
+    for log in [own_log] if own_log.is_file() else rounds:  # A league has rounds.
+        before = max(curve.times, default=0.0)
+        for time, value in _read_log(log, *columns):
+            curve.times.append(before + time)
+            curve.values.append(value)
+    return curve if curve.times else None
+
+
+def _read_log(path: Path, time: str, value: str) -> list[tuple[float, float]]:
+    """The rows that have a value, in the order of time."""
+    rows = csv.DictReader(io.StringIO(read_text(path, "the log", SIZE_LIMIT).lstrip()), restval="")
+    points = []
+    try:
+        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+        if value not in rows.fieldnames:
+            return []
+        if (rows.fieldnames.count(time), rows.fieldnames.count(value)) != (1, 1):
+            raise ValueError(f"it needs one column called {time}, and one called {value}")
+        for row in rows:
+            if any(row.get(None, ())):
+                raise ValueError("it has more cells than the header")
+            if row[value].strip() and row[value].strip().lower() != value:  # A header may recur.
+                points.append((float(row[time]), float(row[value])))
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"Can't read the log {path}, line {rows.line_num}: {error}.") from error
+    return sorted(point for point in points if all(map(math.isfinite, point)))

@@ -1,0 +1,263 @@
+"""The results of an evaluation, a comparison and a benchmark, with their uncertainty."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeAlias
+
+import salvo_gym
+from salvo_gym.arena.playing.series import Tally
+from salvo_gym.arena.statistics.intervals import Estimate, wilson
+from salvo_gym.arena.tables import Table, rate_text, tables_text
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.text import printable
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How `agent` did against `opponent`, which is `None` in solo play.
+
+    Attributes:
+        mean_turns_se: The standard error of `mean_turns`; NaN after a single game. Games against
+            the same given fleet count as one draw, unless it is the only fleet.
+        fleets: How many different enemy fleets were given and met, if any.
+        weights: For each player that is a network, the checksum of its weights.
+    """
+
+    agent: str
+    opponent: str | None
+    rules: Rules
+    seed: int
+    among: SeedSet
+    tally: Tally = field(repr=False)  # For the package's own reports, and free to change.
+    mean_turns_se: float = field(default=math.nan, compare=False)
+    fleets: int | None = None
+    weights: tuple[str | None, ...] = ()
+
+    @property
+    def games(self) -> int:
+        return self.tally.games
+
+    @property
+    def wins(self) -> int:
+        """In solo play, the games in which the agent sank the fleet."""
+        return self.tally.wins
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.games
+
+    @property
+    def win_rate_ci95(self) -> tuple[float, float]:
+        """Wilson's interval."""
+        return wilson(self.win_rate, self.games)
+
+    @property
+    def mean_turns(self) -> float:
+        """The agent's own turns in a game, won or lost."""
+        return sum(turns * games for turns, games in self.tally.turns.items()) / self.games
+
+    @property
+    def illegal_actions(self) -> int:
+        """The agent's own."""
+        return self.tally.illegal_actions
+
+    def __str__(self) -> str:
+        turns = f"{self.mean_turns:.2f}"
+        if self.games > 1:
+            turns += f" ± {self.mean_turns_se:.2f} (standard error)"
+        if self.opponent is None:
+            lines = [f"{self.agent}, solo, {self.games:,} games"]
+            if self.fleets:
+                lines[0] += f" against {self.fleets:,} given fleet{'s' * (self.fleets > 1)}"
+            if self.wins < self.games:
+                lines.append(f"Unfinished games: {self.games - self.wins:,}")
+        else:
+            rate = rate_text(self.win_rate, self.win_rate_ci95)
+            lines = [
+                f"{self.agent} against {self.opponent}, {self.games:,} games",
+                f"Wins: {self.wins:,}",
+                f"Win rate (95% interval): {rate}",
+            ]
+        lines += [f"Turns a game: {turns}", f"Illegal actions: {self.illegal_actions:,}"]
+        for name, checksum in zip((self.agent, self.opponent), self.weights, strict=False):
+            if checksum:
+                lines.append(f"Weights of {name}: {checksum}")
+        if self.tally.forfeit_examples:
+            own, others = self.tally.forfeits, self.tally.opponent_forfeits
+            lines.append(f"Forfeits: {own:,}, and {others:,} by the opponent")
+        for number, forfeit in self.tally.forfeit_examples:
+            name = self.opponent if forfeit.player else self.agent
+            lines.append(f"  Game {number + 1}, {name}: {forfeit.reason}")
+        return "\n".join(map(printable, lines))
+
+    def to_json(self) -> dict[str, Any]:
+        document = {
+            "format": FORMAT,
+            "version": salvo_gym.__version__,
+            "agent": self.agent,
+            "opponent": self.opponent,
+            "weights": list(self.weights),
+            "rules": self.rules.to_json(),
+            "seed": self.seed,
+            "among": self.among,
+            "games": self.games,
+            "illegal_actions": self.illegal_actions,
+            "mean_turns": self.mean_turns,
+            "mean_turns_se": self.mean_turns_se if self.games > 1 else None,
+        }
+        if self.opponent is None:
+            return document | {"unfinished": self.games - self.wins, "fleets": self.fleets}
+        return document | {
+            "wins": self.wins,
+            "win_rate": self.win_rate,
+            "win_rate_ci95": list(self.win_rate_ci95),
+            "opponent_illegal_actions": self.tally.opponent_illegal_actions,
+            "forfeits": self.tally.forfeits,
+            "opponent_forfeits": self.tally.opponent_forfeits,
+            "forfeit_examples": [
+                {"game": number + 1, **asdict(forfeit)}
+                for number, forfeit in self.tally.forfeit_examples
+            ],
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Methods on the same boards. A score is a win rate, or in solo play the mean turns.
+
+    Attributes:
+        runs: For each method by name, an evaluation of each of its runs.
+        scores: Each method's mean over its runs.
+        differences: For each pair of names, in the order given, the first's score less the other's.
+        notes: One for each method whose runs differ in more than their seeds.
+    """
+
+    runs: dict[str, list[Evaluation]]
+    scores: dict[str, Estimate]
+    differences: dict[tuple[str, str], Estimate]
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return tables_text(self.tables())
+
+    def to_markdown(self) -> str:
+        return "\n\n".join(table.to_markdown() for table in self.tables()) + "\n"
+
+    def to_latex(self) -> str:
+        """Two `table` environments, which need the package booktabs."""
+        return "\n\n".join(table.to_latex() for table in self.tables()) + "\n"
+
+    def to_json(self) -> dict[str, Any]:
+        series = self._series.to_json()
+        return {
+            "format": FORMAT,
+            "version": salvo_gym.__version__,
+            **{key: series[key] for key in ("opponent", "rules", "seed", "among", "games")},
+            "score": "mean_turns" if self._is_solo else "win_rate",
+            "methods": [
+                {"name": name, **_as_json(self.scores[name]), "runs": [r.to_json() for r in runs]}
+                for name, runs in self.runs.items()
+            ],
+            "differences": [
+                {"first": first, "second": second, **_as_json(difference)}
+                for (first, second), difference in self.differences.items()
+            ],
+            "notes": list(self.notes),
+        }
+
+    def tables(self) -> list[Table]:
+        return [table for table in (self._score_table(), self._difference_table()) if table.rows]
+
+    @property
+    def _series(self) -> Evaluation:
+        """Any one evaluation, for the settings that all share."""
+        return next(iter(self.runs.values()))[0]
+
+    @property
+    def _is_solo(self) -> bool:
+        return self._series.opponent is None
+
+    def _score_table(self) -> Table:
+        series = self._series
+        tallies = [run.tally for runs in self.runs.values() for run in runs]
+        note = f"Every run plays the same {series.games:,} games (seed {series.seed})."
+        if len(tallies) > len(self.runs):
+            note += " With several runs, an interval covers their seeds too."
+        mishaps = {
+            "Illegal actions": sum(tally.illegal_actions for tally in tallies),
+            "Forfeits": sum(tally.forfeits + tally.opponent_forfeits for tally in tallies),
+            "Unfinished games": self._is_solo * sum(tally.games - tally.wins for tally in tallies),
+        }
+        note += "".join(f" {kind}: {count:,}." for kind, count in mishaps.items() if count)
+        note = " ".join([note, *self.notes])
+        rows = [
+            [name, str(len(runs)), *self._figures(self.scores[name])]
+            for name, runs in self.runs.items()
+        ]
+        title = "Solo play" if self._is_solo else f"Against {series.opponent}"
+        score = "mean turns" if self._is_solo else "wins, %"
+        return Table(title, ["method", "runs", score, "95% interval"], rows, note)
+
+    def _difference_table(self) -> Table:
+        rows = [[*pair, *self._figures(gap, sign="+")] for pair, gap in self.differences.items()]
+        header = ["method", "minus", "turns" if self._is_solo else "points", "95% interval"]
+        note = "Paired by game. Each interval holds alone, not all of them at once."
+        return Table("Differences", header, rows, note, labels=2)
+
+    def _figures(self, estimate: Estimate, sign: str = "") -> list[str]:
+        scale, digits = (1, 2) if self._is_solo else (100, 1)
+        value, low, high = (f"{scale * figure:{sign}z.{digits}f}" for figure in estimate)
+        return [value, "" if math.isnan(estimate.low) else f"{low} to {high}"]
+
+
+def _as_json(estimate: Estimate) -> dict[str, object]:
+    interval = None if math.isnan(estimate.low) else [estimate.low, estimate.high]
+    return {"value": estimate.value, "ci95": interval}
+
+
+# Habits are shown against the strongest level, where they matter most.
+YARDSTICK = "hard"
+# Evaluations by agent and opponent.
+Section: TypeAlias = Mapping[tuple[str, str], Evaluation]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The evaluations of a benchmark, each of `games` games.
+
+    Attributes:
+        sections: `"levels"`; in a full benchmark also `"each_other"`, one for each style of
+            unusual fleets, and `"no_reposition"` if the rules have one.
+    """
+
+    agents: tuple[str, ...]
+    rules: Rules
+    games: int
+    seed: int
+    sections: Mapping[str, Section]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "version": salvo_gym.__version__,
+            "agents": list(self.agents),
+            "rules": self.rules.to_json(),
+            "games": self.games,
+            "seed": self.seed,
+            "sections": {
+                name: [_with_counts(evaluation) for evaluation in section.values()]
+                for name, section in self.sections.items()
+            },
+        }
+
+
+def _with_counts(evaluation: Evaluation) -> dict[str, Any]:
+    counts = {}
+    for name in ("turns", "pings", "repositions", "moved_ships"):
+        counter = getattr(evaluation.tally, name)
+        counts[name] = [counter[index] for index in range(max(counter, default=-1) + 1)]
+    return evaluation.to_json() | {"counts": counts}
