@@ -156,9 +156,11 @@ def test_a_report_has_the_gaps_that_runs_logged(seeds, tmp_path):
     assert {path.stem for path in tmp_path.glob("paper/*.png")} == {"curves", "gap"}
 
 
-def test_a_log_is_read_as_people_save_it(tmp_path):
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_log_is_read_as_people_save_it(tmp_path, delimiter):
     text = "\ufeff\r\n Gap ,steps,GAMES\r\n0.5,1,2e2\r\n\r\n,2,250\r\nnan,3,260\r\n1.5,4,100,\r\n"
-    assert curve_of(write_log(tmp_path, text), GAPS) == ([100, 200], [1.5, 0.5])
+    write_log(tmp_path, text.replace(",", delimiter))
+    assert curve_of(tmp_path, GAPS) == ([100, 200], [1.5, 0.5])
 
 
 @pytest.mark.parametrize(

@@ -139,3 +139,11 @@ def test_a_parsed_name_can_be_shown_sent_and_made(name, kind, files):
     spec = pickle.loads(pickle.dumps(parse_agent(name)))
     assert (str(spec), files_of(name)) == (name, list(map(Path, files)))
     assert type(spec.make(Rules.of("salvo"))).__name__ == kind
+
+
+@pytest.mark.usefixtures("own_module")
+def test_a_bot_is_refused_where_its_files_are_missing():
+    spec = parse_agent("cmd:cat my_agents.py")
+    Path("my_agents.py").unlink()
+    with pytest.raises(ValueError, match=r"needs my_agents\.py"):
+        spec.make(Rules.of("salvo"))

@@ -115,7 +115,7 @@ def _gaps_of(run: AgentSource) -> Curve:
         return curve
     raise ValueError(
         f"{parse_agent(run)} has no gaps to draw. A run is a folder with a {RUN_LOG}, whose first "
-        "line names the columns games and gap, with commas between, and whose rows have a gap."
+        "line names the columns games and gap, and whose rows have a gap."
     )
 
 

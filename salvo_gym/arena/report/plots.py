@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, FixedLocator, LogLocator, NullLocator
 from numpy.typing import NDArray
 
 from salvo_gym.arena.playing.series import Tally
@@ -47,8 +48,8 @@ def plot_gaps(methods: Mapping[str, Sequence[Curve]]) -> Figure:
     figure, panel = _plot_curves(methods, _extremes, "their range")
     panel.set(xlabel="games played", ylabel="gap, in turns (0 at equilibrium)")
     games, gaps = np.hstack([curve for curves in methods.values() for curve in curves])
-    _choose_scale(panel.set_xscale, games)
-    _choose_scale(panel.set_yscale, gaps)
+    _choose_scale(panel.xaxis, panel.set_xscale, games)
+    _choose_scale(panel.yaxis, panel.set_yscale, gaps)
     panel.autoscale()
     panel.xaxis.set_major_formatter(EngFormatter())
     panel.yaxis.set_major_formatter("{x:g}")
@@ -162,12 +163,17 @@ def _extremes(values: NDArray[np.float64]) -> tuple[float, float]:
     return values.min(), values.max()
 
 
-def _choose_scale(set_scale: Callable[..., None], values: NDArray[np.float64]) -> None:
+def _choose_scale(axis: Axis, set_scale: Callable[..., None], values: NDArray[np.float64]) -> None:
     """A log scale for values that span a wide range. A short linear stretch leads to any 0."""
-    least = min(values[values > 0], default=np.inf)
-    if values.max() < _LOG_SPAN * least or values.min() < 0:
+    least, most = min(values[values > 0], default=np.inf), values.max()
+    if most < _LOG_SPAN * least or values.min() < 0:
         return
+    start = 10 ** np.floor(np.log10(least))
+    multiples = (1, 2, 5) if most < _LOG_SPAN**2 * least else (1,)
+    ticks = [tick for tick in LogLocator(subs=multiples).tick_values(start, most) if tick >= start]
     if values.min() > 0:
         set_scale("log")
     else:
-        set_scale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.3)
+        set_scale("symlog", linthresh=start, linscale=0.3)
+        ticks.append(0)
+    axis.set(major_locator=FixedLocator(ticks), minor_locator=NullLocator())

@@ -39,7 +39,9 @@ def curve_of(run: AgentSource, columns: tuple[str, str]) -> Curve | None:
 
 def _read_log(path: Path, time: str, value: str) -> list[tuple[float, float]]:
     """The rows that have a value, in the order of time."""
-    rows = csv.DictReader(io.StringIO(read_text(path, "the log", SIZE_LIMIT).lstrip()), restval="")
+    text = read_text(path, "the log", SIZE_LIMIT).lstrip("\n")
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    rows = csv.DictReader(io.StringIO(text), restval="", delimiter=delimiter)
     points = []
     try:
         rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
