@@ -11,6 +11,7 @@ from salvo_gym import __version__
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "play",
+    "advise",
     "watch",
     "replay",
     "evaluate",

@@ -2,14 +2,15 @@
 
 import re
 import secrets
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.sources import files_of
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, chosen_rules
 from salvo_gym.files import check_distinct
+from salvo_gym.players.registry import files_of
 
 Size = Annotated[
     str | None,
@@ -35,8 +36,11 @@ def with_size(rule_options: list[str] | None, size: str | None) -> list[str] | N
 
 def play(
     opponent: Annotated[
-        str, typer.Option(metavar="NAME", help="easy, medium, hard, or any other agent.")
-    ] = "medium",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="easy, medium, hard, or any other agent.", show_default="medium"
+        ),
+    ] = None,
     rules: Preset = None,
     rule_options: RuleOptions = None,
     size: Size = None,
@@ -50,6 +54,10 @@ def play(
     ] = None,
     text: Text = False,
     record: RecordFile = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Go on with a recorded game, and keep recording it."),
+    ] = None,
     overwrite: Overwrite = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
@@ -57,17 +65,32 @@ def play(
 
     Example: salvo play --opponent hard --record game.jsonl
     """
-    from salvo_gym.play.launch import play_session
+    from salvo_gym.arena.records import Record
+    from salvo_gym.play.launch import games_to_resume, play_session
     from salvo_gym.play.session import Session
 
+    earlier: list[Record] = []
+    if resume is None:
+        opponent = "medium" if opponent is None else opponent
+        chosen = chosen_rules(rules, with_size(rule_options, size), [opponent, hint])
+    elif rule_options or any(given is not None for given in (rules, size, seed)):
+        raise ValueError("A resumed game has its own rules and seed, so give neither.")
+    else:
+        earlier, opponent = games_to_resume(resume, opponent)
+        chosen = earlier[-1].rules
+        if record is None or (record.exists() and record.samefile(resume)):
+            record, overwrite = resume, True
     check_distinct(record, inputs=files_of(opponent, hint))
     session = Session(
         opponent,
-        chosen_rules(rules, with_size(rule_options, size), [opponent, hint]),
+        chosen,
         secrets.randbits(32) if seed is None else seed,
         hint=hint,
         record=record,
         overwrite=overwrite,
         allow_pickle=allow_pickle,
+        earlier=earlier,
     )
     play_session(session, text=text)
+    if record is not None and session.game.player is not None:
+        print(f"To go on with this game: salvo play --resume {shlex.quote(str(record))}")

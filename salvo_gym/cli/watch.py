@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.sources import files_of
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, Seed, chosen_rules
 from salvo_gym.cli.play import RecordFile, Size, Text, with_size
 from salvo_gym.cli.replay import Gif
 from salvo_gym.files import check_distinct
+from salvo_gym.players.registry import files_of
 
 
 def watch(

@@ -1,1 +1,5 @@
-"""The game for people: playing an agent, and watching agents play, in a window or a terminal."""
+"""Games for people, in a window or a terminal, and in plain text for language models."""
+
+from salvo_gym.play.language import TextAgent, TextWrapper
+
+__all__ = ["TextAgent", "TextWrapper"]

@@ -1,56 +1,207 @@
-"""Reading what a player types. Case, spaces and punctuation don't matter, and `7b` is `B7`."""
+"""Reading moves and their results. Case, spaces and punctuation don't matter: `7b` is `B7`."""
 
 import difflib
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass
 
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, cell_name
 from salvo_gym.engine.fleets import Cell, Placement
+from salvo_gym.engine.options import STANDARD_FLEET
 from salvo_gym.engine.rules import Rules
 from salvo_gym.play.refusals import RefusedError
 from salvo_gym.render.text import ship_symbol
 from salvo_gym.render.words import ship_name
 
-WORDS = ("start", "shuffle", "hint", "flip", "rematch", "help", "quit")
+WORDS = ("start", "shuffle", "hint", "undo", "flip", "rematch", "help", "quit")
 _SYNONYMS = {"?": "help", "exit": "quit"}
 _SHORTEST_NICKNAME = 3
 
 # Between digits only a comma is dropped, or B1.5 would be B15.
 _PUNCTUATION = re.compile(r",|(?<![0-9])[^\w?]|[^\w?](?![0-9])|_")
 _CELL = r"[a-z] ?[0-9]{1,9}|[0-9]{1,9} ?[a-z]"
-_FIRE = re.compile(rf"(?:(?:fire|shoot|attack)(?:at|on)?)?(?P<cell>{_CELL})")
-_PING = re.compile(rf"(?:sonar|ping|scan)(?:at|on)?(?P<cell>{_CELL})")
-_MOVE = re.compile(r"(?:move|place|put|reposition) ?(?:the |my )?(?P<rest>.*)")
+_AT = r"(?: ?(?:at|on|around|cent(?:er|r)ed|cell)){0,3} ?"
+_SHOOT = rf"(?:fir(?:e|ing)|(?:shoot|attack)(?:ing)?){_AT}"
+_SCAN = rf"(?:sonar|ping(?:ing)?|scan(?:ning)?){_AT}"
+_SHIFT = r"(?:move|place|put|reposition) ?(?:the |my )?"
+_FIRE = re.compile(rf"(?:{_SHOOT})?(?P<cell>{_CELL})")
+_PING = re.compile(rf"{_SCAN}(?P<cell>{_CELL})")
+_MOVE = re.compile(rf"{_SHIFT}(?P<rest>.*)")
 _PLACEMENT = re.compile(
     rf" ?(?:(?:to|at|on|from) )?(?P<cell>{_CELL}) ?"
     r"(?:(?P<across>h|horizontal(?:ly)?|across|right)|(?P<down>v|vertical(?:ly)?|down)"
     rf"|(?:to )?(?P<end>{_CELL}))?"
 )
 
+_RESULTS = {
+    **dict.fromkeys(("miss", "missed", "water"), "miss"),
+    **dict.fromkeys(("sunk", "sank", "sink", "hit and sunk", "hit sunk"), "sunk"),
+    "hit": "hit",
+}
+_SHOT_REPORT = re.compile(
+    rf"(?:(?:{_SHOOT})?(?P<cell>{_CELL}) ?(?:is |was )?(?:a )?)?"
+    rf"(?P<result>{'|'.join(sorted(_RESULTS, key=len, reverse=True))})(?P<rest>.*)"
+)
+_PING_REPORT = re.compile(
+    rf"(?:{_SCAN}(?P<cell>{_CELL})\b ?|(?=found|no|clear))(?:found ?)?"
+    r"(?:(?P<none>none|nothing|clear)|(?P<rest>.*))"
+)
+_MOVED = re.compile(r"(?:the |an? )?(?:enemy )?(?:ship )?(?:moved|repositioned)(?: a ship)?")
+_CELL_WORD = re.compile(r"\b(?:[a-z] ?[0-9]{1,9}|[0-9]{1,9}[a-z])\b")
+_FILLER = re.compile(r"\b(?:at|on|to|from|and|the|my|your|a|of|length)\b")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What came of a move in a game that is played elsewhere.
+
+    Attributes:
+        result: "miss", "hit" or "sunk" for a shot, "found" for a ping, or the enemy "moved".
+        cell: Of the shot or the ping; `None` stands for the one that was advised.
+        cells: What the ping found, or some cells of the ship that sank, its ends among them.
+        ship: The ship that was named.
+        lengths: Those that the ship may have; none if nothing was said of it.
+    """
+
+    result: str
+    cell: Cell | None = None
+    cells: tuple[Cell, ...] = ()
+    ship: int | None = None
+    lengths: tuple[int, ...] = ()
+
 
 def read_command(rules: Rules, line: str) -> Move | str:
     """A move, one of `WORDS`, or `""` for an empty line. Anything else raises `RefusedError`."""
-    plain = unicodedata.normalize("NFKC", line).lower()
-    text = " ".join(_PUNCTUATION.sub(" ", plain).split())
-    word = text.replace(" ", "")
-    if not plain.strip() or word in WORDS or word in _SYNONYMS:
-        return _SYNONYMS.get(word, word)
-    if found := _FIRE.fullmatch(word):
+    if (word := read_word(line)) is not None:
+        return word
+    text = _plain(line)
+    if found := _FIRE.fullmatch(text.replace(" ", "")):
         return Fire(_cell(rules, found["cell"]))
-    if found := _PING.fullmatch(word):
+    if found := _PING.fullmatch(text.replace(" ", "")):
         return Ping(_cell(rules, found["cell"]))
     if found := _MOVE.fullmatch(text):
         return _reposition(rules, found["rest"])
-    if word in ("sonar", "ping"):
+    if text in ("sonar", "ping"):
         raise RefusedError("Say where to ping, as in: sonar B2")
-    nearest = difflib.get_close_matches(text.partition(" ")[0], (*WORDS, "sonar", "move"), n=1)
-    guess = f" Did you mean {nearest[0]}?" if nearest else ""
+    guess = _guess(text.partition(" ")[0], (*WORDS, "sonar", "move"))
     raise RefusedError(f"That is not a command.{guess} Type a cell such as B2, or help.")
 
 
+def read_word(line: str) -> str | None:
+    """One of `WORDS`, `""` for an empty line, or else `None`."""
+    word = _plain(line).replace(" ", "")
+    word = _SYNONYMS.get(word, word)
+    return word if word in WORDS or not line.strip() else None
+
+
+def read_last_move(rules: Rules, reply: str) -> Move:
+    """The last move in a longer text. A cell that is only mentioned counts if there is no other."""
+    ships = "|".join(map(str.strip, _ship_spellings(rules)))
+    phrase = re.compile(
+        rf"\b(?:(?:{_SHOOT}|{_SCAN})(?:{_CELL})|{_SHIFT}(?:{ships})\b{_PLACEMENT.pattern})\b"
+    )
+    lines = re.sub(r"</?[a-z_]+>", "\n", reply).splitlines()
+    for line in reversed(lines):
+        text, answer = _plain(line), _plain(re.split(r"[:\[{]", line)[-1])
+        moves = [found[0].strip() for found in phrase.finditer(text)]
+        if re.fullmatch(_CELL, answer) and not (moves and text.endswith(moves[-1])):
+            moves.append(answer)
+        if moves:
+            break
+    else:
+        moves = re.findall(r"\b[a-z][0-9]{1,2}\b", _plain(reply))
+    if not moves:
+        raise RefusedError("There is no move in it. Write one such as: fire B2")
+    move = read_command(rules, moves[-1])
+    assert not isinstance(move, str)
+    return move
+
+
+def read_report(rules: Rules, line: str) -> Report:
+    """A line such as `miss`, `B7 sunk cruiser`, `sonar E5: D4 D5` or `moved`."""
+    text = _plain(re.sub(r"^\s*[0-9]+[.)]\s", "", line))  # People number their turns.
+    if _MOVED.fullmatch(text):
+        return Report("moved")
+    if found := _PING_REPORT.fullmatch(text):
+        cells, words = _cells_and_words(rules, found["rest"] or "")
+        if words or not (cells or found["none"] or line.rstrip().endswith(":")):
+            raise RefusedError("Say what the ping found, as in sonar E5: D4 D5, or sonar E5: none.")
+        return Report("found", _cell(rules, found["cell"]) if found["cell"] else None, cells)
+    if found := _SHOT_REPORT.fullmatch(text):
+        result, (cells, words) = _RESULTS[found["result"]], _cells_and_words(rules, found["rest"])
+        shot = _cell(rules, found["cell"]) if found["cell"] else None
+        if shot is None and len(cells) == 1:
+            shot, cells = cells[0], ()
+        if result == "sunk":
+            return Report(result, shot, cells, *_sunk_ship(rules, words))
+        # Under some rules a hit names its ship, but these can make no use of that.
+        if not cells and (not words or (result == "hit" and _sunk_ship(rules, words))):
+            return Report(result, shot)
+    guess = _guess(text.rpartition(" ")[2], ("miss", "hit", "sunk", "moved", "undo"))
+    raise RefusedError(f"That is not a result.{guess} One is miss, hit or sunk, as in: B2 hit")
+
+
+def write_move(rules: Rules, move: Move) -> str:
+    """A move as `read_command` reads it."""
+    match move:
+        case Fire(cell):
+            return f"fire {cell_name(cell)}"
+        case Ping(cell):
+            return f"sonar {cell_name(cell)}"
+        case Reposition(ship, (row, col, way)):
+            name = rules.ship_names[ship].lower().removeprefix("ship ")
+            return f"move {name} {cell_name((row, col))} {way.lower()}"
+
+
 def example_move(rules: Rules) -> str:
-    return f"move {rules.ship_names[0].lower().removeprefix('ship ')} A1 v"
+    return write_move(rules, Reposition(0, (0, 0, "V")))
+
+
+def moves_explained(rules: Rules) -> dict[str, str]:
+    """An example of each kind of move that the rules have, and what it does."""
+    again = " A hit earns another shot." if rules.extra_shot else ""
+    moves = {"B2": f"Fire at row B, column 2.{again}"}
+    if rules.sonar:
+        moves["sonar B2"] = "Instead of firing, find the ships in the 3x3 window around a cell."
+    if rules.reposition:
+        moves[example_move(rules)] = (
+            "Once a game, before firing, move a ship that is afloat. Give its new top-left cell, "
+            "and h (across) or v (down), or else its two ends. It is whole again, and the enemy's "
+            "findings go stale."
+        )
+    return moves
+
+
+def _plain(line: str) -> str:
+    return " ".join(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", line).lower()).split())
+
+
+def _guess(word: str, words: tuple[str, ...]) -> str:
+    nearest = difflib.get_close_matches(word, set(words) - {word}, n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def _cells_and_words(rules: Rules, text: str) -> tuple[tuple[Cell, ...], str]:
+    cells = tuple(_cell(rules, cell) for cell in _CELL_WORD.findall(text))
+    return cells, " ".join(_FILLER.sub("", _CELL_WORD.sub("", text)).split())
+
+
+def _sunk_ship(rules: Rules, words: str) -> tuple[int | None, tuple[int, ...]]:
+    """The ship that is named, and the lengths that it may have. A bare number is a length."""
+    if words in ("", "ship"):
+        return None, ()
+    if re.fullmatch("[0-9]{1,9}", words):
+        return None, (int(words),)
+    spellings = {spelling.strip(): ship for spelling, ship in _ship_spellings(rules).items()}
+    # Hasbro's older sets have a Cruiser of 3, and a Destroyer of 2.
+    if rules.fleet == STANDARD_FLEET and words == "cruiser":
+        return spellings["destroyer"], (3,)
+    if rules.fleet == STANDARD_FLEET and words == "destroyer":
+        return spellings["destroyer"], (3, 2)
+    if (ship := spellings.get(words.removeprefix("aircraft "))) is None:
+        raise RefusedError(f"Name one of the ships, or its length: {', '.join(rules.ship_names)}.")
+    return ship, (rules.fleet[ship],)
 
 
 def _cell(rules: Rules, text: str) -> Cell:

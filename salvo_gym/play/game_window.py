@@ -81,6 +81,9 @@ class GameWindow(Window):
                 session.rematch()
             case Phase.OVER, "q":
                 self.is_open = False
+            case _, "u":
+                self._hand = None
+                session.undo()
             case _, "escape" | "f":
                 self._hand, self._is_pinging = None, False
             case Phase.YOUR_TURN | Phase.THEIR_TURN, "s":
@@ -144,17 +147,18 @@ class GameWindow(Window):
     def _buttons(self) -> tuple[Button, ...]:
         view, is_holding = self._session.view, self._hand is not None
         turn = Button("Turn", "r", is_enabled=is_holding)
+        undo = Button("Undo", "u", is_enabled=view.turns > 0 or view.fleet != view.opening_fleet)
         if self._session.phase is Phase.PLACING:
             return Button("Shuffle", "space"), turn, Button("Start", "return", is_lit=True)
         if self._session.phase is Phase.OVER:
-            return Button("Rematch", "return", is_lit=True), Button("Quit", "q")
+            return Button("Rematch", "return", is_lit=True), undo, Button("Quit", "q")
         buttons = [Button("Fire", "f", is_lit=not (self._is_pinging or is_holding))]
         if view.rules.sonar:
             is_lit = self._is_pinging and not is_holding
             buttons.append(Button("Sonar", "s", not why_no_sonar(view), is_lit))
         if view.rules.reposition:
             buttons += [Button("Move", "m", not why_no_reposition(view), is_holding), turn]
-        return *buttons, Button("Hint", "h", is_lit=self._shows_hint)
+        return *buttons, Button("Hint", "h", is_lit=self._shows_hint), undo
 
 
 def _refuse(reason: str | None) -> None:

@@ -67,7 +67,8 @@ class HintGiver:
         agent = self._agent or self._load()
         move = decode_action(view.rules, encode_action(view.rules, agent.act(view)))
         estimates = Estimates.of(agent, view)
-        words = f"{display_name(self._name)} suggests {_describe(view.rules, move)}"
+        name = display_name(self._name, self._opponent)
+        words = f"{name} suggests {_describe(view.rules, move)}"
         if estimates.win_chance is None:
             return Hint(move, estimates, f"{words}. It doesn't estimate who will win.")
         chance = f"{estimates.win_chance:.0%}"

@@ -4,16 +4,17 @@ import os
 import sys
 from pathlib import Path
 
-from salvo_gym.arena.entrants import Entrant
-from salvo_gym.arena.games import play_games
-from salvo_gym.arena.pairing import Pairing
+from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.playing.pairing import Pairing, play_games
+from salvo_gym.arena.records import Record, read_records
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.files import check_distinct, check_writable
 from salvo_gym.play.game_terminal import GameTerminal
 from salvo_gym.play.replay import Replay
 from salvo_gym.play.replay_terminal import ReplayTerminal
-from salvo_gym.play.session import Session
+from salvo_gym.play.session import HUMAN, HUMAN_NAME, OPPONENT, Session
+from salvo_gym.players.registry import AGENT_NAMES
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
@@ -27,6 +28,23 @@ def play_session(session: Session, *, text: bool) -> None:
             from salvo_gym.play.game_window import GameWindow
 
             GameWindow(session).run()
+
+
+def games_to_resume(path: Path, opponent: str | None) -> tuple[list[Record], str]:
+    """A person's recorded games, and the opponent to go on against."""
+    records = list(read_records(path))
+    if not records:
+        raise ValueError(f"{path} holds no game to resume.")
+    if any(game.players[HUMAN] != HUMAN_NAME or game.solo or game.forfeit for game in records):
+        raise ValueError(f"{path} wasn't recorded by salvo play. To watch it, use salvo replay.")
+    recorded = records[-1].players[OPPONENT]
+    # A record may be anybody's, so a path, a module or a command that it names is never loaded.
+    if opponent is None and recorded.lower() not in AGENT_NAMES:
+        raise ValueError(
+            f"The opponent in {path}, {recorded!r:.200}, doesn't come with Salvo. "
+            "If you trust it, name it with --opponent."
+        )
+    return records, recorded if opponent is None else opponent
 
 
 def stage_duel(names: tuple[str, str], rules: Rules, seed: int, allow_pickle: bool) -> Replay:
@@ -44,9 +62,10 @@ def show_replay(replay: Replay, *, text: bool, gif: Path | None) -> None:
 
         write_gif(replay, gif)
         print(f"{replay.result()}. Wrote {gif} ({gif.stat().st_size / 1000:.0f} kB).")
-    elif text or not has_display():
+        replay.go_to(0)
+    if text or (gif is None and not has_display()):
         ReplayTerminal(replay).run()
-    else:
+    elif gif is None:
         from salvo_gym.play.replay_window import ReplayWindow
 
         ReplayWindow(replay).run()

@@ -21,6 +21,11 @@ def is_legal(view: View, move: Move) -> bool:
 
 
 def why_illegal(view: View, move: Move) -> str:
+    if view.placing:
+        ship = len(view.fleet)
+        if isinstance(move, Reposition) and move.ship == ship:
+            return why_misplaced(view, ship, move.to)
+        return f"You must place {ship_name(view.rules, ship)} first."
     match move:
         case Fire(cell):
             return f"You have already fired at {cell_name(cell)}."
@@ -42,6 +47,8 @@ def why_no_sonar(view: View) -> str | None:
 def why_no_reposition(view: View) -> str | None:
     if not view.rules.reposition:
         return "These rules have no reposition."
+    if view.solo:
+        return "Nobody repositions in solo play."
     if not view.reposition_left:
         return "You have used your one reposition."
     if view.has_shot:

@@ -9,10 +9,11 @@ from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import AGENT_NAMES, make_agent
 from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
 from salvo_gym.render.scene import Board, Scene
-from salvo_gym.render.words import count, display_name
+from salvo_gym.render.words import count, display_name, shortened
 from salvo_gym.text import printable
 
 SECONDS_A_MOVE = 0.5
+_LONGEST_REASON = 300
 
 
 class Replay:
@@ -26,7 +27,7 @@ class Replay:
         self._agents = agents
         self._games = list(record.replay())
         self._estimates: dict[int, Estimates] = {}
-        self._names = [display_name(name) for name in record.players]
+        self._names = list(map(display_name, record.players, reversed(record.players)))
         if self._names[0] == self._names[1]:
             self._names = [f"{self._names[0]} {number}" for number in (1, 2)]
 
@@ -66,7 +67,7 @@ class Replay:
 
     def _notice(self) -> str:
         if self.is_at_end and self.record.forfeit:
-            return printable(self.record.forfeit.reason)[:150]
+            return shortened(printable(self.record.forfeit.reason), _LONGEST_REASON)
         pairs = zip(self._names, self._agents, strict=False)
         silent = [name for name, agent in pairs if not hasattr(agent, "heat_map")]
         return f"There is no heat map for {' or '.join(silent)}." if silent else ""

@@ -20,11 +20,13 @@ class ReplayTerminal:
     def run(self) -> None:
         """Go on until `quit`, Ctrl-C or the end of input."""
         self._show()
-        try:
-            while (word := self._terminal.ask().strip().lower()) not in ("q", "quit", "exit"):
-                self._show(is_understood=self._obey(word))
-        except (EOFError, KeyboardInterrupt):
-            self._terminal.leave_prompt()
+        self._terminal.converse(self._take)
+
+    def _take(self, line: str) -> bool:
+        if (word := line.strip().lower()) in ("q", "quit", "exit"):
+            return False
+        self._show(is_understood=self._obey(word))
+        return True
 
     def _obey(self, word: str) -> bool:
         replay = self._replay

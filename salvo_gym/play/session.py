@@ -1,6 +1,8 @@
 """A person's games against one agent. The window and the terminal are two faces of it."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import product
 from pathlib import Path
@@ -41,7 +43,8 @@ _NOT_NOW = {
 class Session:
     """One match, as a context manager. A slip raises `RefusedError`, and changes nothing.
 
-    The file `record` is rewritten after every move, so it survives any way of leaving.
+    The file `record` is rewritten after every move, so it survives any way of leaving. If
+    there are `earlier` games, the match goes on from the last of them.
     """
 
     game: Game
@@ -59,13 +62,14 @@ class Session:
         record: Path | None = None,
         overwrite: bool = False,
         allow_pickle: bool = False,
+        earlier: Sequence[Record] = (),
     ) -> None:
         self._first_seed = check_seed(seed)
         if record is not None:
             check_writable(record, overwrite=overwrite)
         self.rules = rules
         self.opponent_name = opponent
-        self.finished: list[Record] = []
+        self.finished = list(earlier)
         self._record_path = record
         self._runner = Runner(rules, (None, make_agent(opponent, rules, allow_pickle=allow_pickle)))
         self._hint_giver = HintGiver(hint, rules, opponent, allow_pickle)
@@ -74,7 +78,10 @@ class Session:
         with ExitStack() as farewells:
             farewells.callback(self._hint_giver.end_match)
             farewells.enter_context(self._runner)
-            self._deal(self._first_seed)
+            if self.finished:
+                self._go_on_from(self.finished.pop())
+            else:
+                self._deal(self._first_seed)
             self._save()
             self._farewells = farewells.pop_all()
         return self
@@ -141,6 +148,21 @@ class Session:
         self._hint = self._hint or self._hint_giver.hint(self.view)
         return self._hint
 
+    def undo(self) -> None:
+        """Take back the person's latest turn, and whatever the opponent has done since."""
+        record = self._record()
+        movers = [event["player"] for event in record.events]
+        if HUMAN not in movers:
+            raise RefusedError("There is no turn to take back.")
+        for player in (OPPONENT, HUMAN):
+            while movers and movers[-1] == player:
+                movers.pop()
+        if self.phase is Phase.OVER:
+            self.finished.pop()
+        self._go_on_from(replace(record, events=record.events[: len(movers)], winner=None))
+        self._has_started = True
+        self._save()
+
     def rematch(self) -> None:
         self.require(Phase.OVER)
         self._deal(int(following_seeds(self.game.seed)[0]))
@@ -154,6 +176,14 @@ class Session:
         while self.game.view(OPPONENT).placing:
             self._runner.move(self.game.as_batch())
         self._look_again()
+
+    def _go_on_from(self, record: Record) -> None:
+        *_, self.game = record.replay()
+        self._has_started = bool(record.events)
+        self._shuffle_seed = placing_seed(record.seed, HUMAN)
+        self._look_again()
+        if self.phase is Phase.OVER:
+            self.finished.append(record)
 
     def _arrange(self, fleet: Fleet) -> None:
         self.game.as_batch().arrange(0, (fleet, None))

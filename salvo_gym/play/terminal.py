@@ -1,8 +1,10 @@
 """A terminal that shows scenes and reads lines."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from rich.console import Console, RenderableType
+from rich.table import Table
 
 from salvo_gym.render.scene import Scene
 from salvo_gym.render.text import fitted
@@ -18,18 +20,38 @@ class Terminal:
 
     def show(self, scene: Scene) -> None:
         above_prompt = self._console.height - 1 if self._console.is_terminal else None
-        self.show_page(fitted(scene, self._console, above_prompt, self.focus))
+        self._show_page(fitted(scene, self._console, above_prompt, self.focus))
 
-    def show_page(self, page: RenderableType) -> None:
-        with self._console:  # Buffered, so that the screen doesn't flicker.
-            self._console.clear()
-            self._console.print(page)
+    def show_help(self, title: str, commands: Mapping[str, str]) -> None:
+        table = Table(
+            title=title,
+            title_style="bold yellow",
+            caption="Press Enter to go back to the board.",
+            box=None,
+            show_header=False,
+        )
+        table.add_column(style="bold", no_wrap=True)
+        for command, meaning in commands.items():
+            table.add_row(command, meaning)
+        self._show_page(table)
 
     def flip(self) -> None:
         self.focus = -1 - self.focus
 
-    def ask(self) -> str:
-        """The next line. At the end of input it raises `EOFError`."""
+    def converse(self, answer: Callable[[str], bool]) -> None:
+        """Answer each line, until `answer` says to stop, Ctrl-C, or the end of input."""
+        try:
+            while answer(self._ask()):
+                pass
+        except (EOFError, KeyboardInterrupt):
+            self._console.line()
+
+    def _show_page(self, page: RenderableType) -> None:
+        with self._console:  # Buffered, so that the screen doesn't flicker.
+            self._console.clear()
+            self._console.print(page)
+
+    def _ask(self) -> str:
         try:
             line = input("> ")
         except UnicodeDecodeError:
@@ -37,6 +59,3 @@ class Terminal:
         if not self._console.is_terminal:
             self._console.line()
         return line
-
-    def leave_prompt(self) -> None:
-        self._console.line()

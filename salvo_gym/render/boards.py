@@ -97,9 +97,9 @@ def last_turn(events: list[Event], player: int) -> list[Event]:
 
 
 def _headline(view: View, enemy: str, solo: bool) -> str:
-    if view.enemy_waters.ships_left == 0:
+    if view.winner == view.player:
         return "You win"
-    if view.own_waters.ships_left == 0:
+    if view.winner is not None and not solo:
         return f"{enemy} wins"
     if view.placing:
         return f"Place {ship_name(view.rules, len(view.fleet))}"

@@ -70,6 +70,7 @@ class Board:
         news: The attacker's latest turn.
         outlines: The last move, a hint, or the pointer's aim.
         heat: Where an agent expects ships, from 0 to `HOTTEST`.
+        chances: Each cell's chance of a ship, which text gives in place of the heat's digit.
         remark: A few words beside the title, such as a chance of winning.
         held: A ship that the player has picked up.
         berths: The cells at which it may be dropped.
@@ -83,6 +84,7 @@ class Board:
     news: str
     outlines: tuple[Outline, ...] = ()
     heat: NDArray[np.int64] | None = None
+    chances: NDArray[np.float64] | None = None
     remark: str = ""
     held: Ship | None = None
     berths: frozenset[Cell] = frozenset()
@@ -122,7 +124,8 @@ class Scene:
             marks += [Mark.CONTACT, Mark.CLEAR]
         if not self.rules.touching:
             marks.append(Mark.RULED_OUT)
-        if self.rules.reposition and len(self.boards) > 1:
+        shown = {mark for board in self.boards for mark in board.marks.values()}
+        if self.rules.reposition and (len(self.boards) > 1 or shown - set(marks)):
             marks.append(Mark.STALE_HIT)
             if self.rules.sonar:
                 marks += [Mark.STALE_CONTACT, Mark.STALE_CLEAR]

@@ -1,6 +1,7 @@
 """Draws a scene in ASCII characters. Colour helps, but every mark has a character of its own."""
 
 import io
+import os
 from collections.abc import Iterator
 from string import ascii_uppercase, digits
 
@@ -33,19 +34,40 @@ _MARKS = {
 }
 _BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
 _CELL_WIDTHS = (3, 2, 1)
+_CHANCE_WIDTHS = (5, 3)
 _GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
 _CAPTION_WIDTH = 36
 _ANSI_WIDTH = 120
 
 
 def to_ansi(scene: Scene) -> str:
-    """The scene with colour codes, the same on every terminal."""
-    file = io.StringIO()
-    console = Console(
-        file=file, width=_ANSI_WIDTH, color_system="256", no_color=False, legacy_windows=False
+    """The scene with colour codes, the same on every terminal, or with none under `NO_COLOR`."""
+    console = _console(has_colour=not os.environ.get("NO_COLOR"))
+    return _printed(console, fitted(scene, console))
+
+
+def to_plain(scene: Scene) -> str:
+    """The boards one above the other, with their legend, for a program to read."""
+    panels = (Group(_panel(scene.rules, board, 3), Text()) for board in scene.boards)
+    text = _printed(_console(has_colour=False), Group(*panels, _legend(scene)))
+    return "\n".join(map(str.rstrip, text.splitlines()))
+
+
+def _console(has_colour: bool) -> Console:
+    return Console(
+        file=io.StringIO(),
+        width=_ANSI_WIDTH,
+        color_system="256" if has_colour else None,
+        no_color=False,
+        force_jupyter=False,
+        legacy_windows=False,
     )
-    console.print(fitted(scene, console))
-    return file.getvalue()
+
+
+def _printed(console: Console, page: RenderableType) -> str:
+    with console.capture() as capture:
+        console.print(page)
+    return capture.get()
 
 
 def fitted(
@@ -69,7 +91,7 @@ def fitted(
         narrow_enough.append(page)
     if narrow_enough:
         return narrow_enough[0]
-    stacked = Group(*(_panel(scene.rules, board, 1) for board in scene.boards))
+    stacked = Group(*(_panel(scene.rules, board, _widths(board)[-1]) for board in scene.boards))
     return _page(scene, stacked, is_airy=False)
 
 
@@ -81,16 +103,21 @@ def ship_symbol(rules: Rules, ship: int) -> str:
 
 def _arrangements(scene: Scene, focus: int) -> Iterator[RenderableType]:
     rules, board = scene.rules, scene.boards[focus]
-    for width in _CELL_WIDTHS:
+    for width in _widths(board):
         yield _side_by_side(*(_panel(rules, board, width) for board in scene.boards))
     fold = (rules.rows + 1) // 2
-    for width in _CELL_WIDTHS:
+    flip = "  (type flip for the other board)" if len(scene.boards) > 1 else ""
+    for width in _widths(board):
         halves = (
             _grid(rules, board, width, rows) for rows in (range(fold), range(fold, rules.rows))
         )
-        title = Text.assemble(_title(board), ("  (type flip for the other board)", "dim"))
+        title = Text.assemble(_title(board), (flip, "dim"))
         footer = Text.assemble(_roster(rules, board), "  ", (board.supplies, "dim"))
         yield Group(title, _side_by_side(*halves), Constrain(footer, 2 * _CAPTION_WIDTH))
+
+
+def _widths(board: Board) -> tuple[int, ...]:
+    return _CELL_WIDTHS if board.chances is None else _CHANCE_WIDTHS
 
 
 def _page(scene: Scene, grids: RenderableType, is_airy: bool) -> RenderableType:
@@ -138,6 +165,8 @@ def _legend(scene: Scene) -> Text:
         legend.append(symbol, _WATER + style)
         legend.append(" " if mark in stale else f" {mark.value}  ", "dim")
     legend.append("stale  " if stale else "", "dim")
+    if scene.boards[-1].chances is not None:
+        return legend.append("0-100 % chance of a ship", "dim")
     return legend.append(f"1-{HOTTEST} heat" if scene.has_heat else "", "dim")
 
 
@@ -155,7 +184,7 @@ def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
         for col in range(rules.cols):
             symbol, style = _look(board, (row, col), hulls.get((row, col)))
             accent = accents.get((row, col))
-            if accent in _BRACKETS and width == 3:
+            if accent in _BRACKETS and width >= len(symbol) + 2:
                 symbol = symbol.join(_BRACKETS[accent])
             elif accent in _BRACKETS:
                 style += Style(reverse=True)
@@ -167,22 +196,26 @@ def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
 
 
 def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
-    """A cell's one character. A stale "clear" says least, so it gives way to a ship or to heat."""
+    """A cell's text. A stale "clear" says least, so it gives way to a ship or to heat."""
     mark = board.marks.get(cell)
     heat = 0 if board.heat is None else int(board.heat[cell])
-    if mark and not (mark is Mark.STALE_CLEAR and (hull or heat)):
+    number = str(heat) if heat else ""
+    if board.chances is not None and board.chances[cell]:
+        number = f"{100 * board.chances[cell]:.0f}"
+        mark = None if mark is Mark.STALE_CONTACT else mark
+    if mark and not (mark is Mark.STALE_CLEAR and (hull or number)):
         symbol, style = _MARKS[mark]
         return symbol, _WATER + style
     if hull:
         return hull, _HULL
     if heat:
-        return str(heat), Style(color="color(231)", bgcolor=Color.from_rgb(*theme.HEAT[heat]))
-    return ".", _WATER
+        return number, Style(color="color(231)", bgcolor=Color.from_rgb(*theme.HEAT[heat]))
+    return number or ".", _WATER
 
 
 def _column_numbers(rules: Rules, width: int) -> Text:
     """Where cells are too narrow for a number each, every few columns have one."""
-    if width == 3 or (width == 2 and rules.cols < 10):
+    if width >= 3 or (width == 2 and rules.cols < 10):
         labels = (f"{col + 1:^{width}}" for col in range(rules.cols))
     else:
         step, span = (2, 2 * width) if width == 2 else (_GROUP, _GROUP + 1)

@@ -1,6 +1,8 @@
 """A game's events and supplies in words."""
 
+import re
 from collections import defaultdict
+from itertools import zip_longest
 
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.events import Event
@@ -10,10 +12,22 @@ from salvo_gym.text import printable
 _LONGEST_NAME = 22
 
 
-def display_name(name: str) -> str:
-    """A player's name, cut to fit a title. Of a long path, the end says most."""
-    name = printable(name).strip() or "?"
-    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
+def display_name(name: str, rival: str = "") -> str:
+    """A player's name, cut to fit a title. It keeps the part that tells it from `rival`."""
+    name, rival = (printable(text).strip() or "?" for text in (name, rival))
+    if len(name) <= _LONGEST_NAME:
+        return name
+    ending = name[3 - _LONGEST_NAME :]  # Of a long path, the end says most.
+    if name == rival or not rival.endswith(ending):
+        return f"...{ending}"
+    differs_at = [own == other for own, other in zip_longest(name, rival)].index(False)
+    start = re.sub(r"[\w-]{1,8}$", "", name[:differs_at])  # Back to the start of that word.
+    rest = name if differs_at < _LONGEST_NAME // 2 else f"...{name.removeprefix(start)}"
+    return shortened(rest, _LONGEST_NAME)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
 def ship_name(rules: Rules, ship: int) -> str:

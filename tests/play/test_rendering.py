@@ -1,5 +1,6 @@
 """The environments' render modes."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -211,3 +212,13 @@ def test_the_water_around_a_wreck_is_marked_where_ships_cant_touch():
     around = dict.fromkeys([(0, 1), (1, 0), (1, 1)], Mark.RULED_OUT)
     assert board.marks == {(0, 0): Mark.SUNK, **around}
     assert [ship.cells for ship in board.ships] == [[(0, 0)]]
+
+
+def test_no_color_takes_every_code_out_of_the_ansi_mode(monkeypatch):
+    env = gym.make("SalvoMini-v0", render_mode="ansi")
+    env.reset(seed=0)
+    monkeypatch.setenv("NO_COLOR", "")
+    coloured = env.render()
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b" in coloured
+    assert env.render() == re.sub(r"\x1b\[[0-9;]*m", "", coloured)

@@ -34,6 +34,23 @@ def test_the_terminal_steps_both_ways(salvo, tmp_path):
     assert " wins in " in output
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    ["runs/{}/curriculum/ppo-hard/best", "/home/someone/experiments/{}/curriculum/ppo-hard/best"],
+)
+@pytest.mark.parametrize("words", [("lr-low", "lr-high"), ("seed1", "seed2"), ("a", "ab")])
+def test_long_names_are_cut_where_they_agree(duel, pattern, words):
+    record = replace(duel.record, players=tuple(map(pattern.format, words)))
+    titles = [board.title for board in Replay(record, [None, None]).scene().boards]
+    assert all(f"{word}/" in title for word, title in zip(words, titles, strict=True))
+
+
+def test_text_is_not_ignored_beside_a_gif(salvo, tmp_path):
+    _, output = salvo(*WATCH, "--size", 3, "--text", "--gif", tmp_path / "duel.gif")
+    assert (tmp_path / "duel.gif").exists()
+    assert "Move 0 of" in output
+
+
 def test_the_window_plays_pauses_and_steps_both_ways(duel):
     window = ReplayWindow(duel, pause=0)
     steps = []

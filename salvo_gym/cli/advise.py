@@ -1,0 +1,82 @@
+"""`salvo advise`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from salvo_gym import Ping, Rules, __version__, make_agent
+from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, chosen_rules, parse_options
+from salvo_gym.cli.play import Size, with_size
+from salvo_gym.engine.rules import PRESETS
+from salvo_gym.files import check_distinct, check_writable
+from salvo_gym.players.registry import files_of
+from salvo_gym.players.runner import Runner
+
+if TYPE_CHECKING:
+    from salvo_gym.play.advice import Adviser
+
+
+def advise(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Keeps the game, to go on with later.")
+    ] = None,
+    agent: Annotated[str, typer.Option(metavar="NAME", help="Who advises.")] = "posterior",
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PRESET",
+            help=f"A preset: {', '.join(PRESETS)}.",
+            show_default="the file's or a checkpoint's own; else classic",
+        ),
+    ] = None,
+    rule_options: RuleOptions = None,
+    size: Size = None,
+    as_json: Json = False,
+    allow_pickle: AllowPickle = False,
+) -> None:
+    """Get advice in a game that you play elsewhere, on paper or a phone.
+
+    Example: salvo advise --rules sea-battle game.txt
+    """
+    from salvo_gym.play.advice import Adviser
+    from salvo_gym.play.advice_files import AdviceFile
+    from salvo_gym.play.advice_terminal import AdviceTerminal
+
+    if file and not as_json:
+        check_distinct(file, inputs=files_of(agent))
+        check_writable(file, overwrite=True)
+    stored = AdviceFile(file, exists=as_json or file.exists()) if file else None
+    options = with_size(rule_options, size)
+    if stored and stored.rules:
+        chosen = Rules.of(rules or stored.rules, **parse_options(options))
+        if chosen != stored.rules:
+            raise ValueError(f"{file} is a game under other rules. Give none, or another file.")
+    else:
+        chosen = chosen_rules(rules, options, [agent], solo=True)
+
+    player = make_agent(agent, chosen, allow_pickle=allow_pickle)
+    with Runner(chosen, (player, None)):
+        adviser = Adviser(chosen, player)
+        if stored:
+            stored.tell(adviser)
+        if as_json:
+            print(json.dumps({"version": __version__, "agent": agent, **_to_json(adviser)}))
+        else:
+            AdviceTerminal(adviser, stored).run()
+
+
+def _to_json(adviser: "Adviser") -> dict[str, Any]:
+    from salvo_gym.play.commands import write_move
+
+    move, chances = adviser.advice(), adviser.positions[-1].chances
+    return {
+        "rules": adviser.rules.to_json(),
+        "turns": adviser.view.turns,
+        "ships_left": adviser.view.enemy_waters.ships_left,
+        "move": move and ("sonar" if isinstance(move, Ping) else "fire"),
+        "cell": move and move.cell,
+        "command": move and write_move(adviser.rules, move),
+        "chances": None if chances is None else chances.round(4).tolist(),
+    }

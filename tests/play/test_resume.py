@@ -1,0 +1,97 @@
+"""`salvo play --resume`, and `undo`."""
+
+from dataclasses import replace
+from itertools import chain
+
+import pygame
+import pytest
+
+from salvo_gym import Fire, Game, Rules
+from salvo_gym.arena.records import read_record, read_records, write_records
+from salvo_gym.engine.actions import cell_name
+from salvo_gym.engine.fleets import ship_cells
+from salvo_gym.play.game_window import GameWindow
+from salvo_gym.play.session import Session
+
+MINI = ("play", "--rules", "mini", "--opponent", "easy", "--seed", 3)
+WINNING = [*map(cell_name, chain(*map(ship_cells, Game("mini", 3).fleets[1], (3, 2, 2))))]
+
+
+@pytest.fixture
+def recorded(salvo, tmp_path):
+    def play(*typed, name="game", options=()):
+        salvo(*MINI, *options, "--record", tmp_path / name, typed=typed)
+        return tmp_path / name
+
+    return play
+
+
+@pytest.mark.parametrize("pause", [1, 2, 4])
+def test_a_resumed_game_is_the_game_without_a_pause(salvo, recorded, pause):
+    typed = ["shuffle", "a1", "sonar c3", "b2", "c3", "f6"]
+    file = recorded(*typed[:pause])
+    status, output = salvo("play", "--resume", file, typed=typed[pause:])
+    assert (status, file.read_text()) == (0, recorded(*typed, name="whole").read_text())
+    assert f"salvo play --resume {file}" in output
+
+
+def test_the_opponent_makes_the_move_that_it_was_left_with(salvo, recorded):
+    whole = read_record(file := recorded("a1"))
+    write_records(file, [replace(whole, events=whole.events[:-1])], overwrite=True)
+    salvo("play", "--resume", file)
+    assert read_record(file) == whole
+
+
+def test_a_match_keeps_its_finished_games_and_its_score(salvo, recorded, tmp_path):
+    file = recorded(*WINNING, options=("--option", "reposition=false"))
+    before, copy = file.read_text(), tmp_path / "copy"
+    _, output = salvo("play", "--resume", file, "--record", copy, typed=["rematch", "a1"])
+    assert "Won 1, lost 0" in output
+    assert [game.winner for game in read_records(copy)] == [0, None]
+    assert copy.read_text().startswith(before)
+    assert file.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("players", "options", "reason"),
+    [
+        (("hard", "easy"), (), "wasn't recorded by salvo play"),
+        (("human", "mine:Agent"), (), "name it with --opponent"),
+        (("human", "easy"), ("--seed", 1), "its own rules and seed"),
+    ],
+)
+def test_what_cannot_be_resumed_is_left_alone(salvo, recorded, players, options, reason):
+    file = recorded("a1")
+    write_records(file, [replace(read_record(file), players=players)], overwrite=True)
+    before = file.read_text()
+    status, output = salvo("play", "--resume", file, *options)
+    assert (status, file.read_text()) == (2, before)
+    assert reason in output
+
+
+@pytest.mark.parametrize(
+    ("kept", "undone", "options"),
+    [
+        (["start"], ["a1", "undo", "undo"], ()),
+        (["a1"], ["b2", "sonar c3", "undo", "undo"], ()),
+        (["a1"], [*(f"move 3 {row}1 h" for row in "abcdef"), "b2", "undo"], ()),
+        (["a1", "a2"], ["b1", "b2", "undo"], ("--option", "volley=2")),
+        (WINNING[:-1], [WINNING[-1], "undo"], ("--option", "reposition=false")),
+    ],
+    ids=["first", "two", "reposition", "volley", "last"],
+)
+def test_undo_takes_back_a_whole_turn_and_its_reply(recorded, kept, undone, options):
+    plain = recorded(*kept, name="plain", options=options)
+    assert recorded(*kept, *undone, options=options).read_text() == plain.read_text()
+
+
+def test_the_window_undoes_too():
+    with Session("easy", Rules.of("mini"), 3) as session:
+        session.start()
+        window = GameWindow(session, pause=0)
+        window.update([])
+        before = session.game.events
+        session.play(Fire((0, 0)))
+        window.update([pygame.Event(pygame.KEYDOWN, key=pygame.K_u)])
+        window.close()
+        assert session.game.events == before
