@@ -24,13 +24,15 @@ from salvo_gym.players.scripted.style import BASELINES, LEVELS
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 
 PPO_NAMES = ("ppo-easy", "ppo-medium", "ppo-hard", "ppo-league", "ppo-classic")
-# The weights that release 0.1 shipped under those names.
+# The weights that those names once had: -v0 in release 0.1, and -v1 in release 0.2.
 RELEASED_PPO_NAMES = (
     "ppo-easy-v0",
     "ppo-medium-v0",
     "ppo-hard-v0",
     "ppo-league-v0",
     "ppo-classic-v0",
+    "ppo-league-v1",
+    "ppo-classic-v1",
 )
 _CLASSES = {
     "posterior": "salvo_gym.agents.posterior:PosteriorAgent",

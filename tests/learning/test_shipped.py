@@ -45,7 +45,7 @@ def test_it_is_small_and_came_from_the_shipped_recipe(name):
     ("name", "checksum"),
     [
         *zip(
-            RELEASED_PPO_NAMES,
+            [name for name in RELEASED_PPO_NAMES if name.endswith("-v0")],
             [725536667, 1079907376, 1219909882, 2000820283, 1598297813],
             strict=True,
         )
