@@ -73,6 +73,12 @@ class Rules(Options):
             raise unknown("sunk_report", self.sunk_report, ("cells", "flag"))
         self._check_room()
 
+    def __str__(self) -> str:
+        """The nearest preset, then the options that differ from it: `mini with volley=3`."""
+        preset = min(PRESETS, key=lambda name: len(self._changes_from(name)))
+        changes = ", ".join(self._changes_from(preset))
+        return f"{preset} with {changes}" if changes else preset
+
     @classmethod
     def of(cls, rules: "str | Rules | Mapping[str, Any]" = "salvo", /, **options: Any) -> "Rules":
         """A preset by name, other rules, or their JSON form, with `options` on top."""
@@ -111,6 +117,11 @@ class Rules(Options):
             return _STANDARD_NAMES
         return tuple(f"Ship {number}" for number in range(1, len(self.fleet) + 1))
 
+    def _changes_from(self, preset: str) -> list[str]:
+        # Compared as text, because Python holds 1 equal to True.
+        theirs = _settings(Options(**PRESETS[preset]))
+        return [setting for setting in _settings(self) if setting not in theirs]
+
     def _check_room(self) -> None:
         board = f"a {self.rows}x{self.cols} board"
         if max(self.fleet) > max(self.rows, self.cols):
@@ -123,6 +134,10 @@ class Rules(Options):
                 f"The fleet {self.fleet} can't be laid out on {board}{apart}, or is too dense to "
                 "sample. Use fewer or shorter ships, or a larger board."
             )
+
+
+def _settings(options: Options) -> list[str]:
+    return [f"{name}={getattr(options, name)}" for name in OPTIONS]
 
 
 def _lengths(fleet: Any) -> tuple[int, ...]:
