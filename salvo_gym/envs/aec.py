@@ -8,11 +8,13 @@ import numpy as np
 import pettingzoo
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
 
 from salvo_gym.engine.actions import Move, encode_action
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import HIDER
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import following_seeds
 from salvo_gym.engine.view import View
@@ -30,6 +32,9 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
     An observation is `{"observation": planes, "action_mask": int8}`. After a reposition, or within
     a volley, the same agent is selected again. The winner gets +1 and the loser -1.
 
+    In hide-and-seek `"player_1"` places a fleet, and `"player_0"` then takes every turn. Each turn
+    gives the seeker -1 and the hider +1.
+
     An agent's info has `illegal_action`, about its last move, and `events`: what it has seen from
     that move on.
 
@@ -38,6 +43,7 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
 
     Args:
         rules: A preset's name or `Rules`.
+        hide_and_seek: Whether to play that, and not a duel. The rules get `placement=True`.
         on_illegal: `"pass"` wastes the shot; `"raise"` raises and leaves the game as it was.
         render_mode: `"ansi"`, `"rgb_array"` or `"human"`. It shows what `"player_0"` knows.
         reveal: Whether rendering shows the ships of `"player_1"` too.
@@ -58,13 +64,17 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         self,
         rules: str | Rules = "salvo",
         *,
+        hide_and_seek: bool = False,
         on_illegal: str = "pass",
         render_mode: str | None = None,
         reveal: bool = False,
         events: bool = True,
         **options: Any,
     ) -> None:
-        self._rules, self._tells_events = Rules.of(rules, **options), events
+        if hide_and_seek and not options.get("placement", True):
+            raise ValueError("Hide-and-seek has no placement=False: the hider places its fleet.")
+        self._rules = Game(Rules.of(rules, **options), hide_and_seek=hide_and_seek).rules
+        self._hide_and_seek, self._tells_events = hide_and_seek, events
         self.channel_names = channel_names(self.rules)
         self.possible_agents, self.agents = list(_SEATS), []
         actions = self.rules.action_count
@@ -72,6 +82,8 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         self.observation_spaces = {
             agent: with_mask(observation_space(self.rules), actions) for agent in _SEATS
         }
+        state_shape = (2 * len(self.channel_names) + 2, self.rules.rows, self.rules.cols)
+        self.state_space = spaces.Box(0, 1, state_shape, np.uint8)
         self._raises_on_illegal = should_raise(on_illegal)
         self._reminder = MaskReminder()
         self._display = Display(check_render_mode(render_mode), reveal)
@@ -92,11 +104,14 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         for name in options.keys() - _RESET_OPTIONS:  # PettingZoo's api_test forbids raising.
             warnings.warn(str(unknown("reset option", name, _RESET_OPTIONS)), stacklevel=2)
         first = options.get("first")
+        if self._hide_and_seek and first == _SEATS[HIDER]:
+            raise ValueError(f"In hide-and-seek {first!r} can't be first: it takes no turns.")
         self._game = Game(
             self.rules,
             self._next_seed() if seed is None else seed,
             fleets=options.get("fleets", (None, None)),
             first=None if first is None else _seat_of(first),
+            hide_and_seek=self._hide_and_seek,
         )
         self.agents = list(_SEATS)
         self.rewards = dict.fromkeys(_SEATS, 0.0)
@@ -116,10 +131,14 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
             self._was_dead_step(action)
             return
         number = encode_action(self.rules, action)  # type: ignore[arg-type]  # It refuses None.
-        if self._raises_on_illegal and not self.view(actor).action_mask[number]:
+        is_illegal = not game.as_batch().action_masks[0, number]
+        if is_illegal and self._raises_on_illegal:
             raise refusal(self.rules, number)
 
-        is_illegal = game.play(number)["move"] == "pass"
+        (rewards,) = game.as_batch().step([number]).tolist()
+        self.rewards = dict(zip(_SEATS, rewards, strict=True))
+        self._cumulative_rewards[actor] = 0.0
+        self._accumulate_rewards()
         self.infos[actor] = self._new_info(is_illegal)
         if self._tells_events:
             self._tell_events(game)
@@ -130,6 +149,14 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
     def observe(self, agent: str) -> dict[str, Any]:
         view = self.view(agent)
         return {"observation": view.observation, "action_mask": view.action_mask.view(np.int8)}
+
+    def state(self) -> NDArray[np.uint8]:
+        """For a centralised critic: both observations, then a plane for each agent's being due."""
+        game = self._live_game()
+        due = np.zeros((2, self.rules.rows, self.rules.cols), np.uint8)
+        if game.player is not None:
+            due[game.player] = 1
+        return np.concatenate([game.view(0).observation, game.view(1).observation, due])
 
     def view(self, agent: str) -> View:
         """What an agent knows, so that any `Agent` can take a seat: `step(ai.act(view(agent)))`."""
@@ -155,14 +182,10 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         self._events_told += len(news)
 
     def _hand_over(self, game: Game) -> None:
-        """Select who moves next, or settle the game. Until then every reward is 0."""
-        if game.player is not None:
-            self.agent_selection = _SEATS[game.player]
+        if game.player is None:
+            self.terminations = dict.fromkeys(_SEATS, True)
         else:
-            for seat, agent in enumerate(_SEATS):
-                self.rewards[agent] = 1.0 if seat == game.winner else -1.0
-                self.terminations[agent] = True
-            self._accumulate_rewards()
+            self.agent_selection = _SEATS[game.player]
         if self.render_mode == "human":
             self.render()
 

@@ -1,6 +1,7 @@
 """The PettingZoo environment."""
 
 import copy
+import importlib
 from functools import partial
 
 import gymnasium as gym
@@ -16,6 +17,8 @@ from salvo_gym.envs import SalvoAECEnv
 
 FLEET = ((0, 0, "H"), (2, 0, "H"), (4, 0, "V"))
 OPENING = {"fleets": (FLEET, FLEET), "first": "player_1"}
+# Its function of that name wants a parallel environment too.
+state_tests = importlib.import_module("pettingzoo.test.state_test")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # It has opinions on all-zero planes.
@@ -27,11 +30,15 @@ OPENING = {"fleets": (FLEET, FLEET), "first": "player_1"}
         {"rules": "competition"},
         {"rules": "sea-battle", "placement": True, "events": False},
         {"rules": "mini", "placement": True, "volley": 2, "extra_shot": True},
+        {"rules": "3x4-sonar", "hide_and_seek": True},
+        {"rules": "mini", "hide_and_seek": True, "render_mode": "ansi", "reveal": True},
     ],
 )
 def test_pettingzoo_accepts_it(options):
     api_test(SalvoAECEnv(**options))
     seed_test(partial(SalvoAECEnv, **options))
+    state_tests.test_state_space(SalvoAECEnv(**options))
+    state_tests.test_state(SalvoAECEnv(**options), num_cycles=50)
 
 
 @pytest.mark.parametrize("options", [{}, {"volley": True, "sunk_report": "flag"}])
@@ -77,6 +84,32 @@ def test_an_illegal_action_passes_or_raises():
     assert (raising.agent_selection, raising.game().events) == ("player_1", [])
 
 
+def test_hide_and_seek_pays_each_turn_to_the_hider():
+    env = SalvoAECEnv("3x4", hide_and_seek=True, render_mode="ansi", reveal=True)
+    env.reset(seed=0)
+    shots = [Fire((row, col)) for row in (0, 1) for col in range(3)]
+    moves = iter([Reposition(0, (0, 0, "H")), Reposition(1, (1, 1, "H")), *shots])
+    seen = []
+    for agent in env.agent_iter():
+        _, reward, terminated, _, _ = env.last()
+        seen.append((agent, reward))
+        assert "Enemy waters" in env.render()
+        env.step(None if terminated else next(moves))
+    seeking = [("player_0", 0)] + [("player_0", -1)] * 6
+    assert seen == [("player_1", 0)] * 2 + seeking + [("player_1", 6)]
+
+
+def test_the_state_has_both_observations_and_who_is_due():
+    env = SalvoAECEnv("mini")
+    env.reset(seed=0, options={"first": "player_1"})
+    for due in ([0, 1], [1, 0]):
+        *observations, flags = np.split(env.state(), [21, 42])
+        for agent, planes in zip(env.possible_agents, observations, strict=True):
+            assert np.array_equal(planes, env.observe(agent)["observation"])
+        assert flags.mean(axis=(1, 2)).tolist() == due
+        env.step(Fire((0, 0)))
+
+
 def test_a_copy_carries_on_alone_and_renders_the_same():
     env = SalvoAECEnv("mini", render_mode="ansi")
     env.reset(seed=0)
@@ -95,6 +128,11 @@ def test_misuse_is_explained():
         env.reset(options={"first": 1})
     with pytest.raises(ValueError, match="Unknown option 'opponent'"):
         SalvoAECEnv(opponent="hard")
+    for option in ({"volley": True}, {"placement": False}):
+        with pytest.raises(ValueError, match=f"Hide-and-seek has no {next(iter(option))}"):
+            SalvoAECEnv(hide_and_seek=True, **option)
+    with pytest.raises(ValueError, match="takes no turns"):
+        SalvoAECEnv(hide_and_seek=True).reset(options={"first": "player_1"})
 
 
 @pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="This PettingZoo has no registry.")
