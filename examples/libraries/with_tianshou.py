@@ -18,9 +18,9 @@ from salvo_gym.envs import MaskInObservation, ShapedReward
 STEPS = 8000
 
 
-def make_env():
+def make_env(shaping=0.2):
     env = gym.make("salvo_gym:SalvoMini-v0", opponent="random", events=False, on_illegal="raise")
-    return MaskInObservation(ShapedReward(env, 0.2), observation_key="obs", mask_key="mask")
+    return MaskInObservation(ShapedReward(env, shaping), observation_key="obs", mask_key="mask")
 
 
 class QNetwork(nn.Module):
@@ -60,5 +60,8 @@ dqn.run_training(
     )
 )
 
-games = Collector(dqn, envs).collect(n_episode=100, reset_before_collect=True)
+# Without shaping, a game's return is 1 for a win and -1 for a loss.
+plain = DummyVectorEnv([lambda: make_env(shaping=0)] * 8)
+plain.seed(100)
+games = Collector(dqn, plain).collect(n_episode=100, reset_before_collect=True)
 print(f"Won {np.count_nonzero(games.returns > 0)} of {len(games.returns)} games.")

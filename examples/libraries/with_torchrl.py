@@ -7,7 +7,8 @@ import gymnasium as gym
 import torch
 from tensordict.nn import TensorDictModule
 from torch import nn
-from torchrl.envs import DTypeCastTransform, GymWrapper, SerialEnv, TransformedEnv
+from torchrl.collectors import Collector
+from torchrl.envs import DTypeCastTransform, GymWrapper, RewardSum, SerialEnv, TransformedEnv
 from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 
@@ -18,7 +19,7 @@ ITERATIONS = 30
 
 def make_env():
     env = gym.make("salvo_gym:SalvoMini-v0", opponent="random", events=False, on_illegal="raise")
-    env = MaskInObservation(ShapedReward(env, scale=0.2), mask_key="mask")
+    env = MaskInObservation(ShapedReward(env, scale=0.2, gamma=1), mask_key="mask")
     return GymWrapper(env, categorical_action_encoding=True)
 
 
@@ -30,6 +31,7 @@ torch.manual_seed(0)
 envs = TransformedEnv(SerialEnv(8, make_env))
 envs.append_transform(DTypeCastTransform(torch.uint8, torch.float32, in_keys=["observation"]))
 envs.append_transform(DTypeCastTransform(torch.int8, torch.bool, in_keys=["mask"]))
+envs.append_transform(RewardSum())
 envs.set_seed(0)
 channels, rows, cols = envs.observation_spec["observation"].shape[-3:]
 planes = envs.action_spec.n // (rows * cols)  # Actions are planes of the board, as inputs are.
@@ -44,18 +46,25 @@ actor = ProbabilisticActor(
 )
 value = nn.Sequential(nn.Flatten(-3), nn.Linear(channels * rows * cols, 1))
 loss = ClipPPOLoss(actor, ValueOperator(value, ["observation"]), normalize_advantage=True)
-loss.make_value_estimator(gamma=0.99, lmbda=0.5)
+loss.make_value_estimator(gamma=1, lmbda=0.5)
 optimizer = torch.optim.Adam(loss.parameters(), lr=0.002)
 
-for iteration in range(ITERATIONS):
+collector = Collector(
+    envs,
+    actor,
+    frames_per_batch=800,
+    total_frames=800 * ITERATIONS,
+    auto_register_policy_transforms=False,
+)
+for iteration, batch in enumerate(collector):
     with torch.no_grad():
-        steps = envs.rollout(100, actor, break_when_any_done=False)
-        steps = loss.value_estimator(steps).reshape(-1)
+        steps = loss.value_estimator(batch).reshape(-1)
     for _ in range(3):
         for rows_taken in torch.randperm(len(steps)).split(200):
             losses = loss(steps[rows_taken])
             optimizer.zero_grad()
             (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
             optimizer.step()
-    is_won = steps["next", "reward"][steps["next", "done"]] > 0
+    # Shaping can make a win's last reward negative, but it cancels out over a whole game.
+    is_won = steps["next", "episode_reward"][steps["next", "done"]] > 0
     print(f"Iteration {iteration + 1}: won {is_won.sum()} of {len(is_won)} games.")
