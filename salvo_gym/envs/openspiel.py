@@ -1,56 +1,64 @@
 """Salvo as an OpenSpiel game, under `placement=True`. Importing this registers `python_salvo`."""
 
+import pkgutil
 import re
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
-from typing import Any, Protocol, Self
-
-import numpy as np
-from numpy.typing import NDArray
-
-from salvo_gym.engine.actions import decode_action
-from salvo_gym.engine.channels import observation_shape
-from salvo_gym.engine.errors import whole_number
-from salvo_gym.engine.game import Game
-from salvo_gym.engine.rules import OPTIONS, Rules
-from salvo_gym.engine.view import View, Views
-from salvo_gym.players.agent import call_hook
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 try:
     import pyspiel
 except ImportError as error:
     raise ImportError('This needs the extra "openspiel": pip install ".[openspiel]"') from error
 
+from salvo_gym.engine.actions import Reposition, decode_action, encode_action
+from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.fleets import random_fleet
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.games import HIDER, SEEKER
+from salvo_gym.engine.rules import OPTIONS, Rules
+from salvo_gym.engine.view import View
+from salvo_gym.envs.openspiel_observers import InformationState, Observation
+from salvo_gym.envs.openspiel_policies import tabular_policy
+from salvo_gym.envs.openspiel_positions import Position, information_state_string, start
+
 __all__ = ["information_state_string", "load_game", "tabular_policy"]
 
 _BY_CHANCE = -1
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-_TINY = 4  # In cells.
-_MOST_HISTORIES = 2_000_000
+_SAMPLE_GAMES = "salvo_gym.agents.posterior:sample_games"  # Agents are a layer above.
+_Position = Position  # Its name in the states that the first release serialized.
 
 
-def _parameters(rules: Rules, first: int = _BY_CHANCE) -> dict[str, Any]:
+def _parameters(rules: Rules, first: int, hide_and_seek: bool) -> dict[str, Any]:
     """A parameter has one type, and no list, so three of the options take other forms."""
     return {
         **{name: getattr(rules, name) for name in OPTIONS if name != "placement"},
-        "fleet": ";".join(map(str, rules.fleet)),
+        # A lone length would come back from the game's string as a number.
+        "fleet": ";".join(map(str, rules.fleet)) + ";" * (len(rules.fleet) == 1),
         "sonar": bool(rules.sonar),
         "pings": 0 if isinstance(rules.sonar, bool) else rules.sonar,
         "volley": rules.volley is True,
         "shots": 0 if isinstance(rules.volley, bool) else rules.volley,
         "first": first,
+        "hide_and_seek": hide_and_seek,
     }
 
 
 def _rules(parameters: Mapping[str, Any]) -> Rules:
-    options = {name: value for name, value in parameters.items() if name != "first"}
-    lengths = re.split(r"[;,\s]+", options["fleet"].strip("[]() ,"))
+    options = {name: parameters[name] for name in OPTIONS if name != "placement"}
+    lengths = re.split(r"[;,\s]+", options["fleet"].strip("[]() ,;"))
     options["fleet"] = [int(length) if length.isdecimal() else length for length in lengths]
-    pings, shots = options.pop("pings"), options.pop("shots")
+    pings, shots = parameters["pings"], parameters["shots"]
     if pings and not options["sonar"]:
         raise ValueError(f"pings={pings} needs sonar=True.")
     options["sonar"], options["volley"] = pings or options["sonar"], shots or options["volley"]
     return Rules(placement=True, **options)
+
+
+def _most_turns(rules: Rules, *, solo: bool) -> int:
+    """A player fires at each cell, and pings at each before and after the enemy's reposition."""
+    pings = rules.cells * (1 + (rules.reposition and not solo))
+    return rules.cells + (pings if rules.sonar is True else min(pings, rules.sonar))
 
 
 _GAME_TYPE = pyspiel.GameType(
@@ -64,80 +72,66 @@ _GAME_TYPE = pyspiel.GameType(
     max_num_players=2,
     min_num_players=2,
     provides_information_state_string=True,
-    provides_information_state_tensor=False,
+    provides_information_state_tensor=True,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification=_parameters(Rules()),
+    parameter_specification=_parameters(Rules(), _BY_CHANCE, hide_and_seek=False),
 )
 
 
 class SalvoGame(pyspiel.Game):
-    """Chance chooses who starts, unless `first` does. Actions are numbered as in `SalvoEnv`."""
+    """A duel, in which chance chooses who starts unless `first` does, or hide-and-seek.
+
+    Actions are numbered as in `SalvoEnv`.
+    """
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
         parameters = {**_GAME_TYPE.parameter_specification, **(parameters or {})}
-        self.rules = _rules(parameters)
-        self.first = whole_number("first", parameters["first"], _BY_CHANCE, 1)
-        # A player places its ships, moves one, fires at each cell, and may scan each twice.
-        most_moves = len(self.rules.fleet) + 1 + 3 * self.rules.cells
+        self.rules = rules = _rules(parameters)
+        self.hide_and_seek = solo = bool(parameters["hide_and_seek"])
+        first = whole_number("first", parameters["first"], _BY_CHANCE, 1)
+        if solo and first == HIDER:
+            raise ValueError("Hide-and-seek has no first=1: player 0 takes every turn.")
+        self.first = SEEKER if solo else first
+        self.start = start(rules, max(first, 0), solo)
+        turns = _most_turns(rules, solo=solo)
+        self._most_events = turns if solo else 2 * (turns + rules.reposition)
         info = pyspiel.GameInfo(
-            num_distinct_actions=self.rules.action_count,
+            num_distinct_actions=rules.action_count,
             max_chance_outcomes=2,
             num_players=2,
-            min_utility=-1.0,
-            max_utility=1.0,
+            min_utility=-turns if solo else -1,
+            max_utility=turns if solo else 1,
             utility_sum=0.0,
-            max_game_length=2 * most_moves,
+            max_game_length=len(rules.fleet) * (1 if solo else 2) + self._most_events,
         )
-        super().__init__(_GAME_TYPE, info, parameters)
+        super().__init__(_GAME_TYPE, info, _parameters(rules, first, solo))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # OpenSpiel's own way restores only the C++ half.
+        return SalvoGame, (self.get_parameters(),)
 
     def new_initial_state(self) -> "SalvoState":
         return SalvoState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return 1
+        return int(self.first == _BY_CHANCE)
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> "_Observer":
-        is_own = kind is None or (
-            kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if params or not is_own:
-            raise ValueError("Salvo offers a player's own observation and information state only.")
-        return _Observer(self.rules, has_recall=kind is not None and kind.perfect_recall)
-
-
-class _Position:
-    """A game that never changes, so that states can share it and what was worked out about it."""
-
-    def __init__(self, game: Game) -> None:
-        self.game, self.player, self.winner = game, game.player, game.winner
-
-    def __deepcopy__(self, _memo: object) -> Self:
-        return self
-
-    @cached_property
-    def legal_actions(self) -> list[int]:
-        return list(np.flatnonzero(self.game.as_batch().action_masks[0]).tolist())
-
-    @cached_property
-    def information_state(self) -> str:
-        """That of the player to move."""
-        assert self.player is not None
-        return information_state_string(self.game.view(self.player))
-
-    def after(self, action: int) -> "_Position":
-        game = self.game.copy()
-        game.as_batch().step([action])
-        return _Position(game)
-
-
-# Solvers walk the whole tree of a tiny game again and again.
-_remembered_after = lru_cache(maxsize=2**16)(_Position.after)
-
-
-@lru_cache(maxsize=8)
-def _start(rules: Rules, first: int) -> _Position:
-    return _Position(Game(rules, first=first))
+    def make_py_observer(
+        self, kind: Any = None, params: Any = None
+    ) -> Observation | InformationState | None:
+        """A player's own observation or information state. There is none of any other kind."""
+        if isinstance(kind, Mapping):  # Without a kind, C++ passes the parameters first.
+            kind, params = None, kind
+        if params:
+            raise ValueError(f"Salvo's observers take no parameters, but got {params}.")
+        if kind is None:
+            return Observation(self.rules)
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None
+        if kind.perfect_recall:
+            return InformationState(self.rules, self._most_events)
+        return Observation(self.rules)
 
 
 class SalvoState(pyspiel.State):
@@ -145,16 +139,20 @@ class SalvoState(pyspiel.State):
 
     def __init__(self, game: SalvoGame) -> None:
         super().__init__(game)
-        self._is_drawn = game.first != _BY_CHANCE
-        self._position = _start(game.rules, max(game.first, 0))
+        self._is_drawn, self._position = game.first != _BY_CHANCE, game.start
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _replay, (self.get_game(), self.history())
+
+    def __deepcopy__(self, _memo: object) -> Any:
+        return self.clone()
+
+    @property
+    def position(self) -> Position:
+        return self._position
 
     def view(self, player: int) -> View:
         return self._position.game.view(player)
-
-    def recall(self, player: int) -> str:
-        if player == self._position.player:
-            return self._position.information_state
-        return information_state_string(self.view(player))
 
     def current_player(self) -> int:
         if not self._is_drawn:
@@ -162,26 +160,47 @@ class SalvoState(pyspiel.State):
         return _TERMINAL if self._position.player is None else self._position.player
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return [(0, 0.5), (1, 0.5)]
+        return [] if self._is_drawn else [(0, 0.5), (1, 0.5)]
 
     def is_terminal(self) -> bool:
-        return self._position.winner is not None
+        return self._position.player is None
 
     def returns(self) -> list[float]:
-        winner = self._position.winner
-        return [0.0 if winner is None else 1.0 if winner == seat else -1.0 for seat in (0, 1)]
+        return self._position.returns.copy()
+
+    def observation_tensor(self, player: int | None = None) -> list[float]:
+        # Learners call this at every step, and OpenSpiel's own first observes a new game.
+        view = self.view(self.current_player() if player is None else player)
+        return list(view.observation.ravel().astype(float).tolist())
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SalvoState":
+        """A state that looks the same to `player`, with the enemy's secrets drawn anew."""
+        view, enemy, game = self.view(player), 1 - player, self.get_game()
+        seed = int(sampler() * 2**53)
+        if not self._is_drawn or (game.hide_and_seek and enemy == SEEKER):
+            return _replay(game, self.history())
+        if view.events:
+            guess = Game.of(pkgutil.resolve_name(_SAMPLE_GAMES)(view, 1, seed), 0)
+            fleet, turns = guess.opening_fleets[enemy], guess.as_batch().history().actions[0]
+        else:
+            fleet, turns = random_fleet(view.rules, seed)[: len(self.view(enemy).fleet)], []
+        fleets = {player: self._position.placed[player], enemy: fleet}
+        placings = [
+            encode_action(view.rules, Reposition(ship, to))
+            for seat in ([HIDER] if game.hide_and_seek else [view.first, 1 - view.first])
+            for ship, to in enumerate(fleets[seat])
+        ]
+        draws = self.history()[: game.max_chance_nodes_in_history()]
+        return _replay(game, [*draws, *placings, *turns])
 
     def _legal_actions(self, player: int) -> list[int]:
         return self._position.legal_actions
 
     def _apply_action(self, action: int) -> None:
-        rules = self._position.game.rules
-        if not self._is_drawn:
-            self._position, self._is_drawn = _start(rules, action), True
-        elif rules.cells <= _TINY:
-            self._position = _remembered_after(self._position, action)
-        else:
+        if self._is_drawn:
             self._position = self._position.after(action)
+        else:
+            self._position, self._is_drawn = start(self._position.game.rules, action), True
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:
@@ -189,88 +208,22 @@ class SalvoState(pyspiel.State):
         return repr(decode_action(self._position.game.rules, action))
 
     def __str__(self) -> str:
-        # OpenSpiel's best response tells histories apart by this.
-        return " ".join(map(str, self.history()))
+        return self._position.description if self._is_drawn else "Chance draws who starts"
 
 
-class _Observer:
-    def __init__(self, rules: Rules, *, has_recall: bool) -> None:
-        self._has_recall = has_recall
-        planes = np.zeros(observation_shape(rules), np.float32)
-        self.tensor = None if has_recall else planes.reshape(-1)
-        self.dict = {} if has_recall else {"observation": planes}
-
-    def set_from(self, state: SalvoState, player: int) -> None:
-        for planes in self.dict.values():
-            planes[...] = state.view(player).observation
-
-    def string_from(self, state: SalvoState, player: int) -> str:
-        if self._has_recall:
-            return state.recall(player)
-        return np.packbits(state.view(player).observation).tobytes().hex()
+def _replay(game: SalvoGame, history: Iterable[int]) -> SalvoState:
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
 
 
-class _StochasticAgent(Protocol):
-    def action_probabilities(self, views: Views) -> NDArray[np.floating[Any]]: ...
-
-
-def tabular_policy(game: SalvoGame, agent: _StochasticAgent) -> Any:
-    """What an agent with `action_probabilities` does everywhere, as a `pyspiel.TabularPolicy`."""
-    if not hasattr(agent, "action_probabilities"):
-        raise ValueError(f"{agent!r:.80} is not an agent with action_probabilities(views).")
-    call_hook(agent, "check_rules", game.rules)
-    if _seems_too_large(game):
-        raise ValueError(
-            f"This game has over {_MOST_HISTORIES:,} histories, which is too many for a table. "
-            "Try a 2x2 board without sonar or a reposition."
-        )
-    table, states = {}, [game.new_initial_state()]
-    while states:
-        state = states.pop()
-        states += map(state.child, state.legal_actions())
-        if state.is_player_node() and (key := state.information_state_string()) not in table:
-            table[key] = _chances(agent, state.view(state.current_player()))
-    return pyspiel.TabularPolicy(table)
-
-
-def _seems_too_large(game: SalvoGame) -> bool:
-    """By Knuth's estimate: the product of the numbers of choices along a random path."""
-    rng, estimates = np.random.default_rng(0), []
-    for _ in range(20):
-        state, histories = game.new_initial_state(), 1
-        while actions := state.legal_actions():
-            histories *= len(actions)
-            state.apply_action(rng.choice(actions))
-        estimates.append(histories)
-    return sum(estimates) > _MOST_HISTORIES * len(estimates)
-
-
-def _chances(agent: _StochasticAgent, view: View) -> list[tuple[int, float]]:
-    rows = np.asarray(agent.action_probabilities(view.as_batch()), np.float64)
-    if rows.shape != (shape := (1, view.rules.action_count)):
-        raise ValueError(f"action_probabilities must give the shape {shape}, not {rows.shape}.")
-    legal = np.flatnonzero(view.action_mask)
-    chances = rows[0, legal]
-    if chances.min() < 0 or not np.isclose(chances.sum(), 1, atol=1e-4):
-        raise ValueError(
-            f"The agent's probabilities of the legal actions are {chances}, "
-            "but they must be at least 0 and add up to 1."
-        )
-    return list(zip(legal.tolist(), (chances / chances.sum()).tolist(), strict=True))
-
-
-def load_game(rules: str | Rules = "salvo", first: int | None = None) -> SalvoGame:
-    """`pyspiel.load_game("python_salvo", ...)` with the parameters that stand for `rules`."""
-    parameters = _parameters(Rules.of(rules), _BY_CHANCE if first is None else first)
-    game: SalvoGame = pyspiel.load_game(_GAME_TYPE.short_name, parameters)
-    return game
-
-
-def information_state_string(view: View) -> str:
-    """The key under which OpenSpiel's tabular policies keep what to do in this view."""
-    return (
-        f"player={view.player} first={view.first} fleet={view.opening_fleet} events={view.events}"
-    )
+def load_game(
+    rules: str | Rules = "salvo", first: int | None = None, *, hide_and_seek: bool = False
+) -> SalvoGame:
+    """`pyspiel.load_game("python_salvo", ...)` with the parameters that stand for these."""
+    first = _BY_CHANCE if first is None else first
+    return SalvoGame(_parameters(Rules.of(rules), first, hide_and_seek))
 
 
 pyspiel.register_game(_GAME_TYPE, SalvoGame)

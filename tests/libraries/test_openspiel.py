@@ -85,6 +85,25 @@ def test_a_predictable_agent_is_wholly_exploitable():
     assert pyspiel.exploitability(game, tabular_policy(game, FirstLegal())) == pytest.approx(1)
 
 
+class Uniform:
+    def action_probabilities(self, views):
+        return views.action_masks / views.action_masks.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("agent", "size", "worst", "floor"),
+    [
+        # It hides where two shots find it, and needs all six for a ship on B3.
+        (FirstLegal(), (2, 3), 6, 2),
+        # The later of two cells in a random order of four, and the best search of four fleets.
+        (Uniform(), (2, 2), 10 / 3, 3),
+    ],
+)
+def test_nash_conv_of_hide_and_seek_is_in_turns(agent, size, worst, floor):
+    game = load_game(tiny(*size), hide_and_seek=True)
+    assert pyspiel.nash_conv(game, tabular_policy(game, agent)) == pytest.approx(worst - floor)
+
+
 def test_misuse_is_explained():
     class Unmasked:
         def action_probabilities(self, views):
@@ -101,3 +120,7 @@ def test_misuse_is_explained():
         pyspiel.load_game("python_salvo", {"fleet": "3;two"})
     with pytest.raises(ValueError, match="needs sonar=True"):
         pyspiel.load_game("python_salvo", {"sonar": False, "pings": 2})
+    with pytest.raises(ValueError, match="Hide-and-seek has no first=1"):
+        load_game("3x4", first=1, hide_and_seek=True)
+    with pytest.raises(ValueError, match="Hide-and-seek has no volley"):
+        pyspiel.load_game("python_salvo", {"hide_and_seek": True, "volley": True})

@@ -1,0 +1,61 @@
+"""A Salvo agent as a policy that OpenSpiel's solvers can measure."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import pyspiel
+from numpy.typing import NDArray
+
+from salvo_gym.engine.view import View, Views
+from salvo_gym.players.agent import call_hook
+
+_MOST_HISTORIES = 2_000_000
+
+
+class _StochasticAgent(Protocol):
+    def action_probabilities(self, views: Views) -> NDArray[np.floating[Any]]: ...
+
+
+def tabular_policy(game: pyspiel.Game, agent: _StochasticAgent) -> Any:
+    """What an agent with `action_probabilities` does everywhere, as a `pyspiel.TabularPolicy`."""
+    if not hasattr(agent, "action_probabilities"):
+        raise ValueError(f"{agent!r:.80} is not an agent with action_probabilities(views).")
+    call_hook(agent, "check_rules", game.rules)
+    if _seems_too_large(game):
+        raise ValueError(
+            f"This game has over {_MOST_HISTORIES:,} histories, which is too many for a table. "
+            "Without sonar or a reposition, a duel fits on 2x2, and hide-and-seek on 2x3."
+        )
+    table, states = {}, [game.new_initial_state()]
+    while states:
+        state = states.pop()
+        states += map(state.child, state.legal_actions())
+        if state.is_player_node() and (key := state.information_state_string()) not in table:
+            table[key] = _chances(agent, state.view(state.current_player()))
+    return pyspiel.TabularPolicy(table)
+
+
+def _seems_too_large(game: pyspiel.Game) -> bool:
+    """By Knuth's estimate: the product of the numbers of choices along a random path."""
+    rng, estimates = np.random.default_rng(0), []
+    for _ in range(20):
+        state, histories = game.new_initial_state(), 1
+        while actions := state.legal_actions():
+            histories *= len(actions)
+            state.apply_action(rng.choice(actions))
+        estimates.append(histories)
+    return sum(estimates) > _MOST_HISTORIES * len(estimates)
+
+
+def _chances(agent: _StochasticAgent, view: View) -> list[tuple[int, float]]:
+    rows = np.asarray(agent.action_probabilities(view.as_batch()), np.float64)
+    if rows.shape != (shape := (1, view.rules.action_count)):
+        raise ValueError(f"action_probabilities must give the shape {shape}, not {rows.shape}.")
+    legal = np.flatnonzero(view.action_mask)
+    chances = rows[0, legal]
+    if chances.min() < 0 or not np.isclose(chances.sum(), 1, atol=1e-4):
+        raise ValueError(
+            f"The agent's probabilities of the legal actions are {chances}, "
+            "but they must be at least 0 and add up to 1."
+        )
+    return list(zip(legal.tolist(), (chances / chances.sum()).tolist(), strict=True))
