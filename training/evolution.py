@@ -9,11 +9,10 @@ import numpy as np
 from salvo_gym.agents.brain.agent import MAX_WEIGHT, WEIGHT_COUNT, Brain, load_brain
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.arena import Evaluation, evaluate
-from salvo_gym.arena.sources import AgentSource
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed, derive_seed
-from salvo_gym.players.registry import make_agent
+from salvo_gym.players.registry import AgentSource, make_agent
 
 __all__ = ["Evolved", "Generation", "evolve"]
 

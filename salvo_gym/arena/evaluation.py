@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from salvo_gym.arena.entrants.cpu_limit import check_cpu_limit
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
 from salvo_gym.arena.playing.pairing import MAX_GAMES as MAX_GAMES
@@ -16,8 +17,9 @@ from salvo_gym.arena.statistics.intervals import ScoreSums
 from salvo_gym.arena.statistics.results import Evaluation
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
-from salvo_gym.files import check_distinct
+from salvo_gym.files import check_distinct, check_writable
 from salvo_gym.players.registry import AgentSource, files_of
+from salvo_gym.torch_threads import one_torch_thread
 
 
 def evaluate(
@@ -60,6 +62,7 @@ def evaluate(
     """
     if record is not None:
         check_distinct(Path(record), inputs=files_of(agent, opponent) + fleet_files(fleets))
+        check_writable(Path(record), overwrite=overwrite)
     enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit)
     pairings = pair_up(
         [agent],
@@ -73,7 +76,10 @@ def evaluate(
         fleets=fleets,
     )
     spread = Spread(workers, ray, progress)
-    return evaluate_pairings(pairings, spread, record=record, overwrite=overwrite)[0]
+    [evaluation] = evaluate_pairings(
+        pairings, spread, record=record, overwrite=overwrite, cpu_limit=cpu_limit
+    )
+    return evaluation
 
 
 def evaluate_pairings(
@@ -82,9 +88,14 @@ def evaluate_pairings(
     *,
     record: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    cpu_limit: float | None = None,
     on_outcome: Callable[[Outcome], None] | None = None,
 ) -> list[Evaluation]:
-    """Evaluate several pairings, of as many games each, on one set of workers."""
+    """Evaluate several pairings, of as many games each, on one set of workers.
+
+    `cpu_limit` is the entrants' own, for the results to name.
+    """
+    weights = [tuple(map(weights_of, pairing.load_agents())) for pairing in pairings]
     tallies = [Tally() for _ in pairings]
     turns = [ScoreSums(1, pairing.enemy_fleets) for pairing in pairings]
 
@@ -96,7 +107,8 @@ def evaluate_pairings(
                 on_outcome(outcome)
             yield from outcome.records
 
-    with closing(play_series(pairings, spread, is_recorded=record is not None)) as outcomes:
+    outcomes = play_series(pairings, spread, is_recorded=record is not None)
+    with one_torch_thread(), closing(outcomes):
         if record is None:
             list(count(outcomes))
         else:
@@ -111,7 +123,8 @@ def evaluate_pairings(
             tally=tally,
             mean_turns_se=sums.mean_scores().standard_error(0),
             fleets=len(set(pairing.enemy_fleets[: pairing.games])) or None,
-            weights=tuple(map(weights_of, pairing.load_agents())),
+            weights=checksums,
+            cpu_limit=check_cpu_limit(cpu_limit),
         )
-        for pairing, tally, sums in zip(pairings, tallies, turns, strict=True)
+        for pairing, tally, sums, checksums in zip(pairings, tallies, turns, weights, strict=True)
     ]

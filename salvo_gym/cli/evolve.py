@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.arena.sources import files_of
 from salvo_gym.cli import options
 from salvo_gym.files import check_distinct, check_writable
+from salvo_gym.players.registry import files_of
 
 
 def evolve(

@@ -150,7 +150,7 @@ def test_meeting_the_same_fleets_again_is_no_new_evidence():
     )
     assert cycled.mean_turns_se == pytest.approx(once.mean_turns_se)
     assert listed.mean_turns_se == pytest.approx(once.mean_turns_se)
-    assert "40 games against 4 given fleets" in str(cycled)
+    assert "Enemy fleets: 4 given." in str(cycled)
 
 
 def test_a_fleet_file_may_carry_a_version(tmp_path):

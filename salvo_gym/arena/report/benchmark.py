@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import salvo_gym
-from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark, Evaluation, Section
+from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark, Evaluation, Section, mishaps
 from salvo_gym.arena.tables import Table, rate_text
 from salvo_gym.files import check_distinct, check_writable, write_json, write_text
 from salvo_gym.players.scripted.style import LEVELS
@@ -87,14 +87,14 @@ def _level_tables(benchmark: Benchmark) -> list[Table]:
 
 
 def _cross_table(benchmark: Benchmark) -> Table:
-    cells = {}
-    for (agent, opponent), result in benchmark.sections["each_other"].items():
+    cells, section = {}, benchmark.sections["each_other"]
+    for (agent, opponent), result in section.items():
         low, high = result.win_rate_ci95
         cells[agent, opponent] = rate_text(result.win_rate, (low, high))
         cells[opponent, agent] = rate_text(1 - result.win_rate, (1 - high, 1 - low))
     agents = benchmark.agents
     rows = [[row, *(cells.get((row, column), "") for column in agents)] for row in agents]
-    note = f"The row's win rate (95% interval), over {benchmark.games:,} games for each pair."
+    note = f"The row's win rate (95% interval). {_note(benchmark, section)}"
     return Table("Against each other", ["agent", *agents], rows, note)
 
 
@@ -139,9 +139,12 @@ def _figures(result: Evaluation) -> list[str]:
 
 
 def _note(benchmark: Benchmark, section: Section) -> str:
-    illegal = sum(result.illegal_actions for result in section.values())
-    forfeits = sum(r.tally.forfeits + r.tally.opponent_forfeits for r in section.values())
-    return f"{benchmark.games:,} games each. Illegal actions: {illegal:,}. Forfeits: {forfeits:,}."
+    by_agent = {
+        agent: [result for result in section.values() if result.agent == agent]
+        for agent in benchmark.agents
+    }
+    troubles = " ".join(mishaps(by_agent)) or "No illegal actions or forfeits."
+    return f"{benchmark.description} {troubles}"
 
 
 def _quantile(counts: Counter[int], share: float) -> str:

@@ -108,6 +108,7 @@ def _panels(benchmark: Benchmark, titles: Sequence[str]) -> tuple[Figure, list[A
     """Panels side by side, with a row for each agent."""
     rows = len(benchmark.agents)
     figure = Figure(figsize=(4 + 2.5 * len(titles), 1.5 + 0.5 * rows), layout="constrained")
+    figure.supxlabel(benchmark.description, fontsize="small", wrap=True)
     panels = list(figure.subplots(1, len(titles), sharey=True, squeeze=False)[0])
     for panel, title in zip(panels, titles, strict=True):
         panel.set(title=title, ylim=(rows - 0.5, -0.5))

@@ -1,7 +1,7 @@
 """The results of an evaluation, a comparison and a benchmark, with their uncertainty."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from salvo_gym.engine.seeds import SeedSet
 from salvo_gym.text import printable
 
 FORMAT = 1
+_SHARED_BY_RUNS = ("opponent", "rules", "seed", "among", "cpu_limit", "games")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Evaluation:
             the same given fleet count as one draw, unless it is the only fleet.
         fleets: How many different enemy fleets were given and met, if any.
         weights: For each player that is a network, the checksum of its weights.
+        cpu_limit: Each player's CPU seconds for a game, if they were limited.
     """
 
     agent: str
@@ -36,6 +38,7 @@ class Evaluation:
     mean_turns_se: float = field(default=math.nan, compare=False)
     fleets: int | None = None
     weights: tuple[str | None, ...] = ()
+    cpu_limit: float | None = None
 
     @property
     def games(self) -> int:
@@ -70,25 +73,20 @@ class Evaluation:
         if self.games > 1:
             turns += f" ± {self.mean_turns_se:.2f} (standard error)"
         if self.opponent is None:
-            lines = [f"{self.agent}, solo, {self.games:,} games"]
-            if self.fleets:
-                lines[0] += f" against {self.fleets:,} given fleet{'s' * (self.fleets > 1)}"
-            if self.wins < self.games:
-                lines.append(f"Unfinished games: {self.games - self.wins:,}")
+            lines = [f"{self.agent}, solo, {self.games:,} games", conditions(self)]
         else:
-            rate = rate_text(self.win_rate, self.win_rate_ci95)
             lines = [
                 f"{self.agent} against {self.opponent}, {self.games:,} games",
+                conditions(self),
                 f"Wins: {self.wins:,}",
-                f"Win rate (95% interval): {rate}",
+                f"Win rate (95% interval): {rate_text(self.win_rate, self.win_rate_ci95)}",
             ]
-        lines += [f"Turns a game: {turns}", f"Illegal actions: {self.illegal_actions:,}"]
+        lines.append(f"Turns a game: {turns}")
         for name, checksum in zip((self.agent, self.opponent), self.weights, strict=False):
             if checksum:
                 lines.append(f"Weights of {name}: {checksum}")
-        if self.tally.forfeit_examples:
-            own, others = self.tally.forfeits, self.tally.opponent_forfeits
-            lines.append(f"Forfeits: {own:,}, and {others:,} by the opponent")
+        counts = {"Illegal actions": "0"} | _mishap_counts(self)
+        lines += [f"{kind}: {count}" for kind, count in counts.items()]
         for number, forfeit in self.tally.forfeit_examples:
             name = self.opponent if forfeit.player else self.agent
             lines.append(f"  Game {number + 1}, {name}: {forfeit.reason}")
@@ -104,6 +102,7 @@ class Evaluation:
             "rules": self.rules.to_json(),
             "seed": self.seed,
             "among": self.among,
+            "cpu_limit": self.cpu_limit,
             "games": self.games,
             "illegal_actions": self.illegal_actions,
             "mean_turns": self.mean_turns,
@@ -123,6 +122,45 @@ class Evaluation:
                 for number, forfeit in self.tally.forfeit_examples
             ],
         }
+
+
+def conditions(result: Evaluation) -> str:
+    """What a figure's meaning depends on, besides its players and its number of games."""
+    seed_set = "" if result.among == "reporting" else f" ({result.among} set)"
+    text = f"Rules: {result.rules}. Seed: {result.seed}{seed_set}."
+    if result.fleets:
+        text += f" Enemy fleets: {result.fleets:,} given."
+    if result.cpu_limit:
+        text += f" CPU limit: {result.cpu_limit:g} s a game."
+    return text
+
+
+def mishaps(results: Mapping[str, Iterable[Evaluation]]) -> list[str]:
+    """A sentence for each name, and each kind of mishap that occurred in its games."""
+    return [
+        f"{kind} of {name}: {counts}."
+        for name, own in results.items()
+        for kind, counts in _mishap_counts(*own).items()
+    ]
+
+
+def _mishap_counts(*results: Evaluation) -> dict[str, str]:
+    tally = sum((result.tally for result in results), Tally())
+    if any(result.opponent is None for result in results):
+        solo = {
+            "Illegal actions": tally.illegal_actions,
+            "Unfinished games": tally.games - tally.wins,
+        }
+        return {kind: f"{count:,}" for kind, count in solo.items() if count}
+    duel = {
+        "Illegal actions": (tally.illegal_actions, tally.opponent_illegal_actions),
+        "Forfeits": (tally.forfeits, tally.opponent_forfeits),
+    }
+    return {
+        kind: f"{own:,}, and {others:,} by the opponent"
+        for kind, (own, others) in duel.items()
+        if own or others
+    }
 
 
 @dataclass(frozen=True)
@@ -156,7 +194,7 @@ class Comparison:
         return {
             "format": FORMAT,
             "version": salvo_gym.__version__,
-            **{key: series[key] for key in ("opponent", "rules", "seed", "among", "games")},
+            **{key: series[key] for key in _SHARED_BY_RUNS},
             "score": "mean_turns" if self._is_solo else "win_rate",
             "methods": [
                 {"name": name, **_as_json(self.scores[name]), "runs": [r.to_json() for r in runs]}
@@ -183,17 +221,10 @@ class Comparison:
 
     def _score_table(self) -> Table:
         series = self._series
-        tallies = [run.tally for runs in self.runs.values() for run in runs]
-        note = f"Every run plays the same {series.games:,} games (seed {series.seed})."
-        if len(tallies) > len(self.runs):
+        note = f"{conditions(series)} Every run plays the same {series.games:,} games."
+        if any(len(runs) > 1 for runs in self.runs.values()):
             note += " With several runs, an interval covers their seeds too."
-        mishaps = {
-            "Illegal actions": sum(tally.illegal_actions for tally in tallies),
-            "Forfeits": sum(tally.forfeits + tally.opponent_forfeits for tally in tallies),
-            "Unfinished games": self._is_solo * sum(tally.games - tally.wins for tally in tallies),
-        }
-        note += "".join(f" {kind}: {count:,}." for kind, count in mishaps.items() if count)
-        note = " ".join([note, *self.notes])
+        note = " ".join([note, *mishaps(self.runs), *self.notes])
         rows = [
             [name, str(len(runs)), *self._figures(self.scores[name])]
             for name, runs in self.runs.items()
@@ -239,6 +270,10 @@ class Benchmark:
     games: int
     seed: int
     sections: Mapping[str, Section]
+
+    @property
+    def description(self) -> str:
+        return f"Rules: {self.rules}. Seed: {self.seed}. {self.games:,} games each."
 
     def to_json(self) -> dict[str, Any]:
         return {
