@@ -8,7 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from salvo_gym.agents.neural import compiled
 from salvo_gym.agents.neural.distribution import MoveDistribution
 from salvo_gym.agents.neural.network import Network
 from salvo_gym.agents.neural.tensor_files import checksum
@@ -118,36 +117,20 @@ class PPOAgent:
             rows = rows[~views.placing]
         return actions, (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
 
+    @torch.inference_mode()
     def _choose(
         self, views: Views, rows: NDArray[np.int64], draws: NDArray[np.float32] | None
     ) -> NDArray[np.int64]:
-        """Torch is left with the few rows that move a ship, if the rest can be compiled."""
-        network, observations, masks = self._inputs(views, rows)
-        attacks = network.rules.actions.attacks
-        if compiled.can_run(network):
-            actions = compiled.first_steps(network, observations, masks, draws)
-        else:
-            actions = np.full(len(rows), attacks)
-        if len(left := np.flatnonzero(actions >= attacks)):
-            with torch.inference_mode():
-                moves = self._moves(views, rows[left])
-                chosen, _ = moves.choose(None if draws is None else self._tensor(draws[left]))
-                actions[left] = chosen.cpu().numpy()
-        return actions
+        chosen, _ = self._moves(views, rows).choose(None if draws is None else self._tensor(draws))
+        return chosen.cpu().numpy()
 
     def _moves(self, views: Views, rows: NDArray[np.int64]) -> MoveDistribution:
-        network, observations, masks = self._inputs(views, rows)
-        return MoveDistribution(network, self._tensor(observations), self._tensor(masks))
-
-    def _inputs(
-        self, views: Views, rows: NDArray[np.int64]
-    ) -> tuple[Network, NDArray[np.uint8], NDArray[np.bool_]]:
         network = self._network_for(views.rules)
         observations, masks = views.observations[rows], views.action_masks[rows]
         if network.rules.placement != views.rules.placement:  # What placing adds comes last.
             observations = observations[:, : observation_shape(network.rules)[0]]
             masks = masks[:, : network.rules.action_count]
-        return network, observations, masks
+        return MoveDistribution(network, self._tensor(observations), self._tensor(masks))
 
     def _network_for(self, rules: Rules) -> Network:
         if rules not in self._networks:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from salvo_gym.agents.neural import compiled
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs
 
 
@@ -32,10 +31,7 @@ class MoveDistribution:
         self.network, self._observations = network, observations
         self._cells, self._attacks = network.rules.cells, network.rules.actions.attacks
         self._placements = 2 * self._cells
-        is_compiled = not (torch.is_grad_enabled() or _is_exporting()) and compiled.can_run(network)
-        self.outputs: Outputs = (
-            compiled.outputs(network, observations) if is_compiled else network(observations)
-        )
+        self.outputs: Outputs = network(observations)
 
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
         self.attacks = self.outputs.attacks.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)

@@ -19,7 +19,7 @@ _FOCUS_GAIN = 8.0
 
 
 class CellLinear(nn.Linear):
-    """A linear layer at every cell, for features of shape `(channels, batch, cells)`."""
+    """A linear layer at every cell, for features of shape `(channels, cells, batch)`."""
 
     def __init__(self, inputs: int, outputs: int, *, zeroed: bool = False) -> None:
         super().__init__(inputs, outputs, bias=False)
@@ -43,8 +43,9 @@ class Neighbourhood(nn.Module):
         self.spread = CellLinear(channels, width, zeroed=True)
 
     def forward(self, features: Tensor, board: Board) -> Tensor:
-        nearby: Tensor = self.spread(self.gather(features) @ board.window / WINDOW_CELLS)
-        return features + nearby
+        nearby = board.geometry.window_sums(self.gather(features)).flatten(1)
+        weights = self.spread.weight / WINDOW_CELLS
+        return torch.addmm(features.flatten(1), weights, nearby).view_as(features)
 
 
 class PlacementLayer(nn.Module):
@@ -70,17 +71,20 @@ class PlacementLayer(nn.Module):
         """New features, and logs: each head's chances, then the weight that each ping touches."""
         if self.neighbourhood is not None:
             features = self.neighbourhood(features, board)
-        sums = self.score(features) @ board.covers.T + waters.barred
-        shares = torch.unflatten(sums, 2, (len(board.lengths), -1)).softmax(3)
-        ships = waters.counts * (board.lengths / 3) ** self.length_power
-        weights = (shares * ships[..., None]).flatten(2)
-        maps = weights @ board.covers
+        geometry = board.geometry
+        shares = (geometry.placement_sums(self.score(features)) + waters.barred).softmax(2)
+        ships = waters.counts * (geometry.lengths[:, 0] / 3) ** self.length_power
+        weights = shares * ships[:, :, None]
+        maps = geometry.cell_sums(weights)
         if self.with_pings:
-            maps = torch.cat([maps, weights @ board.touches])
+            maps = torch.cat([maps, geometry.ping_sums(weights)])
         logs = (maps + LEAST_CHANCE).log()
-        update = self.update(torch.cat([features, maps, logs / 2]))
-        update = update + self.broadcast(summarise(features, context)).T[:, :, None]
-        return features + update.relu_(), logs
+        # Memory is the bottleneck, so the update is summed in place, and nothing large is joined.
+        of_features, of_maps = self.update.weight.tensor_split([features.shape[0]], 1)
+        update = _at_every_cell(self.broadcast(summarise(features, context)), features.shape[1])
+        update.addmm_(of_features, features.flatten(1))
+        update.addmm_(of_maps, torch.cat([maps, logs / 2]).flatten(1))
+        return features + update.relu_().view_as(features), logs
 
 
 class PlacementTower(nn.Module):
@@ -106,12 +110,14 @@ class PlacementTower(nn.Module):
         The first layers attend over the placements of `surveys` instead, one each.
         """
         context = self.context(waters.facts).relu()
-        features = self.stem(waters.planes) + self.broadcast(context).T[:, :, None]
+        planes = waters.planes
+        features = _at_every_cell(self.broadcast(context), planes.shape[1])
+        features.addmm_(self.stem.weight, planes.flatten(1))
         if self.cell_bias is not None:
-            phase = waters.facts[:, :1]
+            phase = waters.facts[:, 0]
             biases = self.cell_bias[:, :, : board.rules.rows, : board.rules.cols].flatten(2)
-            features += torch.cat([1 - phase, phase], 1) @ biases
-        features = features.relu_()
+            features += (biases.transpose(1, 2) @ torch.stack([1 - phase, phase])).flatten(1)
+        features = features.relu_().view(-1, *planes.shape[1:])
         for index, layer in enumerate(self.layers):
             attended = surveys[index] if index < len(surveys) else waters
             features, logs = layer(features, context, attended, board)
@@ -133,14 +139,14 @@ class SearchForecast(nn.Module):
         self.leaning = nn.Parameter(torch.randn(heads, MAX_SIDE, MAX_SIDE))
         self.focus = nn.Parameter(torch.zeros(heads, 1))
 
-    def forward(self, features: Tensor, covers: Tensor, allowed: Tensor, board: Board) -> Tensor:
-        """Shape `(batch, heads, placements)`. `covers` is `(batch, placements, cells)`."""
-        rules, nearby = board.rules, covers @ board.window
-        touches = nearby.clamp(max=1).transpose(1, 2)
-        prior = self.prior(features).transpose(0, 1) @ covers.transpose(1, 2)
+    def forward(self, features: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        """Shape `(batch, heads, destinations)`."""
+        rules, in_window = board.rules, board.in_window_of(ships)
+        nearby, touches = in_window.transpose(1, 2), in_window.clamp(max=1)
+        prior = per_destination(self.prior(features), ships, board)
         prior = prior.softmax(2) * allowed[:, None]
         leaning = self.leaning[:, : rules.rows, : rules.cols].flatten(1)
-        bias = self.bias(features).transpose(0, 1) + leaning
+        bias = self.bias(features).permute(2, 0, 1).contiguous() + leaning
         sharpness = _MAX_SHARPNESS * (_FOCUS_GAIN * self.focus - 3).sigmoid()
         unseen, turns = torch.ones_like(prior), torch.zeros_like(prior)
         for _ in range(min(rules.cells // 8 + 1, _MAX_LOOKS)):
@@ -155,4 +161,19 @@ class SearchForecast(nn.Module):
 
 def summarise(features: Tensor, context: Tensor) -> Tensor:
     """A row for each position."""
-    return torch.cat([features.sum(2).T / features.shape[2], context], 1)
+    return torch.cat([_transposed(features.sum(1)) / features.shape[1], context], 1)
+
+
+def _at_every_cell(rows: Tensor, cells: int) -> Tensor:
+    """A row for each position, as new features of shape `(channels, cells * batch)`."""
+    return _transposed(rows).repeat(1, cells)
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    """Contiguous, and so is its gradient: a strided one would slow every sum that it enters."""
+    return matrix.flatten().view_as(matrix).T.contiguous()
+
+
+def per_destination(scores: Tensor, ships: Tensor, board: Board) -> Tensor:
+    """Shape `(batch, channels, destinations)`: the sums over the cells that a ship would cover."""
+    return scores.permute(2, 0, 1).contiguous() @ board.covers_of(ships).transpose(1, 2)

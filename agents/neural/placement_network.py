@@ -17,6 +17,7 @@ from salvo_gym.agents.neural.placement_layers import (
     CellLinear,
     PlacementTower,
     SearchForecast,
+    per_destination,
     summarise,
 )
 from salvo_gym.agents.neural.shapes import PlacementShape
@@ -42,20 +43,20 @@ class Seeker(nn.Module):
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
-        waters, unexplored = board.enemy_waters(channels)
+        waters = board.enemy_waters(channels)
         # A hider chose before the pings, so its odds depend on the placements that it had then.
-        surveys = [board.enemy_waters(channels, heeds_pings=False)[0]] if self.surveys else []
+        surveys = [board.before_pings(channels, waters)] if self.surveys else []
         features, context, logs = self.tower(waters, board, surveys * self.surveys)
         correction, fire, ping = self.head(features)
         belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)
         if board.rules.sonar:
-            finds = ((belief.sigmoid() * unexplored) @ board.window + 1e-4).log()
-            worth = sharpness[1] * finds + sharpness[2] * logs[-1]
+            finds = board.geometry.window_sums(belief.sigmoid() * board.unexplored(channels))[0]
+            worth = sharpness[1] * (finds + 1e-4).log() + sharpness[2] * logs[-1]
             # Like the shots' term, this is at most 0, and that for the best window.
-            ping = ping + worth - (worth.amax(1, keepdim=True) + PING_HANDICAP)
-            logits = torch.cat([logits, ping], 1)
-        return logits, belief, summarise(features, context)
+            ping = ping + worth - (worth.amax(0) + PING_HANDICAP)
+            logits = torch.cat([logits, ping])
+        return logits.T, belief.T, summarise(features, context)
 
 
 class Hider(nn.Module):
@@ -73,11 +74,10 @@ class Hider(nn.Module):
     def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
         """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
         features, context, _ = self.tower(board.own_waters(channels, ships), board)
-        covers = board.covers_of(ships)
-        scores: Tensor = self.head(features).transpose(0, 1) @ covers.transpose(1, 2)
+        scores = per_destination(self.head(features), ships, board)
         if self.forecast is None or not board.rules.sonar:
             return scores
-        turns = self.forecast(features, covers, allowed, board).mean(1, keepdim=True)
+        turns = self.forecast(features, ships, allowed, board).mean(1, keepdim=True)
         return torch.addcmul(scores, self.trust(context)[:, :, None], turns)
 
 

@@ -4,7 +4,6 @@ import torch
 from scipy.stats import chisquare
 
 from salvo_gym import Game, Games, Rules, SalvoAI
-from salvo_gym.agents.neural import compiled
 from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
@@ -87,33 +86,6 @@ def test_any_network_plays_any_rules_legally(options, shape, greedy):
     rules = Rules.of("mini", **options)
     agent = PPOAgent(random_network(rules, shape), greedy=greedy)
     assert evaluate(agent, "medium", rules=rules, games=8).illegal_actions == 0
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"sonar": False, "sunk_report": "flag", "volley": True, "rows": 4},
-        {"fleet": (5, 1, 1), "cols": 4, "touching": False, "placement": True, "volley": 2},
-    ],
-)
-def test_the_compiled_first_step_gives_torchs_numbers_and_choices(options):
-    rules = Rules.of("mini", **options)
-    network, games = random_network(rules), Games(rules, 8)
-    while len(playing := np.flatnonzero(games.players >= 0)):
-        views = games.views(indices=playing)
-        seen, legal = torch.tensor(views.observations), torch.tensor(views.action_masks)
-        moves = MoveDistribution(network, seen, legal)  # With gradients, so by torch.
-        torch.testing.assert_close(
-            compiled.outputs(network, seen), moves.outputs, atol=1e-4, rtol=1e-4
-        )
-        for draws in (None, torch.rand(len(seen), 2)):
-            steps = compiled.first_steps(
-                network, seen.numpy(), legal.numpy(), draws if draws is None else draws.numpy()
-            )
-            most = rules.actions.attacks
-            assert steps.clip(max=most).tolist() == moves.choose(draws)[0].clamp(max=most).tolist()
-        games.step(SalvoAI().act_batch(views), playing)
 
 
 def test_a_network_that_places_does_so_under_rules_without_placing():

@@ -5,15 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from salvo_gym import Game, Games, Rules, SalvoAI, make_agent
-from salvo_gym.agents.neural import compiled
-from salvo_gym.agents.neural.bodies import new_network
+from salvo_gym import Game, make_agent
 from salvo_gym.agents.neural.checkpoint import read_description
-from salvo_gym.agents.neural.shapes import PlacementShape
-from salvo_gym.engine.channels import channel_names
 from salvo_gym.training import SalvoPolicy, SalvoPPO, SalvoVecEnv
 from salvo_gym.training.running.curriculum import run_curricula, run_curriculum
 from salvo_gym.training.running.folder import RunFolder, recipe_to_run, stored_recipe
@@ -22,7 +17,6 @@ from salvo_gym.training.running.trainer import RunOptions
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-1"
 RESUME = RunOptions(resume=True)
-MINI = Rules.of("mini")
 
 
 def released_config(run, **changes):
@@ -91,33 +85,6 @@ def test_a_start_from_the_command_means_what_it_meant_when_the_run_began(tmp_pat
         assert recipe_to_run(tmp_path / "new", recipe) == stored_recipe(tmp_path / "new") == recipe
     released_config(tmp_path / "old", start="ppo-hard")
     assert recipe_to_run(tmp_path / "old", recipe).start == "ppo-hard-v0"
-
-
-def test_the_compiled_step_follows_weights_that_are_replaced():
-    network = new_network(MINI, PlacementShape())
-    seen = torch.tensor(Games(MINI, 1).views().observations)
-    before = compiled.outputs(network, seen).urges
-    network.timing.bias = torch.nn.Parameter(network.timing.bias + 1)
-    torch.testing.assert_close(compiled.outputs(network, seen).urges, before + 1)
-
-
-def test_the_compiled_step_reads_only_its_own_biases():
-    network = new_network(MINI, PlacementShape(cell_bias=True))
-    torch.nn.init.zeros_(network.seeker.tower.context.weight)  # The phase's only other way in.
-    torch.nn.init.normal_(network.seeker.tower.cell_bias)
-    seen = torch.tensor(Games(MINI, 1).views().observations).repeat(2, 1, 1, 1)
-    seen[:, channel_names(MINI).index("enemy_has_moved")] = torch.tensor([1, 2])[:, None, None]
-    torch.testing.assert_close(*compiled.outputs(network, seen).features[0])
-
-
-def test_both_steps_count_a_volley_of_unnamed_ships_alike():
-    rules = Rules.of("salvo", fleet=(6, 5, 4, 3, 3, 2, 2), volley=True, sunk_report="flag")
-    network, games = new_network(rules, PlacementShape()), Games(rules, 2, seed=0)
-    while (games.players >= 0).all():
-        views = games.views()
-        seen = torch.tensor(views.observations)
-        torch.testing.assert_close(compiled.outputs(network, seen).urges, network(seen).urges)
-        games.step(SalvoAI().act_batch(views))
 
 
 @pytest.mark.parametrize(

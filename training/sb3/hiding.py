@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from salvo_gym.agents.neural.board import placement_cells
+from salvo_gym.agents.neural.geometry import placement_cells
 from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.drills import search_in_vain
