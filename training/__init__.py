@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from salvo_gym.training.exploitation.measure import exploit
     from salvo_gym.training.exploitation.result import Exploitation
+    from salvo_gym.training.exploitation.solo import exploit_solo
+    from salvo_gym.training.exploitation.solo_result import SoloExploitation
     from salvo_gym.training.ppo import SalvoPPO
     from salvo_gym.training.running.curriculum import train
     from salvo_gym.training.running.trainer import Trained
@@ -19,8 +21,10 @@ __all__ = [
     "SalvoPPO",
     "SalvoPolicy",
     "SalvoVecEnv",
+    "SoloExploitation",
     "Trained",
     "exploit",
+    "exploit_solo",
     "train",
 ]
 
@@ -31,8 +35,10 @@ _MODULES = {
     "SalvoPPO": "ppo",
     "SalvoPolicy": "sb3.policy",
     "SalvoVecEnv": "sb3.vec_env",
+    "SoloExploitation": "exploitation.solo_result",
     "Trained": "running.trainer",
     "exploit": "exploitation.measure",
+    "exploit_solo": "exploitation.solo",
     "train": "running.curriculum",
 }
 

@@ -1,10 +1,11 @@
 """MaskablePPO with a reward for each of the game's two races, dense losses, and a teacher.
 
-A rollout is MaskablePPO's own, with `Labeller` as its callback. All the learning is in `train`.
+A rollout is MaskablePPO's own, with `Labeller` as its callback. `train` chooses the steps and the
+terms; `losses.py` has each term, `sb3/labeller.py` the rewards, and `sb3/buffer.py` the advantages.
 """
 
 from collections import defaultdict, deque
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,40 +13,46 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.vec_env import VecEnv
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from salvo_gym.agents.neural.distribution import MoveDistribution
-from salvo_gym.agents.neural.network import Destinations, centred
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.envs.vector import SalvoVectorEnv
 from salvo_gym.players.agent import Agent
 from salvo_gym.schema import Section, validated
+from salvo_gym.training.losses import (
+    MAX_GRAD_NORM,
+    Term,
+    belief_loss,
+    descend,
+    hiding_loss,
+    imitation_loss,
+    policy_loss,
+    value_loss,
+)
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, Steps
 from salvo_gym.training.sb3.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.sb3.labeller import Labeller
 from salvo_gym.training.sb3.policy import RacePolicy, SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
-from salvo_gym.training.settings import ContactShare, Hiding, Losses, Reward, Weight
+from salvo_gym.training.settings import PPO, ContactShare, Hiding, Losses, Reward, Weight
 from salvo_gym.training.sparring import make_partner
 
-DEFAULTS: dict[str, Any] = {
-    "learning_rate": 1e-2,
-    "n_steps": 8,
-    "batch_size": 256,
-    "n_epochs": 1,
-    "gamma": 1.0,
-    "gae_lambda": 0.8,
-    "ent_coef": 0.01,
-    "max_grad_norm": 1.0,
-}
-_ADAM = {"betas": (0.9, 0.99), "eps": 1e-8, "fused": True}
 _HIDING_ROLLOUTS_KEPT = 16
 
 
-class Term(NamedTuple):
-    weight: float  # 0 for one that is only logged.
-    loss: Tensor
+def sb3_keywords(ppo: PPO) -> dict[str, Any]:
+    """A recipe's table in MaskablePPO's words. The rate is the mean of the recipe's falling one."""
+    return {
+        "learning_rate": ppo.learning_rate / 2,
+        "n_steps": ppo.rollout_steps,
+        "batch_size": ppo.batch_size,
+        "n_epochs": ppo.epochs,
+        "gamma": ppo.gamma,
+        "gae_lambda": ppo.gae_lambda,
+        "clip_range": ppo.clip_range,
+        "ent_coef": ppo.entropy,
+        "max_grad_norm": MAX_GRAD_NORM,
+    }
 
 
 class _Numbers(Section):
@@ -80,7 +87,7 @@ class SalvoPPO(MaskablePPO):
         reward: Reward | dict[str, float] | None = None,
         losses: Losses | dict[str, float] | None = None,
         hiding: Hiding | dict[str, float] | None = None,
-        contact_share: float = 0.25,
+        contact_share: float = PPO().contact_share,
         teacher: Agent | str | None = None,
         pull: float = 0.0,
         **keywords: Any,
@@ -102,10 +109,8 @@ class SalvoPPO(MaskablePPO):
         self.is_imitating = False
         self.metrics: dict[str, float] = {}
         self._hiding_labels: deque[HidingLabels] = deque(maxlen=_HIDING_ROLLOUTS_KEPT)
-        keywords["policy_kwargs"] = {"optimizer_kwargs": _ADAM} | (
-            keywords.get("policy_kwargs") or {}
-        )
-        super().__init__(RacePolicy, env, rollout_buffer_class=RaceBuffer, **DEFAULTS | keywords)  # type: ignore[arg-type]
+        keywords = sb3_keywords(PPO()) | keywords
+        super().__init__(RacePolicy, env, rollout_buffer_class=RaceBuffer, **keywords)  # type: ignore[arg-type]
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -204,14 +209,7 @@ class SalvoPPO(MaskablePPO):
         }
 
     def _descend(self, terms: dict[str, Term], history: dict[str, list[float]]) -> None:
-        self.policy.optimizer.zero_grad()
-        torch.autograd.backward(torch.stack([w * loss for w, loss in terms.values() if w]).sum())
-        weights = self.policy.parameters()
-        if not torch.nn.utils.clip_grad_norm_(weights, self.max_grad_norm, foreach=True).isfinite():
-            raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
-        self.policy.optimizer.step()
-        for name, term in terms.items():
-            history[name].append(term.loss.item())
+        descend(self.policy.optimizer, terms, history, self.max_grad_norm)
 
     def _recent_hiding_labels(self) -> HidingLabels | None:
         """Let the opponent search for the ships that this rollout moved."""
@@ -246,38 +244,3 @@ class SalvoPPO(MaskablePPO):
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "teacher", "_labeller", "_hiding_labels"]
-
-
-def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """PPO's clipped objective, with a column for each decision of a move."""
-    ratios = log_ratios.exp()
-    gains = torch.min(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
-    return -gains.sum(1).mean()
-
-
-def value_loss(values: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
-    """Weighted, since the steps that were dropped are those in which the learner didn't dodge."""
-    return (mse_loss(values, returns, reduction="none").mean(1) * weights).sum() / weights.sum()
-
-
-def belief_loss(belief: Tensor, ships: Tensor, unfired: Tensor) -> Tensor:
-    """Cross-entropy on whether each unfired cell holds a ship."""
-    surprise = binary_cross_entropy_with_logits(belief, ships.float(), reduction="none")
-    return (surprise * unfired).sum() / unfired.sum().clamp(min=1)
-
-
-def hiding_loss(found: Destinations, turns: Tensor, allowed: Tensor) -> Tensor:
-    """The squared error in how much longer than the average each destination stays unseen."""
-    return ((found.turns - centred(turns, allowed)).square() * allowed).sum() / allowed.sum()
-
-
-def imitation_loss(moves: MoveDistribution, teacher: Tensor, *, with_destinations: bool) -> Tensor:
-    """Cross-entropy from the teacher's chances: their KL divergence, and a constant."""
-    planes = moves.network.rules.actions
-    places = planes.destinations(teacher).flatten(2)
-    first_step = torch.cat([teacher[:, : planes.attacks], places.sum(2)], 1)
-    loss = -(first_step * moves.choices).sum()
-    rows, ships = (places.sum(2) > 0.01).nonzero().unbind(1)  # Rarer moves aren't worth the time.
-    if with_destinations and len(rows):
-        loss = loss - (places[rows, ships] * moves.destinations(rows, ships).log_probs).sum()
-    return loss / len(teacher)

@@ -1,4 +1,4 @@
-"""The settings that `SalvoPPO` adds to MaskablePPO's. Each is also a table of a recipe."""
+"""The settings of PPO, with their one set of defaults. Each class is a table of a recipe."""
 
 from typing import Annotated
 
@@ -6,9 +6,28 @@ from pydantic import Field
 
 from salvo_gym.schema import Section
 
+MAX_STEPS = 10**12
+
 Weight = Annotated[float, Field(ge=0, le=10**6)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 ContactShare = Annotated[float, Field(ge=0.01, le=1)]
+
+
+class PPO(Section):
+    """The learning rate falls linearly to zero over `steps` or `minutes`, whichever end first."""
+
+    steps: int = Field(default=1_000_000, ge=1, le=MAX_STEPS)
+    minutes: float | None = Field(default=None, gt=0, le=10**9)  # Of CPU time, for the whole run.
+    learning_rate: float = Field(default=2e-2, gt=0, le=1)
+    envs: int = Field(default=512, ge=1, le=2**16)
+    rollout_steps: int = Field(default=8, ge=2, le=2**12)
+    batch_size: int = Field(default=256, ge=2, le=10**12)
+    epochs: int = Field(default=1, ge=1, le=100)
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.8
+    clip_range: float = Field(default=0.2, gt=0, le=10**6)
+    entropy: Weight = 0.01
+    contact_share: ContactShare = 0.25
 
 
 class Reward(Section):

@@ -74,9 +74,8 @@ class Board(nn.Module):
         self.flags = fixed(reader(["enemy_has_moved", "placing", "reposition_left"]))
         powers = torch.tensor([[0], [1], [-1]])
         self.fleet_sums = fixed(torch.tensor(lengths).float() ** powers)
-        self.traits = fixed(
-            torch.tensor([[bool(rules.sonar)], [rules.sunk_report == "flag"]]) * 1.0
-        )
+        traits = [bool(rules.sonar), rules.sunk_report == "flag"]
+        self.traits = fixed(torch.tensor(traits).float()[:, None])
 
     def channels(self, observations: Tensor) -> Tensor:
         by_position = observations.flatten(1).T.contiguous().float()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs
 
@@ -33,6 +34,7 @@ class MoveDistribution:
         self._placements = 2 * self._cells
         self.outputs: Outputs = network(observations)
 
+        masks = masks.bool()
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
         self.attacks = self.outputs.attacks.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
         # The log-probabilities of the first step: each shot, each ping, then each ship.
@@ -54,7 +56,7 @@ class MoveDistribution:
 
         `draws` has two uniform numbers in [0, 1) for each row; `None` chooses greedily.
         """
-        choices = self._likeliest() if draws is None else _sample(self.choices, draws[:, 0])
+        choices = self._likeliest() if draws is None else sample(self.choices, draws[:, 0])
         log_probs = torch.zeros_like(self.choices[:, 0])
         moving = choices >= self._attacks
         # An exported graph can't branch on its input, so it finds a destination for every row.
@@ -65,7 +67,7 @@ class MoveDistribution:
         rows = rows if is_exporting else rows[moving]
         ships = (choices[rows] - self._attacks).clamp(min=0)
         places = self.destinations(rows, ships).log_probs
-        place = self._first_best(places) if draws is None else _sample(places, draws[rows, 1])
+        place = self._first_best(places) if draws is None else sample(places, draws[rows, 1])
         moves = choices.scatter(0, rows, self._attacks + ships * self._placements + place)
         log_probs = log_probs.scatter(0, rows, _pick(places, place))
         return torch.where(moving, moves, choices), log_probs * moving
@@ -82,10 +84,10 @@ class MoveDistribution:
             destination = destination.scatter(
                 0, rows, _pick(places, beyond[rows] % self._placements)
             )
-            spread = spread.scatter(0, rows, _entropy(places))
+            spread = spread.scatter(0, rows, entropy(places))
         return (
             Factors(attack, _pick(self.timing, ships + 1), destination),
-            Factors(_entropy(self.attacks) * ~moving, _entropy(self.timing), spread),
+            Factors(entropy(self.attacks) * ~moving, entropy(self.timing), spread),
         )
 
     def destinations(self, rows: Tensor, ships: Tensor) -> Destinations:
@@ -115,6 +117,11 @@ class MoveDistribution:
         return is_best.float().argmax(-1)
 
 
+def timing_log_probs(urges: Tensor, may_move: Tensor) -> Tensor:
+    """`MoveDistribution.timing`, for positions in which an attack is legal."""
+    return pad(urges.masked_fill(~may_move, IMPOSSIBLE), (1, 0)).log_softmax(1)
+
+
 def _is_exporting() -> bool:
     return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
 
@@ -123,11 +130,11 @@ def _pick(values: Tensor, indices: Tensor) -> Tensor:
     return values.gather(1, indices[:, None])[:, 0]
 
 
-def _entropy(log_probs: Tensor) -> Tensor:
+def entropy(log_probs: Tensor) -> Tensor:
     return -(log_probs.exp() * log_probs).sum(1)
 
 
-def _sample(log_probs: Tensor, draws: Tensor) -> Tensor:
+def sample(log_probs: Tensor, draws: Tensor) -> Tensor:
     """By the inverse of the cumulative sum, which can't land on an entry without mass."""
     cumulative = log_probs.exp().cumsum(1)
     targets = (1 - draws[:, None]).clamp(min=1e-9) * cumulative[:, -1:]

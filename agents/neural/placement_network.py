@@ -101,18 +101,20 @@ class PlacementNetwork(Network):
     def forward(self, observations: Tensor) -> Outputs:
         channels = self.board.channels(observations)
         attacks, belief, summary = self.seeker(channels, self.board)
-        facts, afloat = self.board.own_ships(channels)
-        ships = self.ship_encoder(facts)
-        urges = self.timing(ships)[:, : self.movable_ships, 0] - RELUCTANCE_TO_MOVE
-        return Outputs(attacks, urges, belief, (summary, ships, afloat))
+        urges, own = self._read_own_ships(channels)
+        return Outputs(attacks, urges, belief, (summary, own))
 
     def values(self, outputs: Outputs) -> Values:
         """Each race's critic reads only its own waters, and so never sees the other's luck."""
-        enemy, ships, afloat = outputs.features
-        own = (ships * afloat).sum(1) / afloat.sum(1).clamp(min=1)
+        enemy, own = outputs.features
         races = torch.cat([self.attack_critic(enemy), self.defence_critic(own)], 1)
         game, win_logit = self.game_critic(torch.cat([enemy, own, races.detach()], 1)).unbind(1)
         return Values(game, win_logit, _TURNS_PER_UNIT * races)
+
+    def defend(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The urges and the defence's return alone, which need none of the seeker's time."""
+        urges, own = self._read_own_ships(self.board.channels(observations))
+        return urges, _TURNS_PER_UNIT * self.defence_critic(own)[:, 0]
 
     def for_rules(self, rules: Rules) -> "PlacementNetwork":
         if rules == self.rules:
@@ -120,6 +122,13 @@ class PlacementNetwork(Network):
         twin = PlacementNetwork(rules, self.shape).to(self.device)
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         return twin
+
+    def _read_own_ships(self, channels: Tensor) -> tuple[Tensor, Tensor]:
+        """The urge to move each ship, and a summary of those afloat."""
+        facts, afloat = self.board.own_ships(channels)
+        ships = self.ship_encoder(facts)
+        urges = self.timing(ships)[:, : self.movable_ships, 0] - RELUCTANCE_TO_MOVE
+        return urges, (ships * afloat).sum(1) / afloat.sum(1).clamp(min=1)
 
     def _score_destinations(
         self, observations: Tensor, ships: Tensor, allowed: Tensor

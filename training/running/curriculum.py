@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from salvo_gym.arena.workers import run_tasks
+from salvo_gym.arena.workers.pool import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
 from salvo_gym.training.running.folder import (

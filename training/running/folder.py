@@ -29,6 +29,7 @@ _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3_contrib", "stable_baselines3",
 
 class Progress(Section):
     steps: int = Field(default=0, ge=0)
+    games: int = Field(default=0, ge=0)
     cpu_seconds: float = 0.0
     best_score: float | None = None  # The highest on validation seeds.
     kept_score: float | None = None  # That of the weights in `best`.

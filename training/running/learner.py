@@ -1,4 +1,7 @@
-"""`SalvoPPO` as a recipe sets it up, and the recipe's schedule."""
+"""A recipe's schedule, and `SalvoPPO` as a recipe sets it up."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import torch
 from stable_baselines3.common.logger import Logger
@@ -8,10 +11,11 @@ from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.network import Network
 from salvo_gym.agents.neural.shapes import NetworkShape, PlacementShape
 from salvo_gym.agents.neural.tower_network import TowerNetwork
+from salvo_gym.engine.fleet_styles import FleetStyle
 from salvo_gym.engine.seeds import game_seeds
+from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import make_agent
-from salvo_gym.training.ppo import SalvoPPO
-from salvo_gym.training.running.memory import check_memory
+from salvo_gym.training.ppo import SalvoPPO, sb3_keywords
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.policy import SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
@@ -20,74 +24,31 @@ from salvo_gym.training.sparring import make_opponent, make_partner, mixed_fleet
 _WARM_UP_ROLLOUTS = 4
 
 
-class Learner:
-    """Follows a recipe one rollout at a time, from the weights of `start` or from scratch."""
+class Learner(ABC):
+    """Follows a recipe one rollout at a time, from the weights of `start` or from scratch.
 
-    def __init__(self, recipe: Recipe, start: Network | None, device: torch.device) -> None:
-        if isinstance(start, TowerNetwork) and recipe.reward is None:
-            recipe = recipe.for_towers()
-        check_memory(recipe)
-        rules, ppo, shape = recipe.game_rules, recipe.ppo, _shape(recipe, start)
-        self.recipe = recipe
-        self._mirror = PPOAgent(new_network(rules, shape), greedy=False)
-        opponent = make_opponent(recipe.opponents, self._mirror)
-        has_teacher = recipe.imitation.steps or recipe.imitation.pull
-        self._games = SalvoVecEnv(
-            "SalvoSolo-v0" if recipe.solo else "Salvo-v0",
-            ppo.envs,
-            rules=rules,
-            enemy_fleet_style=mixed_fleets(recipe.fleet_styles),
-            **({} if recipe.solo else {"opponent": opponent}),
-        )
-        self.model = SalvoPPO(
-            SalvoPolicy,
-            self._games,
-            reward=recipe.reward,
-            losses=recipe.losses,
-            hiding=recipe.hiding,
-            contact_share=ppo.contact_share,
-            teacher=make_partner(recipe.imitation.teacher, rules) if has_teacher else None,
-            pull=recipe.imitation.pull,
-            n_steps=ppo.rollout_steps,
-            batch_size=ppo.batch_size,
-            n_epochs=ppo.epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
-            clip_range=ppo.clip_range,
-            ent_coef=ppo.entropy,
-            policy_kwargs={"network": shape.model_dump()},
-            seed=recipe.seed,
-            device=device,
-        )
-        self.model.set_logger(Logger(None, []))
-        self.network = self.model.policy.network
-        if start is not None:  # Only a cell bias can be missing, and it starts at 0.
-            self.network.load_state_dict(start.state_dict(), strict=False)
-        if isinstance(self.network, TowerNetwork):
-            self.network.use_bfloat16(_has_fast_bfloat16(device))
+    Attributes:
+        network: The agent's weights.
+        state: All that a run saves, beside the optimiser, whose weights come first in it.
+        plays_duels: Whether the network learns to forecast who wins.
+    """
 
-    @property
-    def steps(self) -> int:
-        return self.model.num_timesteps
+    recipe: Recipe
+    network: Network
+    state: torch.nn.Module
+    optimizer: torch.optim.Optimizer
+    plays_duels: bool
+    steps = games = 0
 
-    def begin(self, steps_done: int) -> None:
+    def begin(self, steps_done: int = 0, games_done: int = 0) -> None:
         """Start new games, with seeds that no earlier start of this run has used."""
-        self.model.num_timesteps = steps_done
-        seed = int(game_seeds(self.recipe.seed << 32 ^ steps_done, 1, among="training")[0])
-        self.model.set_random_seed(seed % 2**32)
-        self._games.seed(seed)
+        self.steps, self.games = steps_done, games_done
+        self._seed(int(game_seeds(self.recipe.seed << 32 ^ steps_done, 1, among="training")[0]))
 
     def learn_one_rollout(self, cpu_seconds: float = 0) -> dict[str, float]:
         """Return the figures for the log. `cpu_seconds` is what the run has spent so far."""
-        model, rate = self.model, self._learning_rate(cpu_seconds)
-        self._mirror.network.load_state_dict(self.network.state_dict())
-        model.is_imitating = self.steps < self.recipe.imitation_steps
-        model.lr_schedule = lambda _progress: rate
-        model.learn(self.recipe.rollout_size, reset_num_timesteps=False)
-        metrics = model.metrics | {"learning_rate": rate}
-        if episodes := model.ep_info_buffer:
-            metrics["episode_reward"] = sum(episode["r"] for episode in episodes) / len(episodes)
-        return metrics
+        rate = self._learning_rate(cpu_seconds)
+        return self._learn(rate, self.share_done(cpu_seconds)) | {"learning_rate": rate}
 
     def share_done(self, cpu_seconds: float) -> float:
         """Of the PPO phase: by steps or by the budget of time, whichever is further on."""
@@ -106,6 +67,89 @@ class Learner:
             start, rate = switch, recipe.ppo.learning_rate * (1 - self.share_done(cpu_seconds))
         return rate * min(((self.steps - start) // recipe.rollout_size + 1) / _WARM_UP_ROLLOUTS, 1)
 
+    @abstractmethod
+    def _seed(self, seed: int) -> None: ...
+
+    @abstractmethod
+    def _learn(self, rate: float, share_done: float) -> dict[str, float]:
+        """Play one rollout, count its steps and games, and learn from it."""
+
+
+class Opposition(NamedTuple):
+    """Whom a learner plays, or `None` in solo play; and how the two fleets are chosen."""
+
+    opponent: Agent | None
+    fleet_style: FleetStyle | None = None
+    enemy_fleet_style: FleetStyle | None = None
+
+
+class OpponentLearner(Learner):
+    """`SalvoPPO` against the recipe's opponents, or against `opposition` instead."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        start: Network | None,
+        device: torch.device,
+        opposition: Opposition | None = None,
+    ) -> None:
+        if isinstance(start, TowerNetwork) and recipe.reward is None:
+            recipe = recipe.for_towers()
+        self.recipe, rules, shape = recipe, recipe.game_rules, shape_of(recipe, start)
+        self._mirror = PPOAgent(new_network(rules, shape), greedy=False)
+        opponent, own_style, enemy_style = opposition or Opposition(
+            make_opponent(recipe.opponents, self._mirror), None, mixed_fleets(recipe.fleet_styles)
+        )
+        self.plays_duels = opponent is not None
+        has_teacher = recipe.imitation.steps or recipe.imitation.pull
+        self._envs = SalvoVecEnv(
+            "Salvo-v0" if self.plays_duels else "SalvoSolo-v0",
+            recipe.ppo.envs,
+            rules=rules,
+            fleet_style=own_style,
+            enemy_fleet_style=enemy_style,
+            **({"opponent": opponent} if self.plays_duels else {}),
+        )
+        self.model = SalvoPPO(
+            SalvoPolicy,
+            self._envs,
+            reward=recipe.reward,
+            losses=recipe.losses,
+            hiding=recipe.hiding,
+            contact_share=recipe.ppo.contact_share,
+            teacher=make_partner(recipe.imitation.teacher, rules) if has_teacher else None,
+            pull=recipe.imitation.pull,
+            policy_kwargs={"network": shape.model_dump()},
+            seed=recipe.seed,
+            device=device,
+            **sb3_keywords(recipe.ppo),
+        )
+        self.model.set_logger(Logger(None, []))
+        self.state = self.network = self.model.policy.network
+        self.optimizer = self.model.policy.optimizer
+        if start is not None:  # Only a cell bias can be missing, and it starts at 0.
+            self.network.load_state_dict(start.state_dict(), strict=False)
+        if isinstance(self.network, TowerNetwork):
+            self.network.use_bfloat16(_has_fast_bfloat16(device))
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _seed(self, seed: int) -> None:
+        self.model.set_random_seed(seed % 2**32)
+        self._envs.seed(seed)
+
+    def _learn(self, rate: float, share_done: float) -> dict[str, float]:
+        model = self.model
+        self._mirror.network.load_state_dict(self.network.state_dict())
+        model.is_imitating = self.steps < self.recipe.imitation_steps
+        model.lr_schedule = lambda _progress: rate
+        model.learn(self.recipe.rollout_size, reset_num_timesteps=False)
+        self.steps += self.recipe.rollout_size
+        self.games += int(model.rollout_buffer.episode_starts.sum())
+        rewards = [episode["r"] for episode in model.ep_info_buffer or ()]
+        return model.metrics | ({"episode_reward": sum(rewards) / len(rewards)} if rewards else {})
+
 
 def starting_network(recipe: Recipe) -> Network | None:
     if recipe.start is None:
@@ -121,7 +165,7 @@ def starting_network(recipe: Recipe) -> Network | None:
         raise ValueError(f"{agent.name} {error}.") from None
 
 
-def _shape(recipe: Recipe, start: Network | None) -> NetworkShape:
+def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
     """That of the starting weights, to which the recipe can add a cell bias."""
     if start is None:
         return recipe.network

@@ -8,7 +8,8 @@ from salvo_gym.engine.errors import unknown
 from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.training.running.curriculum import Curriculum
 from salvo_gym.training.running.folder import CONFIG, stored_recipe
-from salvo_gym.training.running.recipe import MAX_STEPS, Recipe, load_recipe
+from salvo_gym.training.running.recipe import Recipe, load_recipe
+from salvo_gym.training.settings import MAX_STEPS
 
 RUNS = Path("runs")
 QUICK_STEPS = 100_000

@@ -14,12 +14,13 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.running.migration import TOWER_DEFAULTS, assumed_format, from_format_1
-from salvo_gym.training.settings import ContactShare, Fraction, Hiding, Losses, Reward, Weight
+from salvo_gym.training.settings import MAX_STEPS, PPO, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 2
 RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
-MAX_STEPS = 10**12
+
+_NOT_IN_SELF_PLAY = ("opponents", "fleet_styles", "imitation", "reward", "hiding", "league")
 
 
 class Imitation(Section):
@@ -31,27 +32,20 @@ class Imitation(Section):
     pull: Weight = 0.0  # The weight of the same loss during PPO.
 
 
-class PPO(Section):
-    """The learning rate falls linearly to zero over `steps` or `minutes`, whichever end first."""
-
-    steps: int = Field(default=1_000_000, ge=1, le=MAX_STEPS)
-    minutes: float | None = Field(default=None, gt=0, le=10**9)  # Of CPU time, for the whole run.
-    learning_rate: float = Field(default=2e-2, gt=0, le=1)
-    envs: int = Field(default=512, ge=1, le=2**16)
-    rollout_steps: int = Field(default=8, ge=2, le=2**12)
-    batch_size: int = Field(default=256, ge=2, le=10**12)
-    epochs: int = Field(default=1, ge=1, le=100)
-    gamma: Fraction = 1.0
-    gae_lambda: Fraction = 0.8
-    clip_range: float = Field(default=0.2, gt=0, le=10**6)
-    entropy: Weight = 0.01
-    contact_share: ContactShare = 0.25
-
-
 class Validation(Section):
     every: int = Field(default=250_000, ge=1)  # Steps.
     games: int = Field(default=1000, ge=2, le=10**6)
     gate: Fraction = 0.0  # The win rate that promotes it in a curriculum.
+
+
+class SelfPlay(Section):
+    """Bonuses are in turns for each nat of entropy. The seeker's is `ppo.entropy`."""
+
+    temperature: Weight = 0.3  # The hider's bonus.
+    cooling: float = Field(default=0.4, gt=0, le=1)  # The share of both that is left at the end.
+    hider_rate: float = Field(default=0.3, gt=0, le=100)  # As a share of the learning rate.
+    pull: Weight = 0.001  # Of the seeker towards uniform play.
+    hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
 
 
 class League(Section):
@@ -80,15 +74,17 @@ class Recipe(Section):
     losses: Losses = Losses()
     hiding: Hiding = Hiding()
     validation: Validation = Validation()
+    self_play: SelfPlay | None = None
     league: League | None = None
 
     @property
     def game_rules(self) -> Rules:
-        return Rules.of(self.rules, **self.options)
+        rules = Rules.of(self.rules, **self.options)
+        return Rules.of(rules, placement=True) if self.self_play else rules
 
     @property
     def solo(self) -> bool:
-        return not self.opponents
+        return not self.opponents and not self.self_play
 
     @property
     def rollout_size(self) -> int:
@@ -121,8 +117,17 @@ class Recipe(Section):
     def _whole_rollouts(self, steps: int) -> int:
         return -(-steps // self.rollout_size) * self.rollout_size
 
+    @model_validator(mode="before")
+    @classmethod
+    def _self_play_needs_no_opponents(cls, document: Any) -> Any:
+        has_self_play = isinstance(document, dict) and document.get("self_play") is not None
+        return {"opponents": {}, **document} if has_self_play else document
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        for key in _NOT_IN_SELF_PLAY if self.self_play else ():
+            if getattr(self, key) not in (Recipe.model_fields[key].default, {}, []):
+                raise ValueError(f"self-play has no use for {key!r}")
         if self.solo and (self.game_rules.volley or self.league):
             raise ValueError("'opponents' is empty, but solo play has no volley and no league")
         if self.rollout_size > MAX_ROLLOUT:

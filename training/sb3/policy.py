@@ -20,6 +20,7 @@ from salvo_gym.agents.neural.shapes import shape_class
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.schema import validated
+from salvo_gym.training.losses import ADAM
 
 # These describe Stable-Baselines3's own networks.
 UNUSED_KEYWORDS = (
@@ -125,6 +126,11 @@ class RacePolicy(SalvoPolicy):
     """`SalvoPolicy` as `SalvoPPO` runs it: values and log-probabilities have three columns."""
 
     separates_races = True
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        if keywords.get("optimizer_class", torch.optim.Adam) is torch.optim.Adam:
+            keywords.setdefault("optimizer_kwargs", ADAM)
+        super().__init__(*arguments, **keywords)
 
     def values(self, moves: MoveDistribution) -> Tensor:
         """The returns of the attack and of the defence, and the logit of winning."""

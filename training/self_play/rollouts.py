@@ -1,0 +1,166 @@
+"""A network plays both seats of a batch of games to the end, and its decisions are kept.
+
+A race is one player's search for the other's fleet, and its cost is the turns that it takes.
+Race `2 * game + player` is that player's search. Hide-and-seek has only player 0's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from salvo_gym.agents.neural.distribution import sample, timing_log_probs
+from salvo_gym.agents.neural.network import IMPOSSIBLE
+from salvo_gym.agents.neural.placement_network import PlacementNetwork
+from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.games import Games
+from salvo_gym.envs.shaping import hit_counts
+from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE
+
+_CHUNK = 256
+
+Rows = NDArray[np.int64]
+
+
+class Decisions(NamedTuple):
+    """Choices of one kind: an attack, whether to move a ship, or a ship's destination."""
+
+    races: Tensor
+    observations: Tensor
+    allowed: Tensor
+    choices: Tensor
+    log_probs: Tensor
+    least_costs: Tensor  # The race's cost if no more turns are wasted.
+    estimates: Tensor  # The critic's forecast of its cost.
+    ships: Tensor  # For an attack, the enemy's cells, as labels. For a destination, the ship.
+
+    def select(self, rows: Tensor) -> "Decisions":
+        return Decisions(*(column[rows] for column in self))
+
+
+class Rollout:
+    """Plays `games` out. Each list has a `Decisions` for every round in which one was made.
+
+    A shot at a sonar contact can't be wasted, so it is taken without asking the network. Only
+    `contact_share` of those are kept, to teach the network to do the same.
+
+    Attributes:
+        costs: Of each race. The critic finishes one that the end of a duel cut short.
+    """
+
+    @torch.no_grad()
+    def __init__(self, network: PlacementNetwork, games: Games, contact_share: float = 0) -> None:
+        self._network, self._games, self._contact_share = network, games, contact_share
+        self.channel_names = channel_names(games.rules)
+        self.attacks: list[Decisions] = []
+        self.contacts: list[Decisions] = []
+        self.timings: list[Decisions] = []
+        self.placings: list[Decisions] = []
+        self.dodges: list[Decisions] = []
+        while (games.players >= 0).any():
+            self._move()
+        self.costs = self._final_costs()
+
+    def _move(self) -> None:
+        games, planes = self._games, self._games.rules.actions
+        self._players, self._turns = games.players.astype(np.int64), games.turns
+        self._observations, masks = games.observations, games.action_masks
+        may_attack, places = masks[:, : planes.attacks], planes.destinations(masks)
+        places = places.reshape(len(games), planes.ships, 2 * planes.cells)
+        may_move, is_live = np.asarray(places.any(axis=2)), self._players >= 0
+        is_placing = ~may_attack.any(axis=1)
+
+        ships, actions = np.full(len(games), -1), np.zeros(len(games), np.int64)
+        if len(rows := np.flatnonzero(is_placing)):
+            ships[rows] = may_move[rows].argmax(axis=1)
+        if len(rows := np.flatnonzero(may_move.any(axis=1) & ~is_placing)):
+            ships[rows] = self._time_dodges(rows, may_move[rows])
+        for kept, is_due in ((self.placings, is_placing), (self.dodges, ~is_placing)):
+            for rows in _chunks(is_due & (ships >= 0)):
+                kept.append(self._hide(rows, ships[rows], places[rows, ships[rows]]))
+                first = planes.attacks + 2 * planes.cells * ships[rows]
+                actions[rows] = first + kept[-1].choices.numpy()
+
+        is_attacking = is_live & (ships < 0)
+        if games.rules.sonar:
+            contacts = self._observations[:, self.channel_names.index("enemy_contact")]
+            contacts = contacts.reshape(len(games), -1)
+            rows = np.flatnonzero(is_attacking & contacts.any(axis=1))
+            actions[rows] = (contacts[rows] * (1 + np.random.rand(len(rows), planes.cells))).argmax(
+                1
+            )
+            is_attacking[rows] = False
+            if len(rows := rows[np.random.rand(len(rows)) < self._contact_share]):
+                self.contacts.append(self._attack_at(rows, may_attack[rows], actions[rows]))
+        for rows in _chunks(is_attacking):
+            self.attacks.append(self._attack(rows, may_attack[rows]))
+            actions[rows] = self.attacks[-1].choices.numpy()
+        games.step(actions)
+
+    def _attack(self, rows: Rows, allowed: NDArray[np.bool_]) -> Decisions:
+        made = self._attack_at(rows, allowed, rows)
+        outputs = self._network(made.observations.to(self._network.device))
+        waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
+        logits = outputs.attacks.cpu().masked_fill(~made.allowed, IMPOSSIBLE)
+        return _drawn(made, logits.log_softmax(1), waste)
+
+    def _attack_at(self, rows: Rows, allowed: NDArray[np.bool_], choices: Rows) -> Decisions:
+        fleets = np.stack([self._games.occupied(player) for player in (1, 0)])
+        ships = fleets[self._players[rows], rows].reshape(len(rows), -1)
+        return self._blank(rows, ATTACK, allowed, ships)._replace(choices=torch.tensor(choices))
+
+    def _time_dodges(self, rows: Rows, may_move: NDArray[np.bool_]) -> Rows:
+        """The ship that each player moves, or -1."""
+        made = self._blank(rows, DEFENCE, may_move, rows)
+        urges, waste = self._network.defend(made.observations.to(self._network.device))
+        self.timings.append(_drawn(made, timing_log_probs(urges.cpu(), made.allowed), waste.cpu()))
+        return np.asarray(self.timings[-1].choices - 1)
+
+    def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:
+        made = self._blank(rows, DEFENCE, allowed, ships)
+        inputs = (x.to(self._network.device) for x in (made.observations, made.ships, made.allowed))
+        return _drawn(made, self._network.destinations(*inputs).log_probs.cpu(), 0)
+
+    def _blank(
+        self, rows: Rows, side: int, allowed: NDArray[np.bool_], ships: NDArray[np.generic]
+    ) -> Decisions:
+        """Decisions yet to be made, in the mover's own race or, on the defence, in the enemy's."""
+        seekers = self._players[rows] if side == ATTACK else 1 - self._players[rows]
+        observations = self._observations[rows]
+        least = self._least_costs(observations, self._turns[rows, seekers], side)
+        races, seen, legal, labels = map(
+            torch.as_tensor, (2 * rows + seekers, observations, allowed, ships)
+        )
+        zeros = torch.zeros(len(rows))
+        return Decisions(races, seen, legal, zeros, zeros, least, least, labels)
+
+    def _least_costs(
+        self, observations: NDArray[np.uint8], turns: NDArray[np.int16], side: int
+    ) -> Tensor:
+        unhit = sum(self._games.rules.fleet) - hit_counts(observations, self.channel_names)[:, side]
+        return torch.as_tensor(turns + unhit)
+
+    def _final_costs(self) -> Tensor:
+        games = self._games
+        costs = torch.as_tensor(games.turns).float()
+        for player in () if games.solo else range(2):
+            for rows in _chunks(games.winners != player):
+                seen = games.views(player, rows).observations
+                outputs = self._network(torch.as_tensor(seen, device=self._network.device))
+                waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
+                least = self._least_costs(seen, games.turns[rows, player], ATTACK)
+                costs[rows, player] = least + waste
+        return costs.flatten()
+
+
+def _drawn(blank: Decisions, log_probs: Tensor, waste: Tensor | int) -> Decisions:
+    choices = sample(log_probs, torch.rand(len(log_probs)))
+    chosen = log_probs.gather(1, choices[:, None])[:, 0]
+    return blank._replace(choices=choices, log_probs=chosen, estimates=blank.least_costs + waste)
+
+
+def _chunks(is_due: NDArray[np.bool_]) -> list[Rows]:
+    rows = np.flatnonzero(is_due)
+    return np.array_split(rows, -(-len(rows) // _CHUNK)) if len(rows) else []
