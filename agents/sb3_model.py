@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
+from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -174,7 +175,8 @@ def save_model(model: BaseAlgorithm, path: str | Path) -> None:
     """As `model.save(path)`, with a copy of its wrappers and their statistics in the file."""
     model = copy.copy(model)
     setattr(model, _SAVED_WRAPPERS, {"format": _FORMAT, "observer": _observer_of(vars(model))})
-    with replacing(Path(path)) as file:
+    path = Path(path)
+    with replacing(path if path.suffix else path.with_suffix(".zip")) as file:
         model.save(file)  # type: ignore[arg-type]
 
 
@@ -185,12 +187,9 @@ def load_model(path: str | Path) -> SB3Agent:
         if not saved:
             raise ValueError("it holds no model")
         # The file doesn't name its algorithm, and playing needs the policy alone.
-        policy = saved["policy_class"](
-            saved["observation_space"],
-            saved["action_space"],
-            lambda _progress: 0.0,
-            **saved["policy_kwargs"],
-        )
+        kind, keywords = saved["policy_class"], saved["policy_kwargs"]
+        schedule = () if issubclass(kind, ARSPolicy) else (lambda _progress: 0.0,)
+        policy = kind(saved["observation_space"], saved["action_space"], *schedule, **keywords)
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # Unpickling can raise anything.
         raise ValueError(f"Can't load {path} as a Stable-Baselines3 model: {error!r}") from error
@@ -219,11 +218,18 @@ def _observer_of(model: Mapping[str, Any], env: Env | VecEnv | None = None) -> O
 
 
 def _was_normalized(model: Mapping[str, Any]) -> bool:
-    """A model keeps its last observations, and normalised ones lie outside its space."""
-    last, space = model.get("_last_obs"), model["observation_space"]
-    if last is None or model.get("_last_original_obs") is None:
+    """A model keeps its last observations. Normalised ones leave its space, or turn negative."""
+    last, original = model.get("_last_obs"), model.get("_last_original_obs")
+    if last is None or original is None:
         return False
-    return not all(observation in space for observation in iterate(batch_space(space), last))
+    space = model["observation_space"]
+    fits = all(observation in space for observation in iterate(batch_space(space), last))
+    return not fits or _lowest(last) < 0 <= _lowest(original)
+
+
+def _lowest(observations: Any) -> float:
+    parts = observations.values() if isinstance(observations, dict) else [observations]
+    return float(min(part.min() for part in parts))
 
 
 def _stack(observations: list[Any]) -> Any:

@@ -1,6 +1,7 @@
 """The wrappers that a model trained under, copied onto a stand-in that shows them views."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, Self
@@ -124,6 +125,15 @@ class _Normalize(gym.ObservationWrapper[Any, Any, Any]):
         self.observation_space = original.observation_space
         self.statistics = original.obs_rms
         self._epsilon, self._limit = original.epsilon, original.clip_obs
+        space: Any = self.observation_space
+        parts = [space[key] for key in original.norm_obs_keys or ()] or [space]
+        if any(np.issubdtype(part.dtype, np.integer) for part in parts):
+            warnings.warn(
+                "This model's VecNormalize has a space of integers, so Stable-Baselines3 cut the "
+                "observations that it trained on to integers. Train it with norm_obs=False, or "
+                "under DtypeObservation(env, np.float32).",
+                stacklevel=1,
+            )
 
     def observation(self, observation: Any) -> Any:
         if not isinstance(self.statistics, dict):

@@ -11,9 +11,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from salvo_gym import Game, make_agent
-from salvo_gym.training import SalvoPolicy, SalvoPPO, SalvoVecEnv
+from salvo_gym.training import BoardExtractor, SalvoPolicy, SalvoPPO, SalvoVecEnv
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+INFO = ("action_mask", "illegal_action")
 SMALL = {"network": {"width": 8, "searchers": 2}}
 
 
@@ -31,8 +32,10 @@ def test_the_adapter_behaves_as_sb3s_own_vectorisation(env_id, is_masked):
         actions = (rng.random(masks.shape) * masks).argmax(axis=1) * is_masked
         (*own, own_infos), (*other, other_infos) = ours.step(actions), theirs.step(actions)
         kept += zip(own, other, strict=True)
+        for one, two in zip(ours.reset_infos, theirs.reset_infos, strict=True):
+            kept += [(one[key], two[key]) for key in INFO]
         for one, two in zip(own_infos, other_infos, strict=True):
-            assert one["illegal_action"] == two["illegal_action"]
+            kept += [(one[key], two[key]) for key in (*INFO, "TimeLimit.truncated")]
             if "episode" in two:
                 endings += 1
                 assert one["TimeLimit.truncated"] == two["TimeLimit.truncated"] != is_masked
@@ -43,6 +46,49 @@ def test_the_adapter_behaves_as_sb3s_own_vectorisation(env_id, is_masked):
     # Compared only now, so that an array that was reused would show.
     assert all(np.array_equal(*pair) for pair in kept)
     assert endings >= 6
+
+
+@pytest.mark.parametrize(("limit", "is_truncated"), [(1, True), (2, False)])
+def test_a_game_is_truncated_only_if_it_did_not_finish(limit, is_truncated):
+    envs = SalvoVecEnv("SalvoSolo-v0", 1, rows=2, cols=2, fleet=(2,), max_episode_steps=limit)
+    envs.set_options({"enemy_fleet": [(0, 0, "H")]})
+    envs.reset()
+    for cell in range(limit):
+        *_, [is_over], [info] = envs.step(np.array([cell]))
+    assert (is_over, info["TimeLimit.truncated"]) == (True, is_truncated)
+
+
+def test_each_game_takes_its_own_reset_options():
+    ours = SalvoVecEnv("SalvoMini-v0", 3)
+    theirs = DummyVecEnv([lambda: gym.make("SalvoMini-v0")] * 3)
+    fleet = [(0, 0, "H"), (2, 0, "H"), (4, 0, "H")]
+    for envs in (ours, theirs):
+        envs.seed(1)
+        envs.set_options([{"first": "opponent"}, {}, {"fleet": fleet, "first": "agent"}])
+    assert np.array_equal(ours.reset(), theirs.reset())
+
+
+def test_the_opponent_is_changed_as_in_any_vec_env():
+    envs = SalvoVecEnv("SalvoMini-v0", 2, opponent="easy")
+    envs.set_attr("opponent", "medium")
+    assert [agent.level for agent in envs.get_attr("opponent")] == ["medium"] * 2
+    envs.env_method("set_wrapper_attr", "opponent", "hard")
+    assert [each.level for each in envs.env_method("get_wrapper_attr", "opponent")] == ["hard"] * 2
+    with pytest.raises(AttributeError, match="for all games"):
+        envs.set_attr("opponent", "easy", indices=0)
+
+
+def test_text_is_rendered_but_is_no_image():
+    envs = SalvoVecEnv("SalvoMini-v0", 2, render_mode="ansi")
+    envs.reset()
+    assert envs.get_images() == [None, None]
+    assert [type(frame) for frame in envs.env_method("render")] == [str, str]
+
+
+@pytest.mark.parametrize("space", [gym.spaces.Box(0, 1, (4, 9, 6, 6)), gym.spaces.Dict()])
+def test_the_extractor_says_what_it_takes(space):
+    with pytest.raises(ValueError, match=r"\(channels, rows, cols\)"):
+        BoardExtractor(space)
 
 
 @pytest.mark.filterwarnings("error:An illegal action")

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
@@ -103,6 +103,7 @@ def events_in_its_own_environment(model, seed):
 
 
 @pytest.mark.filterwarnings("ignore:.*illegal action", "error:This model has a memory")
+@pytest.mark.filterwarnings("ignore:.*space of integers")
 @pytest.mark.parametrize(
     "setup",
     [
@@ -127,6 +128,7 @@ def test_a_model_plays_as_it_does_under_its_wrappers(setup, tmp_path):
         assert [games.events(i)[: len(events)] for i, events in enumerate(expected)] == expected
 
 
+@pytest.mark.filterwarnings("ignore:.*space of integers")
 def test_copies_of_a_game_share_its_memory_and_a_gap_in_it_is_reported():
     agent = SB3Agent(trained(MaskablePPO, "MlpPolicy", LastResultOnly, stacked))
     games = Games("mini", 1)
@@ -141,8 +143,36 @@ def test_copies_of_a_game_share_its_memory_and_a_gap_in_it_is_reported():
         agent.act_batch(games.views())
 
 
-def test_what_would_be_played_wrongly_is_refused(tmp_path):
-    model = trained(MaskablePPO, "MlpPolicy", None, VecNormalize)
+def as_floats(env):
+    return wrappers.DtypeObservation(env, np.float32)
+
+
+def with_a_wide_space(envs):
+    envs = VecNormalize(envs)
+    envs.observation_space = gym.spaces.Box(-10, 10, envs.observation_space.shape)
+    return envs
+
+
+def test_normalised_observations_that_were_stored_as_integers_are_reported():
+    with pytest.warns(UserWarning, match="norm_obs=False"):
+        SB3Agent(trained(MaskablePPO, "MlpPolicy", None, VecNormalize))
+    model = trained(MaskablePPO, "MlpPolicy", as_floats, VecNormalize)
+    assert model.rollout_buffer.observations[model.rollout_buffer.observations < 0].max() > -1
+    with warnings.catch_warnings(action="error"):
+        SB3Agent(model)
+
+
+def test_a_saved_model_gets_its_suffix_and_may_be_of_any_algorithm(tmp_path):
+    model = ARS("LinearPolicy", gym.make("SalvoMini-v0"), zero_policy=False, seed=0)
+    save_model(model, tmp_path / "model")
+    agent, games = make_agent(tmp_path / "model.zip", "mini", allow_pickle=True), Games("mini", 4)
+    expected, _ = model.predict(games.observations, deterministic=True)
+    assert agent.act_batch(games.views()).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("setup", [(as_floats, VecNormalize), (None, with_a_wide_space)])
+def test_what_would_be_played_wrongly_is_refused(setup, tmp_path):
+    model = trained(MaskablePPO, "MlpPolicy", *setup)
     model.save(tmp_path / "bare.zip")
     with pytest.raises(ValueError, match="trained under VecNormalize"):
         make_agent(tmp_path / "bare.zip", "mini", allow_pickle=True)

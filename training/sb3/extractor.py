@@ -17,6 +17,11 @@ class BoardExtractor(BaseFeaturesExtractor):
     def __init__(
         self, observation_space: spaces.Box, width: int = 32, depth: int = 4, maps: int = 4
     ) -> None:
+        if not isinstance(observation_space, spaces.Box) or len(observation_space.shape) != 3:
+            raise ValueError(
+                "BoardExtractor takes a Box of shape (channels, rows, cols), "
+                f"not {observation_space}."
+            )
         channels, rows, cols = observation_space.shape
         super().__init__(observation_space, maps * rows * cols + SUMMARY_SIZE)
         self.tower = ConvTower(channels, maps, width, depth)

@@ -46,12 +46,11 @@ class SalvoVecEnv(VecEnv):
         self._created = time.time()
 
     def reset(self) -> NDArray[np.uint8]:
-        if any(options != self._options[0] for options in self._options):
-            raise ValueError("SalvoVecEnv takes the same reset options for every game.")
-        observations, info = self.envs.reset(seed=self._seeds, options=self._options[0])
+        observations, info = self.envs.reset(seed=self._seeds, options=_merged(self._options))
         self._reset_seeds()
         self._reset_options()
         self._masks = info["action_mask"].view(np.bool_)
+        self.reset_infos = _infos(info["action_mask"], info["illegal_action"])
         self._returns[:] = self._lengths[:] = 0
         return np.asarray(observations)
 
@@ -64,13 +63,17 @@ class SalvoVecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        illegal = info["illegal_action"]
-        if dones.any():
-            illegal = illegal | info["final_info"]["illegal_action"]
-        infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in illegal.tolist()]
+        infos = _infos(info["action_mask"], info["illegal_action"])
+        for own in infos:
+            own["TimeLimit.truncated"] = False
         for game in np.flatnonzero(dones):
+            # A copy of the mask, so that a long game doesn't keep a whole batch of them alive.
+            mask = info["action_mask"][game].copy()
+            self.reset_infos[game] = {"action_mask": mask, "illegal_action": False}
+            infos[game]["action_mask"] = info["final_info"]["action_mask"][game]
+            infos[game]["illegal_action"] = bool(info["final_info"]["illegal_action"][game])
             infos[game]["terminal_observation"] = info["final_obs"][game]
-            infos[game]["TimeLimit.truncated"] = bool(truncated[game])
+            infos[game]["TimeLimit.truncated"] = bool(truncated[game] and not terminated[game])
             infos[game]["episode"] = {
                 "r": float(self._returns[game]),
                 "l": int(self._lengths[game]),
@@ -90,14 +93,26 @@ class SalvoVecEnv(VecEnv):
         ]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"Can't set {attr_name!r}: the games share one native environment.")
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise AttributeError(f"Set {attr_name!r} for all games: they share one environment.")
+        setattr(self.envs, attr_name, value)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        if method_name not in ("action_masks", "render"):
-            raise AttributeError(f"The games of a SalvoVecEnv have no method {method_name!r}.")
-        results = self._masks if method_name == "action_masks" else self.get_images()
+        results: Any
+        match method_name, arguments:
+            case "action_masks", _:
+                results = self._masks
+            case "render", _:
+                results = self.envs.render() or [None] * self.num_envs
+            case "get_wrapper_attr", (name,):
+                results = self.get_attr(name)
+            case "set_wrapper_attr", (name, value):
+                self.set_attr(name, value, indices)
+                results = [True] * self.num_envs
+            case _:
+                raise AttributeError(f"The games of a SalvoVecEnv have no method {method_name!r}.")
         return [results[game] for game in self._get_indices(indices)]
 
     def env_is_wrapped(
@@ -107,7 +122,20 @@ class SalvoVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        return self.envs.render() or [None] * self.num_envs
+        has_images = self.render_mode == "rgb_array"
+        return self.env_method("render") if has_images else [None] * self.num_envs
 
     def close(self) -> None:
         self.envs.close()
+
+
+def _merged(options: list[dict[str, Any]]) -> dict[str, Any]:
+    """SB3 has a dict of reset options for each game, and the environment a list for each option."""
+    if all(own is options[0] for own in options):
+        return options[0]
+    return {name: [own.get(name) for own in options] for name in set().union(*options)}
+
+
+def _infos(masks: NDArray[np.int8], illegal: NDArray[np.bool_]) -> list[dict[str, Any]]:
+    pairs = zip(masks, illegal.tolist(), strict=True)
+    return [{"action_mask": mask, "illegal_action": flag} for mask, flag in pairs]
