@@ -1,13 +1,16 @@
 """Reading files as people save them, and writing them without ever leaving half of one."""
 
+import errno
 import io
 import json
 import os
 import shutil
 import tempfile
+import time
+import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, AnyStr, BinaryIO, TextIO
 
@@ -16,6 +19,8 @@ import psutil
 from salvo_gym.schema import as_whole
 
 MEGABYTE = 2**20
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1, 2)  # Seconds, between tries to replace a file that is open.
 
 
 @contextmanager
@@ -117,13 +122,51 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
     _remove_abandoned_drafts(path.parent, prefix)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f"{prefix}{os.getpid()}-") as folder:
+    with (
+        _naming_if_full(path),
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=f"{prefix}{os.getpid()}-") as folder,
+    ):
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        with suppress(OSError):  # There may be no old file, or no permissions on this disk.
+            shutil.copymode(path, draft)
+        _put_in_place(draft, path)
+
+
+def check_room(path: Path, size: int) -> None:
+    """Raise `OSError` unless a file can grow by `size` bytes. Only trying shows every quota."""
+    end = path.stat().st_size
+    try:
+        with _naming_if_full(path), path.open("ab") as file:
+            file.writelines(bytes(min(MEGABYTE, left)) for left in range(size, 0, -MEGABYTE))
+    finally:
+        os.truncate(path, end)
+
+
+@contextmanager
+def _naming_if_full(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Windows refuses to replace a file while another program has it open."""
+    for pause in (0, *_PAUSES):
+        time.sleep(pause)
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+    kept = draft.rename(path.with_stem(f"{path.stem}-{uuid.uuid4().hex[:8]}"))
+    raise PermissionError(
+        f"Can't replace {path}, which another program may have open. The new one is {kept.name}."
+    )
 
 
 def _target(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """An agent's games as a Minari dataset, for offline RL and imitation."""
 
 import re
+import shutil
 import warnings
 from collections import defaultdict
 from collections.abc import Generator
@@ -23,11 +24,13 @@ from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.settings import observation_space
+from salvo_gym.files import check_room
 from salvo_gym.players.registry import AgentObject, AgentSource
 
 __all__ = ["write_dataset"]
 
 _DATASET_ID = re.compile(r"([-\w]{2,100}/)*[-\w]{1,100}-v[0-9]{1,9}")
+_ROOM_FOR_AN_EPISODE = 64 * 1024  # Bytes, for its small arrays and HDF5's indexes.
 
 
 @dataclass
@@ -89,17 +92,34 @@ def write_dataset(
     pairing = replace(pairing, fouls=())  # An episode has no way to show a forfeit.
 
     dataset = None
-    with (
-        progress_bar("Games", pairing.games, is_shown=progress) as advance,
-        closing(_play(pairing)) as played,
-    ):
-        for episodes in played:
-            buffers = [minari.data_collector.EpisodeBuffer(**episode) for episode in episodes]
-            # Only now, so that an agent that can't play leaves nothing behind.
-            dataset = dataset if dataset is not None else _create(dataset_id, pairing)
-            dataset.update_dataset_from_buffer(buffers)
-            advance(len(episodes))
+    try:
+        with (
+            progress_bar("Games", pairing.games, is_shown=progress) as advance,
+            closing(_play(pairing)) as played,
+        ):
+            for episodes in played:
+                # Only now, so that an agent that can't play leaves nothing behind.
+                dataset = dataset if dataset is not None else _create(dataset_id, pairing)
+                _append(dataset, episodes)
+                advance(len(episodes))
+    except BaseException as error:
+        if dataset:
+            error.add_note(f"{dataset_id} keeps the first {len(dataset):,} games.")
+        elif dataset is not None:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
     return folder
+
+
+def _append(dataset: Any, episodes: list[dict[str, Any]]) -> None:
+    """A write that fails crashes HDF5 and ruins the whole file, so room is made sure of first."""
+    import minari
+
+    arrays = sum(e["observations"].nbytes + e["infos"]["action_mask"].nbytes for e in episodes)
+    file = Path(dataset.storage.data_path, "main_data.hdf5")
+    check_room(file, 2 * arrays + _ROOM_FOR_AN_EPISODE * len(episodes))
+    buffers = [minari.data_collector.EpisodeBuffer(**episode) for episode in episodes]
+    dataset.update_dataset_from_buffer(buffers)
 
 
 def _create(dataset_id: str, pairing: Pairing) -> Any:

@@ -1,6 +1,9 @@
 """Reading files as people save them, and writing them whole."""
 
+import errno
 import os
+import stat
+from pathlib import Path
 
 import pytest
 
@@ -78,3 +81,44 @@ def test_a_killed_writers_draft_is_cleared_and_a_live_ones_is_not(tmp_path, monk
         write_json(path, 1)
         slow.write(b"2")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "2")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions.")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
+    write_json(path := tmp_path / "result.json", 1)
+    path.chmod(mode)
+    write_json(path, 2)
+    assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("2\n", mode)
+
+
+@pytest.fixture
+def held_open(monkeypatch, tmp_path):
+    """A file that, as on Windows, can't be replaced until a reader lets go after some seconds."""
+    replace, waited = Path.replace, []
+    monkeypatch.setattr("time.sleep", waited.append)
+
+    def hold(seconds):
+        def refusing(draft, target):
+            if sum(waited) < seconds:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return replace(draft, target)
+
+        write_json(path := tmp_path / "result.json", "old")
+        monkeypatch.setattr(Path, "replace", refusing)
+        return path
+
+    return hold
+
+
+def test_a_write_waits_for_a_reader_to_let_go(held_open):
+    write_json(path := held_open(seconds=1), "new")
+    assert [file.read_text() for file in path.parent.iterdir()] == ['"new"\n']
+
+
+def test_a_reader_that_never_lets_go_loses_nothing(held_open):
+    with pytest.raises(PermissionError, match="another program") as refusal:
+        write_json(path := held_open(seconds=60), "new")
+    [kept] = set(path.parent.iterdir()) - {path}
+    assert kept.name in str(refusal.value)
+    assert (path.read_text(), kept.read_text()) == ('"old"\n', '"new"\n')
