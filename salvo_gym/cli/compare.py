@@ -13,7 +13,6 @@ from salvo_gym.arena.entrants.methods import runs_of
 from salvo_gym.arena.report.comparison import draw_gaps
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
-from salvo_gym.cli.evaluate import Fleets, Games, Opponent, RecordFile, Solo
 from salvo_gym.text import printable
 
 _FOR_CURVES = ("methods", "names", "curves", "overwrite")
@@ -31,14 +30,14 @@ def compare(
             "--name", metavar="NAME", help="What to call them. Repeat it, in their order."
         ),
     ] = None,
-    opponent: Opponent = None,
-    solo: Solo = False,
+    opponent: options.Opponent = None,
+    solo: options.Solo = False,
     rules: options.Preset = None,
     rule_options: options.RuleOptions = None,
-    games: Games = 1000,
+    games: options.Games = 1000,
     seed: options.Seed = 0,
-    fleets: Fleets = None,
-    record: RecordFile = None,
+    fleets: options.Fleets = None,
+    record: options.RecordFile = None,
     out: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Write .json, .csv, .md or .tex. Repeat it for several."),

@@ -13,15 +13,11 @@ def dataset(
     dataset_id: Annotated[
         str, typer.Argument(metavar="ID", help="Its name in Minari, such as salvo/hard-v0.")
     ],
-    opponent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
-    ] = None,
-    solo: Annotated[
-        bool, typer.Option("--solo", help="Sink a silent fleet, by default in classic.")
-    ] = False,
+    opponent: options.Opponent = None,
+    solo: options.Solo = False,
     rules: options.Preset = None,
     rule_options: options.RuleOptions = None,
-    games: Annotated[int, typer.Option(metavar="N", help="How many games to play.")] = 1000,
+    games: options.Games = 1000,
     seed: options.Seed = 0,
     allow_pickle: options.AllowPickle = False,
 ) -> None:

@@ -1,9 +1,8 @@
-"""`salvo evaluate`, and the options that `compare` shares with it."""
+"""`salvo evaluate`."""
 
 import json
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,33 +10,19 @@ import typer
 from salvo_gym import arena
 from salvo_gym.cli import options
 
-Opponent = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Any agent.", show_default="hard")
-]
-Solo = Annotated[
-    bool, typer.Option("--solo", help="Count the turns to sink a fleet that doesn't fire back.")
-]
-Games = Annotated[int, typer.Option(metavar="N", help="How many games to play.")]
-Fleets = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="With --solo, a JSON list of enemy fleets.")
-]
-RecordFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write every game here, as JSON Lines.")
-]
-
 
 def evaluate(
     agent: Annotated[
         str, typer.Argument(help="A name, a checkpoint, module:attribute or 'cmd:PROGRAM ARGS'.")
     ],
-    opponent: Opponent = None,
-    solo: Solo = False,
+    opponent: options.Opponent = None,
+    solo: options.Solo = False,
     rules: options.Preset = None,
     rule_options: options.RuleOptions = None,
-    games: Games = 1000,
+    games: options.Games = 1000,
     seed: options.Seed = 0,
-    fleets: Fleets = None,
-    record: RecordFile = None,
+    fleets: options.Fleets = None,
+    record: options.RecordFile = None,
     overwrite: options.Overwrite = False,
     cpu_limit: options.CpuLimit = None,
     as_json: options.Json = False,

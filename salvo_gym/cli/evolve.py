@@ -66,9 +66,9 @@ def evolve(
             allow_pickle=allow_pickle,
             on_generation=keep,
         )
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         if unfinished.exists():
-            print(f"Stopped. Go on from the best brain with --from {unfinished}", file=sys.stderr)
+            interrupt.add_note(f"Go on from the best brain with --from {unfinished}")
         raise
     evolved.brain.save(out, origin | {"generations": generations})
     unfinished.unlink()
@@ -76,4 +76,5 @@ def evolve(
     command = ["salvo", "evaluate", str(out), "--opponent", against]
     command += ["--rules", rules] if rules else []
     command += [word for option in rule_options or () for word in ("--option", option)]
+    command += ["--allow-pickle"] if allow_pickle else []
     print(f"For fresh games: {shlex.join(command)}")

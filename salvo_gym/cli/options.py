@@ -1,6 +1,8 @@
 """Options that several commands share. Each command gives the default."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +10,7 @@ import typer
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.files import parse_json
 from salvo_gym.players.registry import AgentSource, default_rules
+from salvo_gym.schema import as_whole
 
 Preset = Annotated[
     str | None,
@@ -25,6 +28,21 @@ RuleOptions = Annotated[
         metavar="KEY=VALUE",
         help="Change a rule, as in rows=8, fleet=4,3,2 or sonar=false. Repeat it for several.",
     ),
+]
+Opponent = Annotated[
+    str | None, typer.Option("--opponent", metavar="NAME", help="Any agent.", show_default="hard")
+]
+Solo = Annotated[
+    bool, typer.Option("--solo", help="Count the turns to sink a fleet that doesn't fire back.")
+]
+Games = Annotated[int, typer.Option("--games", metavar="N", help="How many games to play.")]
+Fleets = Annotated[
+    Path | None,
+    typer.Option("--fleets", metavar="FILE", help="With --solo, a JSON list of enemy fleets."),
+]
+RecordFile = Annotated[
+    Path | None,
+    typer.Option("--record", metavar="FILE", help="Write every game here, as JSON Lines."),
 ]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="S", help="The same seed gives the same games.")
@@ -80,9 +98,19 @@ def parse_options(options: Iterable[str] | None) -> dict[str, object]:
     return parsed
 
 
+def integer(word: str | int) -> int:
+    """As in files, `1e6` and `3.0` count as whole numbers."""
+    with suppress(ValueError):
+        return int(word)
+    with suppress(ValueError):
+        if isinstance(number := as_whole(float(word)), int):
+            return number
+    raise typer.BadParameter(f"Expected a whole number, such as 100 or 1e2, not {word!r:.80}.")
+
+
 def _value(word: str) -> object:
     """A number or a switch, or else the word itself."""
-    try:
-        return parse_json(word)
-    except ValueError:
-        return word
+    for read in (integer, parse_json):
+        with suppress(ValueError, typer.BadParameter):
+            return read(word)
+    return word

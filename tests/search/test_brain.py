@@ -154,7 +154,7 @@ def test_bad_settings_are_refused(arguments, cause):
 def test_the_command_saves_a_brain_and_overwrites_only_when_asked(tmp_path):
     out = tmp_path / "new" / "brain.json"
 
-    def run(*options):
+    def run(*options, out=out):
         return CliRunner().invoke(app, ["evolve", "--out", str(out), *TINY_OPTIONS, *options])
 
     assert "Win rate" in run("--against", "easy").stdout
@@ -163,4 +163,4 @@ def test_the_command_saves_a_brain_and_overwrites_only_when_asked(tmp_path):
     assert json.loads(out.read_text())["origin"]["against"] == "easy"
     assert run("--overwrite", "--from", str(out)).exit_code == 0
     assert json.loads(out.read_text())["origin"]["against"] == "hard"
-    assert ".json" in str(run("--out", str(tmp_path / "brain.txt")).exception)
+    assert ".json" in str(run(out=tmp_path / "brain.txt").exception)
