@@ -1,5 +1,6 @@
 """Salvo: Battleship with sonar and a reposition. Importing it registers the environments."""
 
+from salvo_gym import startup  # noqa: F401  # It must come before the slow imports.
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, decode_action, encode_action
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.charts import Chart

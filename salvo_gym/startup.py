@@ -7,21 +7,33 @@ first. It does nothing in any other program.
 import os
 import signal
 import sys
+from types import FrameType
 
 INTERRUPTED = 130
 STOPPED = "Stopped."
+_TORCH_IMPORT = ("torch", "<module>")
+
+_is_running = False
 
 
 def finish() -> None:
-    """From now on there may be work to keep, so Ctrl-C raises `KeyboardInterrupt` again."""
-    if signal.getsignal(signal.SIGINT) is _stop:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    """From now on there may be work to keep, so Ctrl-C raises `KeyboardInterrupt` as usual."""
+    global _is_running
+    _is_running = True
 
 
-def _stop(*_: object) -> None:
-    # An exception wouldn't do: a library that is being imported may swallow it, or raise another.
+def _interrupt(_signal: int, frame: FrameType | None) -> None:
+    if _is_running and not _is_importing_torch(frame):
+        raise KeyboardInterrupt
+    # A library that is being imported may swallow an exception, and torch may crash on one.
     print(STOPPED, file=sys.stderr, flush=True)
     os._exit(INTERRUPTED)
+
+
+def _is_importing_torch(frame: FrameType | None) -> bool:
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != _TORCH_IMPORT:
+        frame = frame.f_back
+    return frame is not None
 
 
 def _is_command() -> bool:
@@ -31,4 +43,4 @@ def _is_command() -> bool:
 
 
 if _is_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGINT, _interrupt)

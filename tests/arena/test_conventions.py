@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import warnings
@@ -16,6 +17,14 @@ from salvo_gym.cli.main import COMMANDS, app
 from tests.arena.players import Impatient, Sweeper, named
 
 SMALL = ("--rules", "mini", "--games", "2")
+INTERRUPTED_LIBRARY = """
+import signal, sys
+
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    sys.exit("The library saw it.")
+"""
 posix_only = pytest.mark.skipif(os.name != "posix", reason="It needs signals or resource limits.")
 
 
@@ -27,6 +36,10 @@ def options_of(name):
 def run(*arguments, **keywords):
     command = [sys.executable, "-m", "salvo_gym", *map(str, arguments)]
     return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False, **keywords)
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def limit_files(size):
@@ -97,6 +110,11 @@ class Worrier(Sweeper):
         warnings.warn("Overflow", RuntimeWarning, stacklevel=1)
 
 
+class Interrupter:
+    def act(self, view):
+        signal.raise_signal(signal.SIGINT)
+
+
 def test_a_warning_is_one_line(salvo):
     with pytest.warns((UserWarning, RuntimeWarning)) as caught:
         salvo("evaluate", f"{__name__}:Worrier", *SMALL)
@@ -113,8 +131,56 @@ def test_an_interrupt_gives_one_line(salvo):
     assert salvo("evaluate", named(Impatient), *words) == (130, "", "Stopped.\n")
 
 
+@posix_only
+@pytest.mark.parametrize(
+    ("program", "status", "errors"),
+    [
+        ("salvo evaluate easy", 130, "Stopped.\n"),
+        ("-m salvo_gym evaluate easy", 130, "Stopped.\n"),
+        ("mine.py salvo", 1, "The library saw it.\n"),
+    ],
+)
+def test_only_the_command_ends_at_once_if_interrupted_while_it_loads(
+    tmp_path, monkeypatch, program, status, errors
+):
+    for script in ("salvo", "mine.py"):
+        (tmp_path / script).write_text("from salvo_gym.cli.main import main")
+    (tmp_path / "numba.py").write_text(INTERRUPTED_LIBRARY)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    done = subprocess.run(
+        [sys.executable, *program.split()],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=heed_ctrl_c,
+    )
+    assert (done.returncode, done.stderr) == (status, errors)
+
+
+@posix_only
+@pytest.mark.slow
+def test_so_does_one_that_is_interrupted_while_torch_loads(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text(INTERRUPTED_LIBRARY)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    done = run("evaluate", "ppo-hard", cwd=tmp_path, preexec_fn=heed_ctrl_c)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (130, "Stopped.")
+
+
+@posix_only
+@pytest.mark.slow
+def test_once_it_runs_an_interrupted_command_tidies_up(tmp_path):
+    done = run(
+        *("evaluate", f"{__name__}:Interrupter", *SMALL, "--record", tmp_path / "games.jsonl"),
+        cwd=Path(__file__).parents[2],
+        preexec_fn=heed_ctrl_c,
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (130, "Stopped.")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is full.")
-def test_a_result_that_cannot_be_printed_is_a_failure():
+def test_a_result_that_cannot_be_printed_is_a_failure(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with Path("/dev/full").open("w") as full:
         done = run("evaluate", "easy", *SMALL, stdout=full)
     assert done.returncode == 2
