@@ -3,6 +3,7 @@
 import difflib
 import operator
 from collections.abc import Iterable
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,27 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 
 
 def as_indices(which: Any, size: int) -> NDArray[np.int64]:
-    """Checked positions among `size`, from one, a list, a slice, a mask, or `None` for all."""
-    indices = np.arange(size) if which is None else np.atleast_1d(np.arange(size)[which])
+    """Checked positions among `size`, from one, a sequence, a slice, a mask, or `None` for all."""
+    if which is None:
+        return np.arange(size, dtype=np.int64)
+    indices = np.atleast_1d(np.arange(size)[_as_selection(which, size)])
     if indices.ndim != 1:
         raise ValueError(
             f"Expected a flat list of indices or bools, not {indices.ndim} dimensions."
         )
     return np.ascontiguousarray(indices, np.int64)
+
+
+def _as_selection(which: Any, size: int) -> Any:
+    if isinstance(which, slice | EllipsisType):
+        return which
+    if isinstance(which, tuple) and len(which) == 1:  # As from np.nonzero.
+        return _as_selection(which[0], size)
+    chosen = np.asarray(which)  # NumPy itself would take a tuple's items for separate axes.
+    is_bytes = chosen.dtype in (np.int8, np.uint8) and chosen.shape == (size,)
+    if is_bytes and size and np.isin(chosen, (0, 1)).all():
+        raise ValueError(
+            f"An array of {size} zeros and ones as {chosen.dtype} could be a mask or indices. "
+            "Give it as astype(bool) for a mask, or astype(int) for indices."
+        )
+    return chosen if chosen.size or chosen.dtype == np.bool_ else chosen.astype(np.int64)

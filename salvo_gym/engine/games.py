@@ -39,7 +39,7 @@ class Games:
     """Many games between players 0 and 1, which are stepped together.
 
     It knows both fleets: give an agent only `views`. Every array is the caller's to keep. Where a
-    method takes `indices`, they are a list, a slice or a boolean mask, and `None` means all.
+    method takes `indices`, they are a sequence, a slice or a boolean mask, and `None` means all.
 
     Args:
         rules: A preset's name, or `Rules`.
@@ -158,6 +158,8 @@ class Games:
         """Start those games anew: from `seed`, or else from the seeds that follow their own."""
         store, rows = self._store, as_indices(indices, len(self))
         seeds = _NO_SEEDS if seed is None else check_seeds(seed, rows)
+        if seed is None and len(rows) > 1:  # A game that is named twice must not skip a seed.
+            rows = np.flatnonzero(np.bincount(rows))
         with store.lock:
             game_batches.deal_games(store.layout, store.states, rows, seeds)
 
@@ -245,7 +247,7 @@ class Games:
         return history
 
     def _position(self, index: int) -> int:
-        return whole_number("A game's index", index, 0, len(self) - 1)
+        return whole_number("A game's index", index, -len(self), len(self) - 1) % len(self)
 
 
 def event_feed(games: Games, index: int, viewer: int | None) -> Callable[[int, int], list[Event]]:

@@ -1,7 +1,6 @@
 """Seeds as Python sees them: checked, derived from each other, and in three separate sets."""
 
 import operator
-from collections.abc import Sized
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -27,13 +26,13 @@ def check_seed(seed: Any) -> int:
 
 def check_seeds(seed: Any, games: NDArray[np.int64]) -> NDArray[np.uint64]:
     """A seed for each of `games`: from a list of as many, or one seed plus the game's index."""
-    if not isinstance(seed, Sized) or (isinstance(seed, np.ndarray) and not seed.ndim):
+    if not np.ndim(seed):
         return np.uint64(check_seed(seed)) + games.astype(np.uint64)
     if len(seed) != len(games):
         raise ValueError(f"Expected one seed, or {len(games)}, not {len(seed)}.")
     if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1:
         return seed.copy()
-    return np.array([check_seed(one) for one in seed], np.uint64)  # type: ignore[attr-defined]
+    return np.array([check_seed(one) for one in seed], np.uint64)
 
 
 def derive_seed(seed: int, use: int) -> int:

@@ -66,6 +66,8 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     _solo: ClassVar[bool] = False
+    # `np_random` as it was at the last reset. One that is assigned later seeds the next.
+    _generator: np.random.Generator | None = None
 
     def __init__(self, **keywords: Any) -> None:
         self._set_up(read_settings(keywords, solo=self._solo))
@@ -85,9 +87,9 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         if seed is not None:
             seed = check_seed(seed)
             super().reset(seed=seed)
-        elif not self._has_started:
+        elif not self._has_started or self._generator not in (None, self._np_random):
             seed = int(self.np_random.integers(2**62))
-        self._is_live, self._events_told = False, 0
+        self._is_live, self._events_told, self._generator = False, 0, self._np_random
         if seed is not None or openings:
             self._duels.deal(np.zeros(1, np.int64), seed, openings)
         observation, *_, info = self._advance(WAIT if seed is not None or openings else NEXT_GAME)

@@ -45,6 +45,8 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     _solo: ClassVar[bool] = False
+    # `np_random` as it was at the last reset. One that is assigned later seeds the next.
+    _generator: np.random.Generator | None = None
 
     def __init__(
         self,
@@ -85,7 +87,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         chosen = self._reset_mask(options.pop("reset_mask", None))
         openings = read_openings(options, self._settings, self.num_envs)
         seeds, indices = self._seeds(seed), np.flatnonzero(chosen)
-        self._has_started, self._has_seeds = False, True
+        self._has_started, self._has_seeds, self._generator = False, True, self.np_random
         self._duels.deal(indices, seeds[indices], openings)
         arrays = self._advance(self._arrays(np.full(self.num_envs, WAIT)))
         self._ended = self._ended & ~chosen
@@ -94,7 +96,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_games()
-        commands = check_actions(actions, len(self._ended), self.rules.action_count)
+        commands = check_actions(actions, len(self._ended), self.rules.action_count, ~self._ended)
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise ResetNeeded("Some games are over: reset them with options={'reset_mask': ...}.")
         commands[self._ended] = NEXT_GAME
@@ -201,7 +203,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
             base = check_seed(seed)
             super().reset(seed=base)
             given = [base + game for game in range(self.num_envs)]
-        if self._has_seeds:
+        if self._has_seeds and self._generator in (None, self._np_random):
             seeds = following_seeds(self._duels.games.seeds)
         else:
             seeds = self.np_random.integers(2**62, size=self.num_envs).astype(np.uint64)

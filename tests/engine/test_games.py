@@ -67,6 +67,32 @@ def test_reset_starts_the_games_that_an_environment_would():
 
 
 @pytest.mark.parametrize(
+    ("indices", "chosen"),
+    [
+        ((1, 3), [1, 3]),
+        ((), []),
+        ([], []),
+        (np.nonzero([0, 1, 0, 1]), [1, 3]),
+        ((False, True, False, True), [1, 3]),
+        ([-1, 3, 3], [3]),
+        (range(2), [0, 1]),
+        (np.uint8(2), [2]),
+        (np.array([3, 0], np.int8), [0, 3]),
+    ],
+)
+def test_a_reset_moves_each_chosen_game_on_by_one_seed(indices, chosen):
+    games, following = Games("mini", 4), Games("mini", 4)
+    games.reset(indices), following.reset()
+    assert games.seeds.tolist() == [following.seeds[i] if i in chosen else i for i in range(4)]
+
+
+def test_a_negative_index_counts_from_the_end():
+    games = midgame(3)
+    games.forfeit(-1, player=0)
+    assert (games.winners.tolist(), games.events(np.int8(-3))) == ([-1, -1, 1], games.events(0))
+
+
+@pytest.mark.parametrize(
     "duplicate", [Games.copy, copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))]
 )
 def test_a_copy_goes_on_as_the_original_and_apart_from_it(duplicate):
@@ -138,6 +164,11 @@ def test_the_history_has_every_move_as_an_action():
     [
         (lambda games: Games(count=0), "count must be"),
         (lambda games: Games(count=2, seed=[1]), "one seed, or 2"),
+        (lambda games: Games(count=2, seed={0: 5, 1: 7}), "A seed must be"),
+        (lambda games: Games(count=2, seed={5, 7}), "A seed must be"),
+        (lambda games: games.reset(np.ones(8, np.int8)), "a mask or indices"),
+        (lambda games: games.views().select(np.eye(8, dtype=np.uint8)[2]), "a mask or indices"),
+        (lambda games: games.events(-9), "from -8 to 7"),
         (lambda games: games.step([0]), "Expected 8 whole numbers"),
         (lambda games: games.copy([[0, 1]]), "flat list"),
         (lambda games: games.views().select(np.zeros((9, 0), int)), "flat list"),

@@ -31,20 +31,22 @@ def run_kernel(tmp_path):
     (tmp_path / "toy/kernel.py").write_text(KERNEL)
     (tmp_path / "toy/callee.py").write_text(CALLEE)
 
-    def run(answer, disk=resource.RLIM_INFINITY, after_import="pass"):
+    def run(answer, disk=resource.RLIM_INFINITY, before_import="pass", after_import="pass"):
         (tmp_path / "toy/constants.py").write_text(f"ANSWER = {answer}")
         # A file can't hold a cache, even for root.
         unusable = str(tmp_path / "toy/kernel.py")
         variables = {"NUMBA_CACHE_DIR": "", "HOME": unusable, "XDG_CACHE_HOME": unusable}
+        variables["TMPDIR"] = str(tmp_path)
+        inherited = {key: value for key, value in os.environ.items() if key != "SALVO_COMMAND_ID"}
         done = subprocess.run(
             [
                 sys.executable,
                 "-B",
                 "-c",
-                f"from toy.kernel import *; {after_import}; print(kernel())",
+                f"{before_import}; from toy.kernel import *; {after_import}; print(kernel())",
             ],
             cwd=tmp_path,
-            env=os.environ | variables,
+            env=inherited | variables,
             capture_output=True,
             text=True,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (disk, disk)),
@@ -81,6 +83,52 @@ def test_an_edit_before_the_first_call_does_not_file_old_code_as_new(run_kernel)
 def test_kernels_run_where_no_cache_can_be_written(run_kernel, tmp_path):
     (tmp_path / "toy/__pycache__").touch()
     assert "Set NUMBA_CACHE_DIR" in run_kernel(answer=1)
+
+
+WORKERS = """
+import subprocess, sys
+command = [sys.executable, "-B", "-c", "from toy.kernel import *; kernel()"]
+assert not any([worker.wait() for worker in [subprocess.Popen(command) for _ in range(2)]])
+"""
+
+
+def test_a_command_and_its_workers_say_that_they_are_compiling_once(run_kernel, tmp_path):
+    (tmp_path / "toy/__pycache__").touch()  # So that every process compiles.
+    assert run_kernel(answer=1, after_import=f"exec({WORKERS!r})").count("compiling") == 1
+    assert not list(tmp_path.glob("salvo-*"))
+
+
+INTERRUPT = """
+import signal
+from numba.core.codegen import JITCodeLibrary as Library
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+method, presses = Library.{method}, [signal.SIGINT]
+
+def pressed(*arguments):
+    while presses:
+        signal.raise_signal(presses.pop())
+    return method(*arguments)
+
+Library.{method} = {wrapped}
+from toy.kernel import kernel
+
+try:
+    kernel()
+    print("not interrupted")
+except KeyboardInterrupt:
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "wrapped"),
+    [("_object_compiled_hook", "staticmethod(pressed)"), ("add_ir_module", "pressed")],
+    ids=["in-a-callback-of-llvm", "in-a-helper"],
+)
+def test_ctrl_c_while_compiling_is_a_plain_interrupt_and_harms_nothing(run_kernel, method, wrapped):
+    code = INTERRUPT.format(method=method, wrapped=wrapped)
+    assert "Traceback" not in run_kernel(answer=1, before_import=f"exec({code!r})")
 
 
 def test_switching_the_compiler_off_is_refused_by_name():

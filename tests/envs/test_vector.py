@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
+from salvo_gym import Games, make_agent
 from salvo_gym.envs import OpponentMix, SalvoVectorEnv
 from tests.variants import BOARDS, Follower, InPython, wander
 
@@ -87,6 +88,48 @@ def test_seed_lists_and_options_reach_each_game():
     options = {"fleet": [(0, 0, "H"), (2, 0, "H"), (4, 0, "V")], "first": "opponent"}
     for arguments in ({"seed": [2**64 - 1, 0, 0]}, {"seed": [None, 5, None]}, {"options": options}):
         assert_same(native.reset(**arguments), synced.reset(**arguments))
+
+
+@pytest.mark.parametrize("make", [gym.make, lambda env_id: gym.make_vec(env_id, 3)])
+def test_an_assigned_generator_seeds_the_next_games(make):
+    def games_after(first_seed, generator_seed):
+        env = make("SalvoMini-v0")
+        env.reset(seed=first_seed)
+        env.np_random = np.random.default_rng(generator_seed)
+        return np.array([env.reset()[0] for _ in range(2)]).tolist()
+
+    assert games_after(0, 7) == games_after(9, 7) != games_after(0, 8)
+
+
+def test_the_action_of_a_step_that_only_resets_may_be_any():
+    envs = gym.make_vec("SalvoMini-v0", 1, max_episode_steps=1)
+    envs.reset(seed=0)
+    assert [envs.step([action])[3][0] for action in (0, -1, 0, 10**6)] == [True, False] * 2
+
+
+def test_threads_share_a_batch_of_any_size():
+    results = []
+    for threads in (1, 3, 50):
+        envs = gym.make_vec("Salvo-v0", 37, num_threads=threads)
+        envs.reset(seed=0)
+        results.append([envs.step([cell] * 37) for cell in range(60)])
+        envs.close()
+    assert all(data_equivalence(results[0], other, exact=True) for other in results[1:])
+
+
+def test_the_version_compiled_for_the_default_rules_plays_as_games_does():
+    envs, games = gym.make_vec("Salvo-v0", 20, opponent="hard"), Games("salvo", 20)
+    observations, info = envs.reset(seed=0)
+    hard, live = make_agent("hard"), np.ones(20, bool)
+    while live.any():
+        while (waiting := games.players == 1).any():
+            games.step(hard.act_batch(games.views(1, waiting)), waiting)
+        assert np.array_equal(observations[live], games.views(0, live).observations)
+        assert np.array_equal(info["action_mask"][live], games.views(0, live).action_masks)
+        live &= games.players == 0
+        actions = hard.act_batch(games.views(0))
+        games.step(actions)
+        observations, *_, info = envs.step(actions)
 
 
 def test_it_renders_as_the_single_environment_does():

@@ -58,7 +58,7 @@ def step_games(
     layout = item(layouts, 0)
     for row in range(len(indices)):
         game = item(states, indices[row])
-        fetch_ahead(states, logs, indices[row])
+        _fetch_ahead(states, logs, indices[row])
         if game.player != NOBODY:
             play(layout, game, items(logs, indices[row]), actions[row])
             for player in range(2):
@@ -142,7 +142,7 @@ def _fetch_next(states: Array[GameState], out: Array[int], index: int) -> None:
 
 
 @jit
-def fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
+def _fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
     """A large batch's observations push the games out of the processor's cache between steps."""
     following = min(index + 1, len(states) - 1)
     prefetch(items(logs, following)[item(states, following).event_count], 1)

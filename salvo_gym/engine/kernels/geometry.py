@@ -68,15 +68,19 @@ def claimed_by(layout: Layout, ships: Bitboard) -> Bitboard:
 @inline
 def starts_within(layout: Layout, ship: int, orientation: int, water: Bitboard) -> Bitboard:
     """The top-left cells from which a ship lies wholly in `water`."""
-    step = stride(layout, orientation)
-    starts = layout.starts[2 * ship + orientation] & water
-    cells_to_go = layout.lengths[ship] - 1
-    # Ending early, unlike a plain count, also keeps the compiler from unrolling so short a loop.
-    while cells_to_go and starts:
-        water >>= step
-        starts &= water
-        cells_to_go -= 1
-    return starts
+    across, down = starts_both_ways(layout, ship, water)
+    return down if orientation == VERTICAL else across
+
+
+@inline
+def starts_both_ways(layout: Layout, ship: int, water: Bitboard) -> tuple[Bitboard, Bitboard]:
+    """Those of `starts_within` for a horizontal ship, and for a vertical one."""
+    across = down = water
+    row = stride(layout, VERTICAL)
+    for _ in range(layout.lengths[ship] - 1):
+        across &= across >> 1
+        down &= down >> row
+    return across & layout.starts[2 * ship], down & layout.starts[2 * ship + VERTICAL]
 
 
 @jit

@@ -1,11 +1,18 @@
 """Which moves a player may make, from that player's view alone."""
 
 from salvo_gym.engine.action_planes import pinged_cell, ship_and_placement
-from salvo_gym.engine.kernels.geometry import around, claimed_by, hull, nothing, only, starts_within
+from salvo_gym.engine.kernels.geometry import (
+    around,
+    claimed_by,
+    hull,
+    nothing,
+    only,
+    starts_both_ways,
+)
 from salvo_gym.engine.kernels.knowledge import unexplored, unfired
-from salvo_gym.engine.kernels.state import HORIZONTAL, VERTICAL, Layout, ViewState
+from salvo_gym.engine.kernels.state import VERTICAL, Layout, ViewState
 from salvo_gym.engine.native.arrays import Items
-from salvo_gym.engine.native.bitboards import Bitboard
+from salvo_gym.engine.native.bitboards import Bitboard, kept, without_first
 from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.native.planes import new_planes, put, write_planes
 
@@ -51,16 +58,19 @@ def ping_centres(layout: Layout, view: ViewState) -> Bitboard:
 @inline
 def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -> Bitboard:
     """The top-left cells to which a ship that is afloat, or the next to be placed, could go."""
-    starts = starts_within(layout, ship, orientation, open_water(layout, view, ship))
-    placement = view.placements[ship]
-    is_there = (ship < view.placed) & (orientation == placement & 1)
-    return starts & ~only(layout, placement >> 1) if is_there else starts
+    across, down = destinations_both_ways(layout, view, ship)
+    return down if orientation == VERTICAL else across
 
 
 @inline
-def open_water(layout: Layout, view: ViewState, ship: int) -> Bitboard:
-    own = hull(layout, ship, view.placements[ship]) if ship < view.placed else nothing(layout)
-    return ~(claimed_by(layout, view.occupied & ~own) | view.incoming.fired)
+def destinations_both_ways(layout: Layout, view: ViewState, ship: int) -> tuple[Bitboard, Bitboard]:
+    placement = view.placements[ship]
+    own = kept(hull(layout, ship, placement), ship < view.placed)
+    water = ~(claimed_by(layout, view.occupied & ~own) | view.incoming.fired)
+    across, down = starts_both_ways(layout, ship, water)
+    here = own & ~without_first(own)  # To stay is no move.
+    here_down = kept(here, placement & 1)
+    return across & ~(here ^ here_down), down & ~here_down
 
 
 @jit
@@ -91,8 +101,7 @@ def write_mask(layout: Layout, view: ViewState, out: Items[int]) -> None:
     for ship in range(layout.actions.ships):
         across = down = nothing(layout)
         if movable >> ship & 1:
-            across = destinations(layout, view, ship, HORIZONTAL)
-            down = destinations(layout, view, ship, VERTICAL)
+            across, down = destinations_both_ways(layout, view, ship)
         plane = put(planes, plane, across)
         plane = put(planes, plane, down)
     write_planes(out, planes, plane, layout.cells)

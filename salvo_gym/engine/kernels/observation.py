@@ -1,10 +1,11 @@
 """A player's view as planes of 0 and 1. `channel_names` and `write_observation` go in step."""
 
-from salvo_gym.engine.kernels.geometry import hull, nothing
+from salvo_gym.engine.kernels.geometry import hull
 from salvo_gym.engine.kernels.knowledge import ruled_out
 from salvo_gym.engine.kernels.legality import is_placing
 from salvo_gym.engine.kernels.state import ChartState, Layout, ViewState
 from salvo_gym.engine.native.arrays import Items
+from salvo_gym.engine.native.bitboards import kept
 from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.native.planes import Planes, new_planes, put, write_planes
 
@@ -55,8 +56,7 @@ def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) 
     incoming = view.incoming
     wrecks = view.occupied
     for ship in range(layout.ships):
-        afloat = view.afloat >> ship & 1
-        cells = hull(layout, ship, view.placements[ship]) if afloat else nothing(layout)
+        cells = kept(hull(layout, ship, view.placements[ship]), view.afloat >> ship & 1)
         wrecks &= ~cells
         plane = put(planes, plane, cells)
     plane = put(planes, plane, incoming.misses)
@@ -71,7 +71,7 @@ def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) 
 
 @inline
 def put_flag(layout: Layout, planes: Planes, plane: int, flag: bool) -> int:
-    return put(planes, plane, layout.board if flag else nothing(layout))
+    return put(planes, plane, kept(layout.board, flag))
 
 
 @inline

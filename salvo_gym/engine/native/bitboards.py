@@ -121,6 +121,16 @@ def without_first(cells: BitboardType) -> Any:
     return cells, lambda builder, bits: builder.and_(bits, builder.sub(bits, bits.type(1)))
 
 
+@primitive
+def kept(cells: BitboardType, condition: Any) -> Any:
+    """The set if `condition` holds, or else no cells, with no branch for the processor to guess."""
+
+    def emit(builder: Any, bits: Any, flag: Any) -> Any:
+        return builder.and_(bits, builder.sext(cgutils.is_true(builder, flag), bits.type))
+
+    return cells, emit
+
+
 def _define_operator(function: Any, operand: Any, emit: Callable[..., Any], *, test: bool) -> None:
     """Teach numba `function(cells)`, or `function(cells, operand)` if there is an operand type."""
 

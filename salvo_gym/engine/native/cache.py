@@ -19,6 +19,8 @@ import llvmlite
 import numba
 from numba.core import caching, serialize
 
+from salvo_gym.engine.native.waiting import explain_wait
+
 _IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
 _CHECKSUM_BYTES = 32
 
@@ -38,7 +40,7 @@ class _DiskCache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
         if compiled is None:
-            _explain_wait("Later runs start at once.")
+            explain_wait("Later runs start at once.")
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -48,7 +50,7 @@ class _DiskCache(caching.FunctionCache):
 
 class _NoCache(caching.NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> None:
-        _explain_wait("Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
+        explain_wait("Set NUMBA_CACHE_DIR to a writable folder to do this only once.")
 
 
 class _Files:
@@ -111,9 +113,3 @@ def _source(module: str) -> str:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
-@cache
-def _explain_wait(hint: str) -> None:
-    with suppress(OSError):
-        print(f"Salvo is compiling its game code for this machine. {hint}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """A weight for each cell, on a kernel's stack, updated 64 cells at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import chain
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -55,16 +57,25 @@ def _reduce(builder: Any, operation: str, vector: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [vector])
 
 
+def _room(builder: Any, cells: Any) -> Any:
+    """For a heat, with a margin of a block on both sides, so that neighbours can be read."""
+    memory = stack_room(builder, _WEIGHT, cells.type.width + 2 * WORD_BITS)
+    return builder.gep(memory, [WORD(WORD_BITS)])
+
+
+def _fill(builder: Any, heat: Any, blocks: Iterable[Any], start: int = 0) -> None:
+    for index, weights in enumerate(blocks):
+        address = builder.gep(heat, [WORD(start + index * WORD_BITS)])
+        builder.store(weights, builder.bitcast(address, _WEIGHTS.as_pointer()), align=4)
+
+
 @primitive
 def new_heat(board: BitboardType) -> Any:
     """Zeros for every cell. They live until the calling kernel returns."""
 
     def emit(builder: Any, cells: Any) -> Any:
-        # A margin on both sides lets `add_neighbour` read past the ends, and discard it.
-        memory = stack_room(builder, _WEIGHT, cells.type.width + 2 * WORD_BITS)
-        heat = builder.gep(memory, [WORD(WORD_BITS)])
-        for address, _ in _blocks(builder, heat, cells):
-            builder.store(_ZEROS, address, align=4)
+        heat = _room(builder, cells)
+        _fill(builder, heat, [_ZEROS] * board.words)
         return heat
 
     return types.CPointer(types.uint32), emit
@@ -80,15 +91,27 @@ def add_weight(heat: Any, cells: BitboardType, weight: Any) -> Any:
 
 
 @primitive
-def add_neighbour(heat: Any, cells: BitboardType, source: Any, offset: Any) -> Any:
-    """`heat[cell] += source[cell + offset]` for each of `cells`."""
+def window_sums(heat: Any, cells: BitboardType, has_left: Any, has_right: Any, cols: Any) -> Any:
+    """A new heat, which sums the weights of `cells` over the 3x3 window around each cell."""
 
-    def emit(builder: Any, heat: Any, cells: Any, source: Any, offset: Any) -> None:
-        sources = _blocks(builder, builder.gep(source, [offset]), cells)
-        for (address, _), block in zip(_blocks(builder, heat, cells), sources, strict=True):
-            _add(builder, address, _weights(builder, *block))
+    def emit(builder: Any, heat: Any, cells: Any, has_left: Any, has_right: Any, cols: Any) -> Any:
+        def read(source: Any, offset: Any, among: Any) -> Iterator[Any]:
+            blocks = _blocks(builder, builder.gep(source, [offset]), among)
+            return (_weights(builder, *block) for block in blocks)
 
-    return types.none, outlined("add_neighbour", emit)
+        def with_neighbours(source: Any, step: Any, lowers: Any, highers: Any) -> Any:
+            lower, higher = read(source, builder.neg(step), lowers), read(source, step, highers)
+            terms = zip(lower, read(source, WORD(0), every), higher, strict=True)
+            sums = _room(builder, cells)
+            _fill(builder, sums, (reduce(builder.add, block) for block in terms))
+            return sums
+
+        every, chosen = cells.type(-1), _room(builder, cells)
+        _fill(builder, chosen, chain([_ZEROS], read(heat, WORD(0), cells), [_ZEROS]), -WORD_BITS)
+        columns = with_neighbours(chosen, cols, every, every)
+        return with_neighbours(columns, WORD(1), has_left, has_right)
+
+    return heat, emit
 
 
 @primitive

@@ -8,7 +8,8 @@ import numba
 from numba.extending import register_jitable
 
 from salvo_gym.engine.native.cache import cache_for
-from salvo_gym.engine.native.linking import HelperCompiler
+from salvo_gym.engine.native.linking import EntryCompiler, HelperCompiler
+from salvo_gym.engine.native.waiting import interrupts_between_passes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,8 +32,9 @@ def entry(function: Function) -> Function:
     """As `jit`, for Python to call. It releases the GIL and is cached on disk."""
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_to_interpret)
-    kernel = numba.njit(**_OPTIONS, nogil=True)(function)
+    kernel = numba.njit(**_OPTIONS, nogil=True, pipeline_class=EntryCompiler)(function)
     kernel._cache = cache_for(function)
+    kernel.compile = interrupts_between_passes()(kernel.compile)
     return cast(Function, kernel)
 
 

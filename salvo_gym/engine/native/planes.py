@@ -22,8 +22,8 @@ Planes: TypeAlias = Items[Bitboard]
 
 MAX_PLANES = 160  # Above what the largest rules need.
 
-_BYTES = ir.VectorType(ir.IntType(8), WORD_BITS)
-_LANES = ir.VectorType(ir.IntType(1), WORD_BITS)
+_BYTE = ir.IntType(8)
+_NARROW_PIECES = (32, 1)  # In cells.
 
 
 @primitive
@@ -45,29 +45,39 @@ def write_planes(out: Any, planes: Any, count: Any, size: Any) -> Any:
 
     def emit(builder: Any, out: Any, planes: Any, count: Any, size: Any) -> None:
         # Whole words spill into the next plane, which overwrites that. Those of the last planes
-        # would spill past the end, so they go through a draft.
+        # would spill past the end, so they are written in narrower pieces.
         spill = builder.and_(builder.neg(size), WORD(WORD_BITS - 1))
-        drafted = builder.udiv(builder.add(spill, builder.sub(size, WORD(1))), size)
-        direct = builder.sub(count, drafted)
-        direct = builder.select(builder.icmp_signed(">", direct, WORD(0)), direct, WORD(0))
-        draft = stack_room(builder, ir.IntType(8), words * WORD_BITS)
-        with cgutils.for_range(builder, direct) as plane:
-            target = builder.gep(out, [builder.mul(plane.index, size)])
-            _expand(builder, builder.gep(planes, [plane.index]), target, size, words)
-        with cgutils.for_range(builder, count, start=direct) as plane:
-            _expand(builder, builder.gep(planes, [plane.index]), draft, size, words)
-            target = builder.gep(out, [builder.mul(plane.index, size)])
-            cgutils.raw_memcpy(builder, target, draft, size, 1)
+        last = builder.udiv(builder.add(spill, builder.sub(size, WORD(1))), size)
+        early = builder.sub(count, last)
+        early = builder.select(builder.icmp_signed(">", early, WORD(0)), early, WORD(0))
+
+        def addresses(plane: Any) -> tuple[Any, Any]:
+            return builder.gep(planes, [plane]), builder.gep(out, [builder.mul(plane, size)])
+
+        with cgutils.for_range(builder, early) as plane:
+            source, target = addresses(plane.index)
+            for cell in range(0, words * WORD_BITS, WORD_BITS):
+                with builder.if_then(builder.icmp_signed("<", WORD(cell), size)):
+                    _expand(builder, source, target, WORD(cell), WORD_BITS)
+        with cgutils.for_range(builder, count, start=early) as plane:
+            done = WORD(0)
+            for width in _NARROW_PIECES:
+                end = builder.and_(size, WORD(-width))
+                with cgutils.for_range_slice(builder, done, end, WORD(width)) as (cell, _):
+                    _expand(builder, *addresses(plane.index), cell, width)
+                done = end
 
     return types.none, outlined(f"write_planes{words}", emit)
 
 
-def _expand(builder: Any, source: Any, target: Any, size: Any, words: int) -> None:
-    """Write the words that hold a set's lowest `size` cells."""
-    source = builder.bitcast(source, WORD.as_pointer())
-    for word in range(words):
-        start = WORD(word * WORD_BITS)
-        with builder.if_then(builder.icmp_signed("<", start, size)):
-            lanes = builder.bitcast(builder.load(builder.gep(source, [WORD(word)])), _LANES)
-            address = builder.bitcast(builder.gep(target, [start]), _BYTES.as_pointer())
-            builder.store(builder.zext(lanes, _BYTES), address, align=1)
+def _expand(builder: Any, source: Any, target: Any, cell: Any, width: int) -> None:
+    """Write a byte for each of `width` cells from `cell` on, which is a multiple of `width`."""
+    unit = ir.IntType(max(width, _BYTE.width))
+    units = builder.bitcast(source, unit.as_pointer())
+    bits = builder.load(builder.gep(units, [builder.udiv(cell, WORD(unit.width))]))
+    bits = builder.lshr(bits, builder.trunc(builder.urem(cell, WORD(unit.width)), unit))
+    piece = builder.trunc(bits, ir.IntType(width))
+    lanes = builder.bitcast(piece, ir.VectorType(ir.IntType(1), width))
+    flags = builder.zext(lanes, ir.VectorType(_BYTE, width))
+    address = builder.bitcast(builder.gep(target, [cell]), flags.type.as_pointer())
+    builder.store(flags, address, align=1)

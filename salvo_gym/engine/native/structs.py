@@ -205,6 +205,13 @@ def item(array: Array[Item], index: int) -> Item:
 
 
 @primitive
+def given_or(given: Any, default: Any) -> Any:
+    """`default if given is None else given`, chosen as it compiles, so their types may differ."""
+    choice = int(given is types.none)
+    return (given, default)[choice], lambda _builder, *values: values[choice]
+
+
+@primitive
 def prefetch(start: _Pointer, count: Any) -> Any:
     """Start bringing some structs or items into the processor's cache. Any address is safe."""
 

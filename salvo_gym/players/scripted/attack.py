@@ -1,15 +1,23 @@
 """Where the compiled players fire and ping."""
 
 from salvo_gym.engine.action_planes import ping_action
-from salvo_gym.engine.kernels.geometry import beside, pick
+from salvo_gym.engine.kernels.geometry import beside, nothing, pick
 from salvo_gym.engine.kernels.keys import below, fork
 from salvo_gym.engine.kernels.knowledge import ruled_out, unexplored, unfired
 from salvo_gym.engine.kernels.legality import ping_centres
 from salvo_gym.engine.kernels.state import Key, Layout, ViewState
 from salvo_gym.engine.native.bitboards import Bitboard, count
-from salvo_gym.engine.native.heat import Heat, add_weight, new_heat, peak, reaching, total
+from salvo_gym.engine.native.heat import (
+    Heat,
+    add_weight,
+    new_heat,
+    peak,
+    reaching,
+    total,
+    window_sums,
+)
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.players.scripted.density import weigh_cells, weigh_windows
+from salvo_gym.players.scripted.density import weigh_cells
 from salvo_gym.players.scripted.style import ANY_NEIGHBOUR, Style
 from salvo_gym.players.scripted.wrecks import likely_wrecks
 
@@ -47,7 +55,7 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
     heat = new_heat(layout.board)
     hits, afloat = weigh_cells(layout, chart, heat)
     unknown = unexplored(layout, chart) & ~ruled_out(layout, chart)
-    neighbours = reaching(heat, beside(layout, hits) & unknown, 1)
+    neighbours = reaching(heat, beside(layout, hits) & unknown, 1) if hits else nothing(layout)
     choices = neighbours if neighbours else unknown
     best = peak(heat, choices)
 
@@ -79,8 +87,7 @@ def best_ping(
     if style.rim_bonus and view.chart.ships_at_move:
         bonus = peak(heat, unknown) * style.rim_bonus // 100
         add_weight(heat, reaching(heat, layout.rim, 1), bonus)
-    windows = new_heat(layout.board)
-    weigh_windows(layout, heat, unknown, windows)
+    windows = window_sums(heat, unknown, layout.has_left, layout.has_right, layout.cols)
     centre = pick_hottest(windows, ping_centres(layout, view), style.slack, key)
     return ping_action(layout.actions, centre)
 

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from salvo_gym.engine.kernels.geometry import hull, nothing, starts_touching, starts_within, stride
+from salvo_gym.engine.kernels.geometry import hull, nothing, starts_both_ways, stride
 from salvo_gym.engine.kernels.knowledge import ruled_out, unfired
-from salvo_gym.engine.kernels.state import ChartState, Layout
+from salvo_gym.engine.kernels.state import VERTICAL, ChartState, Layout
 from salvo_gym.engine.native.bitboards import Bitboard, count, first, without_first
 from salvo_gym.engine.native.heat import (
     MAX_COUNT,
     Heat,
-    add_neighbour,
     add_one,
     add_tally,
-    new_heat,
     new_tally,
     peak,
 )
@@ -74,29 +72,34 @@ def weigh_ships(
 ) -> None:
     """Add some ships' placements within `water`: all at once, then more for those on a clue."""
     tally, most = new_tally(layout.board), 0
-    for index in range(2 * layout.ships):
-        ship, orientation = index >> 1, index & 1
+    for ship in range(layout.ships):
         if not ships >> ship & 1:
             continue
-        length, step = layout.lengths[ship], stride(layout, orientation)
-        if most + length > MAX_COUNT:
+        length = layout.lengths[ship]
+        if most + 2 * length > MAX_COUNT:
             add_tally(heat, layout.board, tally, base)
             tally, most = new_tally(layout.board), 0
-        most += length
-        covered = starts = starts_within(layout, ship, orientation, water)
+        most += 2 * length
+        across, down = starts_both_ways(layout, ship, water)
+        covered_across, covered_down = across, down
         for _ in range(length):
-            add_one(tally, covered)
-            covered <<= step
+            add_one(tally, covered_across)
+            add_one(tally, covered_down)
+            covered_across <<= 1
+            covered_down <<= stride(layout, VERTICAL)
         if not clues | stale_clues:
             continue
-        starts &= starts_touching(layout, ship, orientation, clues | stale_clues)
-        while starts:
-            start = first(starts)
-            cells = hull(layout, ship, 2 * start + orientation)
-            weight = boosted(base, count(cells & clues), count(cells & stale_clues))
-            for offset in range(length):
-                heat[start + offset * step] += weight - base
-            starts = without_first(starts)
+        idle_across, idle_down = starts_both_ways(layout, ship, ~(clues | stale_clues))
+        for orientation in range(2):
+            starts = down & ~idle_down if orientation == VERTICAL else across & ~idle_across
+            step = stride(layout, orientation)
+            while starts:
+                start = first(starts)
+                cells = hull(layout, ship, 2 * start + orientation)
+                weight = boosted(base, count(cells & clues), count(cells & stale_clues))
+                for offset in range(length):
+                    heat[start + offset * step] += weight - base
+                starts = without_first(starts)
     add_tally(heat, layout.board, tally, base)
 
 
@@ -104,15 +107,3 @@ def weigh_ships(
 def boosted(weight: int, clues: int, stale_clues: int) -> int:
     weight *= _FRESH_BOOSTS[clues] * _STALE_BOOSTS[stale_clues]
     return min(weight, MAX_WEIGHT)
-
-
-@jit
-def weigh_windows(layout: Layout, heat: Heat, cells: Bitboard, windows: Heat) -> None:
-    """Sum the heat of `cells` over the 3x3 window around each centre."""
-    rows = new_heat(layout.board)
-    add_neighbour(rows, cells, heat, 0)
-    add_neighbour(rows, cells >> 1 & layout.has_right, heat, 1)
-    add_neighbour(rows, cells << 1 & layout.has_left, heat, -1)
-    add_neighbour(windows, layout.board, rows, 0)
-    add_neighbour(windows, layout.board >> layout.cols, rows, layout.cols)
-    add_neighbour(windows, layout.board << layout.cols, rows, -layout.cols)

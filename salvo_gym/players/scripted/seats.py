@@ -1,6 +1,7 @@
 """Compiled players seated at `Games`, where they play without a return to Python."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.native.jit import bound
 from salvo_gym.engine.native.structs import dtype_of, reader_of
-from salvo_gym.engine.native.threads import ALONE, BatchThreads
+from salvo_gym.engine.native.threads import BatchThreads
 from salvo_gym.engine.raw import store_of
 from salvo_gym.players.scripted import stepping
 from salvo_gym.players.scripted.agent import style_of
@@ -18,6 +19,7 @@ from salvo_gym.players.scripted.agent import style_of
 # The fields of one `Outcome`.
 Ending: TypeAlias = tuple[float, bool, bool, bool, int]
 
+_DEFAULT_LAYOUT = stepping.DEFAULT_LAYOUT.tobytes()
 _read_outcome: Callable[[memoryview], Ending] = reader_of(stepping.Outcome).unpack
 
 
@@ -52,15 +54,16 @@ class CompiledSeats:
 
     def advance(self, games: Games, arrays: StepArrays, threads: BatchThreads | None) -> None:
         """Carry out player 0's commands, reply, and fill the rest of the arrays for it."""
+        layout, styles, *batch = self._arguments(games, arrays)
         with store_of(games).lock:
             if threads:
-                threads.run(stepping.advance, *self._arguments(games, arrays))
+                threads.run(partial(stepping.advance, layout, styles), batch)
             else:
-                stepping.advance(*self._arguments(games, arrays, ALONE))
+                stepping.advance(layout, styles, *batch)
 
     def bind(self, games: Games, arrays: StepArrays) -> Callable[[int], Ending]:
         """`advance` for one game on fixed arrays, at a fraction of the cost of a call."""
-        call = bound(stepping.advance, *self._arguments(games, arrays, ALONE))
+        call = bound(stepping.advance, *self._arguments(games, arrays))
         commands, outcome, lock = arrays.commands.data, arrays.outcomes.data, store_of(games).lock
 
         def advance(command: int) -> Ending:
@@ -71,8 +74,9 @@ class CompiledSeats:
 
         return advance
 
-    def _arguments(self, games: Games, arrays: StepArrays, *rest: object) -> tuple[Any, ...]:
+    def _arguments(self, games: Games, arrays: StepArrays) -> tuple[Any, ...]:
         if {len(array) for array in arrays} != {len(games)}:
             raise ValueError(f"Expected a row for each of {len(games)} games.")
         store = store_of(games)
-        return store.layout, self._styles, store.states, store.logs, *arrays, *rest
+        layout = None if store.layout.tobytes() == _DEFAULT_LAYOUT else store.layout
+        return layout, self._styles, store.states, store.logs, *arrays

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from salvo_gym.engine.kernels.game_batches import fetch_ahead
 from salvo_gym.engine.kernels.keys import next_seed
+from salvo_gym.engine.kernels.layout import layout_of
 from salvo_gym.engine.kernels.legality import write_mask
 from salvo_gym.engine.kernels.moves import play
 from salvo_gym.engine.kernels.observation import write_observation
@@ -14,8 +14,8 @@ from salvo_gym.engine.kernels.state import NOBODY, EventState, GameState, Layout
 from salvo_gym.engine.kernels.turns import reward
 from salvo_gym.engine.native.arrays import Array
 from salvo_gym.engine.native.jit import entry, jit
-from salvo_gym.engine.native.structs import item, items, prefetch
-from salvo_gym.engine.native.threads import claim
+from salvo_gym.engine.native.structs import given_or, item, items, prefetch
+from salvo_gym.engine.options import Options
 from salvo_gym.players.scripted.choice import choose
 from salvo_gym.players.scripted.style import ELSEWHERE, Style
 
@@ -25,6 +25,10 @@ AGENT, OPPONENT = 0, 1
 NEXT_GAME = -1  # Start the game whose seed follows the last one.
 WAIT = -2  # Only let the opponent move, if it is to.
 SKIP = -3  # Leave the game, and its row of the results, alone.
+
+DEFAULT_LAYOUT = layout_of(Options())  # Of a duel under the `salvo` preset.
+
+_BLOCK = 16  # The games that go through each stage of a step together.
 
 
 class Outcome:
@@ -52,7 +56,7 @@ def play_out(
 
 @entry
 def advance(
-    layouts: Array[Layout],
+    layouts: Array[Layout] | None,
     styles: Array[Style],
     states: Array[GameState],
     logs: Array[EventState],
@@ -60,25 +64,30 @@ def advance(
     outcomes: Array[Outcome],
     observations: Array[int],
     masks: Array[int],
-    counters: Array[int],
 ) -> None:
-    """An environment's whole step, in one pass over the games that this thread can claim."""
-    layout = item(layouts, 0)
-    start, stop = claim(counters, len(commands), 0)
-    while start < stop:
-        for index in range(start, stop):
-            if commands[index] == SKIP:
-                continue
-            game, log = item(states, index), items(logs, index)
-            fetch_ahead(states, logs, index)
-            prefetch(items(observations, index), observations.size // len(observations))
-            _obey(layout, game, log, commands[index])
-            prefetch(items(masks, index), masks.shape[1])
-            _let_play(layout, styles, game, log)
-            _report(layout, game, item(outcomes, index))
-            write_observation(layout, game.views[AGENT], items(observations, index))
-            write_mask(layout, game.views[AGENT], items(masks, index))
-        start, stop = claim(counters, len(commands), stop - start)
+    """An environment's whole step.
+
+    `None` stands for `DEFAULT_LAYOUT`. That version is compiled apart, with the rules as constants.
+    """
+    # `item` would hide from the optimiser that the address is a constant's.
+    layout = items(given_or(layouts, DEFAULT_LAYOUT), 0)[0]
+    for start in range(0, len(commands), _BLOCK):
+        block = range(start, min(start + _BLOCK, len(commands)))
+        for index in block:  # Each log is on a page of its own, and these waits overlap.
+            prefetch(items(logs, index)[item(states, index).event_count], 1)
+        for index in block:
+            if commands[index] != SKIP:
+                prefetch(item(states, index + _BLOCK), 1)
+                _obey(layout, item(states, index), items(logs, index), commands[index])
+        for index in block:
+            if commands[index] != SKIP:
+                _let_play(layout, styles, item(states, index), items(logs, index))
+        for index in block:
+            if commands[index] != SKIP:
+                game = item(states, index)
+                _report(layout, game, item(outcomes, index))
+                write_observation(layout, game.views[AGENT], items(observations, index))
+                write_mask(layout, game.views[AGENT], items(masks, index))
 
 
 @jit
