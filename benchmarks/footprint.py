@@ -1,23 +1,21 @@
-"""Start-up time and memory, each measured in a process of its own."""
+"""What whole processes take: the CPU time of commands, and memory."""
 
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
+from benchmarks.releases import cpu_seconds
 
-from benchmarks.first_release import run_python
+FIRST_STEP = (
+    "-c",
+    "import gymnasium as gym, salvo_gym; env = gym.make('Salvo-v0', opponent='hard'); "
+    "env.reset(seed=0); env.step(0)",
+)
+BENCHMARK = ("-m", "salvo_gym", "benchmark")
 
-_START_UP_ROUNDS = 3
-
-_FIRST_STEP = """
-import gymnasium as gym, salvo_gym
-env = gym.make("Salvo-v0", opponent="hard")
-env.reset(seed=0)
-env.step(0)
-"""
+_SPRINT = ("-m", "salvo_gym", "train", "--recipe", "sprint")
+_SHORT_RUN, _LONG_RUN = 2**13, 2**17  # In steps; both are whole rollouts.
 
 _MEMORY = """
 import re
@@ -35,27 +33,25 @@ print((early - before) / 16_384, peak() - early)
 """
 
 
-def start_up_seconds(*trees: Path) -> list[list[float]]:
-    """For each tree, from launching Python to a first step: with nothing compiled, and then again.
+def cold_and_warm_seconds(tree: Path, command: tuple[str, ...]) -> tuple[float, float]:
+    """A command's CPU time with nothing compiled, and then again."""
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (cpu_seconds(tree, *command, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    return cold, warm
 
-    The trees take turns, so that all meet the same machine.
-    """
-    rounds = [[_cold_and_warm(tree) for tree in trees] for _ in range(_START_UP_ROUNDS)]
-    return np.median(rounds, axis=0).tolist()
+
+def training_rate(tree: Path) -> float:
+    """The steps a CPU-second of `sprint`. A short run's time is taken off for the fixed costs."""
+
+    def seconds(steps: int) -> float:
+        with tempfile.TemporaryDirectory() as out:
+            return cpu_seconds(tree, *_SPRINT, "--steps", str(steps), "--out", out)
+
+    short = min(seconds(_SHORT_RUN), seconds(_SHORT_RUN))  # The first may compile.
+    return (_LONG_RUN - _SHORT_RUN) / (seconds(_LONG_RUN) - short)
 
 
 def memory_bytes() -> tuple[float, float]:
     """The peak for each game at batch 16,384, and its growth over ten million more steps."""
     per_game, growth = subprocess.check_output([sys.executable, "-c", _MEMORY], text=True).split()
     return float(per_game), float(growth)
-
-
-def _cold_and_warm(tree: Path) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as cache:
-        return _time(tree, cache), _time(tree, cache)
-
-
-def _time(tree: Path, cache: str) -> float:
-    start = time.perf_counter()
-    run_python(tree, "-c", _FIRST_STEP, NUMBA_CACHE_DIR=cache)
-    return time.perf_counter() - start

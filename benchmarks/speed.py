@@ -1,19 +1,29 @@
-"""Salvo's speed beside its peers', as Markdown. Run it with `make speed`, on an idle machine."""
+"""Salvo's speed beside its peers' and its last release's, as Markdown. Use an idle machine."""
 
+import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from statistics import median
 
-from benchmarks import first_release, peers, workloads
-from benchmarks.footprint import memory_bytes, start_up_seconds
-from benchmarks.workloads import Workload, single, vector
+import numpy as np
 
-ROUNDS = 15
+from benchmarks import footprint, peers, releases, workloads
+from benchmarks.workloads import Workload, rate, single, vector
 
+ROUNDS, SLOW_ROUNDS = 15, 3
 
-def rate(workload: Workload, clock: Callable[[], float] = time.process_time) -> float:
-    start = clock()
-    return workload() / (clock() - start)
+# As code, which a process of each release runs.
+_RELEASE_WORKLOADS = {
+    "Batch 1,024, `hard`, steps": "vector(1024)",
+    "Batch 1,024, `hard`, `classic` rules, steps": "vector(1024, rules='classic')",
+    "`gym.make`, `hard`, steps": "single('hard')",
+    "`Games.step`, 1,024 games, moves": "both_seats()",
+    "`Games.copy`, games": "batch_copies()",
+    "`Games.play_out`, rollouts": "native_rollouts()",
+    "`ppo-hard`, single moves": "network_moves()",
+}
 
 
 def compare(
@@ -35,7 +45,6 @@ def rounded(figure: float) -> str:
 
 def print_step_rates() -> None:
     rows: dict[str, Callable[[], Workload]] = {
-        "POPGym, no opponent": peers.popgym,
         "OpenSpiel, no opponent": peers.open_spiel,
         "Write limit": peers.write_limit,
     }
@@ -50,34 +59,59 @@ def print_step_rates() -> None:
 
     popgym = peers.popgym()
     print("| Environment | Steps per CPU-second | Times POPGym |\n|---|--:|--:|")
+    print(f"| POPGym, no opponent | {rounded(typical(popgym))} | 1 |")
     for name, make in rows.items():
         steps, ratio = compare(make(), popgym)
         print(f"| {name} | {rounded(steps)} | {ratio:.2f} |", flush=True)
 
 
-def print_against_first_release() -> None:
-    with first_release.checked_out() as release:
-        (old_cold, old_warm), (cold, warm) = start_up_seconds(release, first_release.ROOT)
-        old_copies, old_rollouts = first_release.one_game_rates(release)
-    copies, rollouts = first_release.one_game_rates(first_release.ROOT)
-    rows = [
-        ("`Game.copy`, games a second", copies, old_copies),
-        ("`Games.copy`, games a second", typical(workloads.batch_copies()), old_copies),
-        ("Rollouts a second, in a loop over `Game`", rollouts, old_rollouts),
-        ("Rollouts a second, by `play_out`", typical(workloads.native_rollouts()), old_rollouts),
-        ("Seconds from launch to a first step, the first time ever", cold, old_cold),
-        ("The same, once compiled", warm, old_warm),
-    ]
-    print("\n| Measure | Now | First release | Ratio |\n|---|--:|--:|--:|")
-    for name, now, then in rows:
-        print(f"| {name} | {rounded(now)} | {rounded(then)} | {rounded(now / then)} |", flush=True)
+def print_beside_release(
+    heading: str, names: Sequence[str], measure: Callable[[Path], object]
+) -> None:
+    """`measure` gives a source tree's figure for each name. The two trees take turns."""
+    with releases.checked_out() as release:
+        rounds = [[measure(tree) for tree in (releases.ROOT, release)] for _ in range(SLOW_ROUNDS)]
+    _print_heading(heading)
+    figures = np.reshape(rounds, (SLOW_ROUNDS, 2, len(names)))
+    for index, name in enumerate(names):
+        _print_row(name, figures[:, :, index].tolist())
+
+
+def print_release_rates() -> None:
+    _print_heading("Work per CPU-second")
+    with releases.checked_out() as release:
+        for name, code in _RELEASE_WORKLOADS.items():
+            with releases.rates(releases.ROOT, code) as now, releases.rates(release, code) as then:
+                now(), then()
+                _print_row(name, [(now(), then()) for _ in range(ROUNDS)])
+
+
+def print_command_times(name: str, command: tuple[str, ...]) -> None:
+    names = [f"{name}, with an empty cache", f"{name}, compiled"]
+    measure = partial(footprint.cold_and_warm_seconds, command=command)
+    print_beside_release("CPU seconds", names, measure)
+
+
+def print_training_rate() -> None:
+    names = ["Training by `sprint`, steps"]
+    print_beside_release("Work per CPU-second", names, footprint.training_rate)
+
+
+def _print_heading(heading: str) -> None:
+    print(f"| {heading} | Now | {releases.COMMIT} | Ratio |\n|---|--:|--:|--:|")
+
+
+def _print_row(name: str, pairs: Sequence[Sequence[float]]) -> None:
+    now, then = map(rounded, np.median(pairs, axis=0))
+    ratio = median(own / other for own, other in pairs)
+    print(f"| {name} | {now} | {then} | {ratio:.2f} |", flush=True)
 
 
 def print_other_figures() -> None:
     def show(name: str, figure: str) -> None:
         print(f"| {name} | {figure} |", flush=True)
 
-    print("\n| Measure | Result |\n|---|--:|")
+    print("| Measure | Result |\n|---|--:|")
     for batch in (1024, 16_384):
         _, ratio = compare(vector(batch, num_threads=2), vector(batch), time.perf_counter)
         show(f"Two threads against one, batch {batch:,}, by the clock", f"{ratio:.2f} times")
@@ -87,12 +121,26 @@ def print_other_figures() -> None:
     show("A step on 26x26 against 10x10, which has 6.76 times fewer cells", f"{ratio:.2f} times")
     show("Games of `hard` against `hard`", f"{rounded(typical(workloads.duels()))} a second")
     show("An `rgb_array` frame", f"{1000 / typical(workloads.frames()):.1f} ms")
-    per_game, growth = memory_bytes()
+    per_game, growth = footprint.memory_bytes()
     show("Peak memory for each game, batch 16,384", f"{per_game / 1000:.1f} KB")
     show("Its growth over ten million steps", f"{growth / 1e6:.1f} MB in all")
 
 
+TABLES: dict[str, Callable[[], None]] = {
+    "steps": print_step_rates,
+    "release": print_release_rates,
+    "start": partial(print_command_times, "From launch to a first step", footprint.FIRST_STEP),
+    "other": print_other_figures,
+}
+SLOW_TABLES: dict[str, Callable[[], None]] = {
+    "benchmark": partial(print_command_times, "`salvo benchmark`", footprint.BENCHMARK),
+    "training": print_training_rate,
+}
+
 if __name__ == "__main__":
-    print_step_rates()
-    print_against_first_release()
-    print_other_figures()
+    every_table = TABLES | SLOW_TABLES
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=every_table, default=TABLES)
+    for table in parser.parse_args().tables:
+        every_table[table]()
+        print()

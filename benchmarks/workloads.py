@@ -1,5 +1,9 @@
-"""Salvo's workloads. Each call does a moment's work, and returns how many units it did."""
+"""Salvo's workloads. Each call does a moment's work, and returns how many units it did.
 
+They use only public names, so that they run on the last release too.
+"""
+
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -10,14 +14,19 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.one_game import MIDGAME_MOVES
-from salvo_gym import Games, make_agent
+from salvo_gym import Game, Games, make_agent
 from salvo_gym.arena import evaluate
 
 Workload: TypeAlias = Callable[[], int]
 
 _STEPS_PER_CALL = 60_000
 _CALLS_SIDE_BY_SIDE = 2
+_MIDGAME_MOVES = 30
+
+
+def rate(workload: Workload, clock: Callable[[], float] = time.process_time) -> float:
+    start = clock()
+    return workload() / (clock() - start)
 
 
 def shuffled_cells(count: int, cells: int = 100) -> np.ndarray:
@@ -103,7 +112,7 @@ def both_seats(count: int = 1024) -> Workload:
 
 def _midgame() -> Games:
     games, hard = Games(), make_agent("hard")
-    for _ in range(MIDGAME_MOVES):
+    for _ in range(_MIDGAME_MOVES):
         games.step(hard.act_batch(games.views()))
     return games
 
@@ -116,6 +125,15 @@ def batch_copies() -> Workload:
 def native_rollouts() -> Workload:
     games, indices = _midgame(), np.zeros(1024, np.int64)
     return lambda: sum(len(games.copy(indices, s).play_out("hard", "hard")) for s in range(4))
+
+
+def network_moves() -> Workload:
+    """`ppo-hard`, one view at a time, on the positions of a game of `hard` against `hard`."""
+    game, hard, agent, views = Game(), make_agent("hard"), make_agent("ppo-hard"), []
+    while game.player is not None:
+        views.append(game.view(game.player))
+        game.play(hard.act(views[-1]))
+    return lambda: len([agent.act(view) for view in views])
 
 
 def frames() -> Workload:
