@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 from tests.isolation import run_isolated
@@ -32,6 +33,29 @@ def test_torchrl(tmp_path):
     pytest.importorskip("torchrl")
     first, *_, last = win_rates(output_of("libraries/with_torchrl.py", tmp_path))
     assert last > first + 0.2
+
+
+def test_torchrl_counts_the_results_that_the_game_gave(monkeypatch, capsys):
+    pytest.importorskip("torchrl")
+    rewards, make = [], gym.make
+
+    def record(reward):
+        rewards.append(reward)
+        return reward
+
+    class Idle:  # So wins are by wide margins, whose last shaped reward is negative.
+        def act(self, view):
+            return 0
+
+    def make_recorded(name, **options):
+        return gym.wrappers.TransformReward(make(name, **options | {"opponent": Idle()}), record)
+
+    monkeypatch.setattr(gym, "make", make_recorded)
+    script = (EXAMPLES / "libraries/with_torchrl.py").read_text()
+    exec(script.replace("ITERATIONS = 30", "ITERATIONS = 1"), {})
+    wins, losses = rewards.count(1), rewards.count(-1)
+    assert wins
+    assert f"won {wins} of {wins + losses} games" in capsys.readouterr().out
 
 
 def test_tianshou(tmp_path):
