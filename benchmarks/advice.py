@@ -58,7 +58,7 @@ def follow(rules, agent, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agent", default="posterior")
-    parser.add_argument("--games", type=int, default=50)
+    parser.add_argument("--games", type=int, default=100)
     arguments = parser.parse_args()
     agent, games = arguments.agent, arguments.games
 

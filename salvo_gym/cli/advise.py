@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from salvo_gym import Ping, Rules, __version__, make_agent
-from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, chosen_rules, parse_options
+from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, Seed, chosen_rules, parse_options
 from salvo_gym.cli.play import Size, with_size
 from salvo_gym.engine.rules import PRESETS
 from salvo_gym.files import check_distinct, check_writable
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def advise(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Keeps the game, to go on with later.")
+        Path | None, typer.Argument(metavar="FILE", help="Keeps the game, to go on with later.")
     ] = None,
     agent: Annotated[str, typer.Option(metavar="NAME", help="Who advises.")] = "posterior",
     rules: Annotated[
@@ -33,6 +33,7 @@ def advise(
     ] = None,
     rule_options: RuleOptions = None,
     size: Size = None,
+    seed: Seed = 0,
     as_json: Json = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
@@ -52,13 +53,15 @@ def advise(
     if stored and stored.rules:
         chosen = Rules.of(rules or stored.rules, **parse_options(options))
         if chosen != stored.rules:
-            raise ValueError(f"{file} is a game under other rules. Give none, or another file.")
+            raise ValueError(
+                f"{file} is a game of {stored.rules}, not of {chosen}. Leave the rules out."
+            )
     else:
         chosen = chosen_rules(rules, options, [agent], solo=True)
 
     player = make_agent(agent, chosen, allow_pickle=allow_pickle)
     with Runner(chosen, (player, None)):
-        adviser = Adviser(chosen, player)
+        adviser = Adviser(chosen, player, seed)
         if stored:
             stored.tell(adviser)
         if as_json:

@@ -50,9 +50,9 @@ class Adviser:
         positions: The empty chart, and then one for each report.
     """
 
-    def __init__(self, rules: Rules, agent: Agent) -> None:
+    def __init__(self, rules: Rules, agent: Agent, seed: int = 0) -> None:
         self.rules, self._agent = rules, agent
-        self.positions = [Position(ReportedGame(rules))]
+        self.positions = [Position(ReportedGame(rules, seed=seed))]
         self._advised: tuple[Position, Fire | Ping] | None = None
 
     @property

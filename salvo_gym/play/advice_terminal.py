@@ -82,19 +82,21 @@ class AdviceTerminal:
     def _scene(self) -> Scene:
         adviser, position = self._adviser, self._adviser.positions[-1]
         scene, move = player_scene(adviser.view, solo=True), adviser.advice()
-        board = replace(scene.boards[0], news=position.line and f"Noted: {position.line}")
+        news = f"Noted: {position.line}" if position.line else f"Rules: {adviser.rules}."
+        board = replace(scene.boards[0], news=news)
         if move is None:
             notice = (
                 f"The fleet is sunk, in {count(adviser.view.turns, 'turn')}. Type undo or quit."
             )
             return replace(scene, boards=(board,), notice=notice)
         board = replace(with_heat(board, position.chances), chances=position.chances)
-        results = "found and its cells, or none" if isinstance(move, Ping) else "miss, hit or sunk"
+        command = write_move(adviser.rules, move)
+        results = "found CELLS or none" if isinstance(move, Ping) else "miss, hit or sunk"
         return replace(
             scene,
             boards=(with_move(adviser.rules, board, move, Accent.HINT),),
-            headline=f"Best move: {write_move(adviser.rules, move)}",
-            notice=f"Type {results}. Or B2 hit for another shot, undo, help or quit.",
+            headline=f"Best move: {command}",
+            notice=f"After {command}, type {results}. Or B2 hit, undo, help or quit.",
         )
 
 

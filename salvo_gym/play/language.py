@@ -20,7 +20,7 @@ from salvo_gym.render.boards import player_scene
 from salvo_gym.render.text import ship_symbol, to_plain
 from salvo_gym.render.words import count, narrate
 
-_LONGEST_TEXT = 2**15  # Twice the longest observation. Replies may be longer.
+_LONGEST_TEXT = 2**15  # More than any observation. Replies may be longer.
 
 
 @dataclass

@@ -70,7 +70,9 @@ class Replay:
             return shortened(printable(self.record.forfeit.reason), _LONGEST_REASON)
         pairs = zip(self._names, self._agents, strict=False)
         silent = [name for name, agent in pairs if not hasattr(agent, "heat_map")]
-        return f"There is no heat map for {' or '.join(silent)}." if silent else ""
+        rules = f"Rules: {self.record.rules}." if self.step in (0, self.last_step) else ""
+        heat = f"There is no heat map for {' or '.join(silent)}." if silent else ""
+        return f"{rules} {heat}".strip()
 
     def _waters_attacked_by(self, attacker: int) -> Board:
         game, name = self._games[self.step], self._names[attacker]

@@ -127,6 +127,12 @@ def test_the_chart_shows_the_chances_and_the_move_of_the_json(salvo, tmp_path):
     assert "Best move: fire B1" in screen
 
 
+def test_the_seed_varies_the_advice(salvo):
+    openings = [salvo("advise", "--agent", "random", "--seed", seed, "--json") for seed in "0012"]
+    assert openings[0] == openings[1]
+    assert len({json.loads(output)["command"] for _, output in openings}) > 1
+
+
 def test_a_file_keeps_the_rules_the_reports_and_the_comments(salvo, tmp_path):
     file = tmp_path / "game"
     file.write_text("# mine\nmiss  # a guess\n")
@@ -157,7 +163,7 @@ def test_the_first_format_opens_however_it_was_saved(salvo, tmp_path):
         ("eggs\nmilk\n", (), "line 1 (eggs): That is not a result"),
         ("format 2\n", (), "needs a newer release"),
         ("rules clasic\n", (), "Did you mean 'classic'"),
-        ("rules salvo\n", ("--rules", "classic"), "under other rules"),
+        ("rules salvo\n", ("--rules", "classic"), "a game of salvo, not of classic"),
     ],
 )
 def test_a_bad_file_is_refused_and_left_alone(salvo, tmp_path, text, options, reason):

@@ -32,6 +32,7 @@ def test_the_terminal_steps_both_ways(salvo, tmp_path):
     steps = [int(step) for step in re.findall(r"Move (\d+) of", output)]
     assert (status, steps) == (0, [0, 1, 2, 1, 7, 7, last, last, 0, 0])
     assert " wins in " in output
+    assert "Rules: mini." in output
 
 
 @pytest.mark.parametrize(
