@@ -3,6 +3,7 @@ import json
 import shutil
 import tracemalloc
 
+import matplotlib
 import numpy as np
 import pytest
 from scipy import stats
@@ -121,9 +122,10 @@ def test_curves_need_only_logs_and_replace_nothing_unasked(salvo, tmp_path, monk
     for seed in (1, 2):
         write_log(tmp_path / f"own/seed-{seed}", f"games,gap\n10,{4 * seed}\n50,\n100,{seed}\n")
     write_log(tmp_path / "lone", "games,gap\n10,3\n100,2\n")
+    monkeypatch.setitem(matplotlib.rcParams, "font.family", "DejaVu Sans")  # It has no Chinese.
     words = ["compare", "own", "lone", "--name", "模型", "--name", "b", "--curves", "gap.png"]
     status, _, errors = salvo(*words)
-    assert (status, errors.count("\n") <= 1) == (0, True)
+    assert (status, errors.count("\n"), "The font lacks" in errors) == (0, 1, True)
     assert (tmp_path / "gap.png").read_bytes().startswith(b"\x89PNG")
     assert "--overwrite" in salvo(*words)[2]
 

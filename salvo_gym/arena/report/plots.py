@@ -22,6 +22,7 @@ from salvo_gym.text import printable
 
 _AXIS_LABEL_LIMIT, _LEGEND_LIMIT = 30, 60
 _MAX_POINTS = 500
+_NO_GLYPH = "The font lacks characters of a name. Set font.family in matplotlibrc to one with them."
 _LOG_SPAN = 10  # An axis of gaps or games is logarithmic if its values differ by this factor.
 
 
@@ -32,8 +33,9 @@ def save(figure: Figure, *paths: Path) -> None:
         for path in paths:
             with replacing(path) as file:
                 figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
-    if caught:
-        print(f"Note on {paths[0]}: {caught[0].message}", file=sys.stderr)
+    notes = (_NO_GLYPH if "Glyph" in str(each.message) else str(each.message) for each in caught)
+    for note in dict.fromkeys(notes):
+        print(f"Note on {paths[0]}: {printable(note)}", file=sys.stderr)
 
 
 def plot_scores(methods: Mapping[str, Sequence[Curve]]) -> Figure:
