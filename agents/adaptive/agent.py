@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.agents.adaptive.habits import PlacementHabit, SpacingHabit
-from salvo_gym.agents.adaptive.lateness import Lateness
+from salvo_gym.agents.adaptive.search_times import SearchTimes
 from salvo_gym.agents.posterior.agent import PLAIN_PRIOR, PosteriorAgent
 from salvo_gym.agents.posterior.belief import Belief
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
@@ -36,8 +36,8 @@ class AdaptiveAgent(PosteriorAgent):
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet:
         fleets = sample_placements(rules, check_seed(seed), FLEETS_CONSIDERED)
-        lateness = self._model_for(rules).opening_search.estimate(range(len(rules.fleet)), fleets)
-        return decode_fleet(rules, fleets[lateness.sum(axis=1).argmax()].tolist())
+        turns = self._model_for(rules).opening_search.estimate(range(len(rules.fleet)), fleets)
+        return decode_fleet(rules, fleets[turns.sum(axis=1).argmax()].tolist())
 
     def end_game(self, view: View) -> None:
         model = self._model_for(view.rules)
@@ -53,10 +53,10 @@ class AdaptiveAgent(PosteriorAgent):
     def _turns_gained(
         self, view: View, repositions: NDArray[np.intp], rng: np.random.Generator
     ) -> Reals:
-        rehearsed = super()._turns_gained(view, repositions, rng)
+        simulated = super()._turns_gained(view, repositions, rng)
         search = self._model_for(view.rules).search_after_dodge
         ships, placements = view.rules.actions.placement_of(repositions)
-        return search.estimate(ships, placements, rehearsed - rehearsed.mean())
+        return search.estimate(ships, placements, simulated - simulated.mean())
 
     def _model_for(self, rules: Rules) -> "_OpponentModel":
         if self._model is None or self._model.rules != rules:
@@ -70,7 +70,7 @@ class _OpponentModel:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.prior = PLAIN_PRIOR
-        self.opening_search, self.search_after_dodge = Lateness(rules), Lateness(rules)
+        self.opening_search, self.search_after_dodge = SearchTimes(rules), SearchTimes(rules)
         self._spacing = SpacingHabit(rules)
         self._openings, self._hideouts = PlacementHabit(rules), PlacementHabit(rules)
 

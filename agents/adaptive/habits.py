@@ -8,9 +8,9 @@ from collections import deque
 
 import numpy as np
 
+from salvo_gym.agents.inference.scenario import FREELY, SPACINGS
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
-from salvo_gym.agents.posterior.scenario import FREELY, SPACINGS
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
@@ -24,7 +24,7 @@ NEGLIGIBLE = 0.02
 # Each game fades the counts of placements by these factors: a recent and a lasting favourite.
 FADES = np.array([0.5, 0.98])
 # Cell counts start from this many ships seen and expected, and fade like the lasting favourite.
-CELL_DOUBT = 2.0
+PSEUDOCOUNT = 2.0
 
 _EFFORT = Effort(samples=1000, listed=1000)
 _FITTING_STEPS = 60
@@ -104,7 +104,7 @@ class PlacementHabit:
 
     def _theories(self, baseline: Reals) -> Reals:
         """Each theory's odds, scaled to average 1 for each ship. The first is the plain one."""
-        cell_odds = (self._seen + CELL_DOUBT) / (self._expected + CELL_DOUBT)
+        cell_odds = (self._seen + PSEUDOCOUNT) / (self._expected + PSEUDOCOUNT)
         by_cells = np.exp(self._footprints.sum_under(np.log(cell_odds)))
         odds = np.array([np.ones_like(by_cells), by_cells**0.5, by_cells, *self._favourites])
         means = (odds * baseline).sum(axis=2, keepdims=True)

@@ -1,1 +1,5 @@
-"""What a chart says of where the ships lie. The search agents share it."""
+"""What the evidence says of where the ships lie, and when to dodge. The search agents share it.
+
+`evidence` reads a view, `scenario` lists the placements that it allows, `particle` fits them
+together, and `sampler` grows a population of particles.
+"""

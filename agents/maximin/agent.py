@@ -13,8 +13,8 @@ from salvo_gym.engine.view import View, Views
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
 
-MAX_ROUNDS = 10_000
-# It plays out of turn, and where a crowded chart has too many explanations to reach a whole one.
+MAX_ROUNDS = 10_000  # Set by hand, far above any useful number.
+# It plays out of turn, and where sampling finds no explanation of a crowded chart.
 _FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
 
@@ -25,8 +25,8 @@ class MaximinAgent:
     any rules solves their opening, which takes a second or two.
 
     Args:
-        rounds: Of the solver, for each hunt. There are fewer on boards larger than 10x10, and
-            on the largest a first guess has to do.
+        rounds: Of the solver, for each hunt; the default was set by hand. There are fewer on
+            boards larger than 10x10, and on the largest a first guess has to do.
     """
 
     def __init__(self, rounds: int = 32) -> None:

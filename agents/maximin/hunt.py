@@ -1,9 +1,10 @@
 """The seeker's strategy: greedy for a prior, and at random among the moves that come close.
 
-Scores and odds are indexed by action.
+Scores and odds are indexed by action. Every constant here was set by hand.
 """
 
-from salvo_gym.agents.maximin.spots import LEFT, Search, Spots, unseen_ships
+from salvo_gym.agents.inference.weights import CERTAIN, add_to_cells
+from salvo_gym.agents.maximin.search import Search, unseen_ships
 from salvo_gym.engine.action_planes import ping_action
 from salvo_gym.engine.kernels.geometry import around, nothing, only
 from salvo_gym.engine.kernels.state import Layout
@@ -16,23 +17,22 @@ from salvo_gym.engine.native.jit import jit
 SLACK, SLACK_WITHOUT_SONAR = 0.12, 0.06
 # Long ships are mostly found on the way to short ones: a ship counts as this power of its length.
 LENGTH_POWER = -1.3
+# That is relative to the shortest length that has more than this many unseen ships to expect.
+LIKELY_UNSEEN = 0.25
 # Without sonar, finding a ship of length 2 on the right colour counts this many times extra,
 PARITY_BONUS = 2.0
 # and finding an unseen ship is worth this share of hitting one that was seen.
 HUNT_WORTH = 0.3
 # With sonar, the best move of the hunt scores 1. The best shot at a seen ship scores this,
-LEAD_WORTH = 1.1
+HIT_WORTH = 1.1
 # or less in proportion if its chance is under this,
-FAIR_LEAD = 0.35
+FAIR_CHANCE = 0.35
 # and a ping gains this much for each unit of variance in the cells that it would settle.
-DOUBT_WORTH = 0.8
-
-# One ship's chances become whole numbers that sum to this.
-_CERTAIN = 1 << 24
+VARIANCE_WORTH = 0.8
 
 
 @jit
-def score_hunt(layout: Layout, search: Search, spots: Spots, scores: Items[float]) -> None:
+def score_hunt(layout: Layout, search: Search, scores: Items[float]) -> None:
     """Score each move by the unseen ships that it finds, for the turn that it may waste."""
     shots, pings = new_heat(layout.board), new_heat(layout.board)
     shortest = _shortest_unseen(layout, search)
@@ -42,45 +42,50 @@ def score_hunt(layout: Layout, search: Search, spots: Spots, scores: Items[float
             continue
         mass, water = 0.0, nothing(layout)
         for listed in range(group.start, group.stop):
-            mass += spots[listed].weight
-            water |= spots[listed].cells
+            mass += search.candidates[listed].weight
+            water |= search.candidates[listed].cells
         length = layout.lengths[group.ship]
-        scale = _CERTAIN * group.unseen / mass * max(length / shortest, 1.0) ** LENGTH_POWER
+        scale = CERTAIN * group.unseen / mass * max(length / shortest, 1.0) ** LENGTH_POWER
         lattice = (
             _lattice(layout, water) if length == 2 and not search.pings_left else nothing(layout)
         )
         for listed in range(group.start, group.stop):
-            cells, weight = spots[listed].cells, int(scale * spots[listed].weight) + 1
+            cells, weight = (
+                search.candidates[listed].cells,
+                int(scale * search.candidates[listed].weight) + 1,
+            )
             if search.pings_left:
-                add_weight(pings, spots[listed].reach, weight)
-            _add_to_few(shots, cells, weight)
-            _add_to_few(shots, cells & lattice, int(PARITY_BONUS * weight))
+                add_weight(pings, around(layout, cells), weight)
+            add_to_cells(shots, cells, weight)
+            add_to_cells(shots, cells & lattice, int(PARITY_BONUS * weight))
     for cell in range(layout.cells):
-        finds = shots[cell] / _CERTAIN
+        finds = shots[cell] / CERTAIN
         scores[cell] = finds / max(1 - finds, 1e-6) if search.pings_left else finds
     for cell in range(layout.cells if layout.sonar else 0):
-        scores[ping_action(layout.actions, cell)] = pings[cell] / _CERTAIN
+        scores[ping_action(layout.actions, cell)] = pings[cell] / CERTAIN
 
 
 @jit
-def add_leads(layout: Layout, search: Search, leads: Items[float], scores: Items[float]) -> None:
-    """Weigh the hunt against `leads`, the chance in each cell of hitting a ship that was seen."""
-    hunt_worth, lead_worth = HUNT_WORTH, 1.0
+def add_hit_chances(
+    layout: Layout, search: Search, hit_chances: Items[float], scores: Items[float]
+) -> None:
+    """Weigh the hunt against the chance in each cell of hitting a ship that was seen."""
+    hunt_worth, hit_worth = HUNT_WORTH, 1.0
     if search.pings_left:
         hunt_worth = min(unseen_ships(search), 1.0) / max(
             highest(scores, layout.actions.attacks), 1e-9
         )
-        lead_worth = LEAD_WORTH / max(highest(leads, layout.cells), FAIR_LEAD)
+        hit_worth = HIT_WORTH / max(highest(hit_chances, layout.cells), FAIR_CHANCE)
     for action in range(layout.actions.attacks):
         scores[action] *= hunt_worth
     for cell in range(layout.cells):
-        scores[cell] += lead_worth * leads[cell]
-        doubt = DOUBT_WORTH * leads[cell] * (1 - leads[cell])
-        centres = (
-            around(layout, only(layout, cell)) if doubt and search.pings_left else nothing(layout)
-        )
+        scores[cell] += hit_worth * hit_chances[cell]
+        variance = VARIANCE_WORTH * hit_chances[cell] * (1 - hit_chances[cell])
+        if not variance or not search.pings_left:
+            continue
+        centres = around(layout, only(layout, cell))
         while centres:
-            scores[ping_action(layout.actions, first(centres))] += doubt
+            scores[ping_action(layout.actions, first(centres))] += variance
             centres = without_first(centres)
 
 
@@ -102,19 +107,11 @@ def highest(values: Items[float], size: int) -> float:
 
 
 @jit
-def _add_to_few(heat: Items[int], cells: Bitboard, weight: int) -> None:
-    """Cell by cell, which beats `add_weight` on the few that a ship has."""
-    while cells:
-        heat[first(cells)] += weight
-        cells = without_first(cells)
-
-
-@jit
 def _shortest_unseen(layout: Layout, search: Search) -> int:
     shortest = layout.longest
     for index in range(search.group_count):
         group = search.groups[index]
-        if group.unseen > 0.25 and group.role != LEFT:
+        if group.unseen > LIKELY_UNSEEN:
             shortest = min(shortest, layout.lengths[group.ship])
     return shortest
 

@@ -1,24 +1,29 @@
 """Solves hide-and-seek by multiplicative weights.
 
-In each round the seeker hunts in vain by the current prior, and the spots that it came to late gain
-weight. At rest, a seeker that plays by the latest prior comes to all the spots in use equally late
-on average, and the mean prior is the hider's mixed strategy.
+Each round simulates a search by the current prior, which is close to a best response to it, and
+the placements that the search came to late gain weight. At rest, a seeker that plays by the latest
+prior comes to all the placements in use equally late on average, and the mean prior is the hider's
+mixed strategy.
+
+Every constant here was set by hand. The tests hold the result near the exact value of small games.
 """
 
 from typing import Annotated
 
 import numpy as np
 
-from salvo_gym.agents.maximin.rehearsal import (
+from salvo_gym.agents.inference.scenario import MAX_PLACEMENTS, Group
+from salvo_gym.agents.inference.weights import Real, normalise
+from salvo_gym.agents.maximin.search import Priors, Search, candidate_count
+from salvo_gym.agents.maximin.simulation import (
     Plan,
-    Rehearsal,
+    Simulation,
     cost,
-    hide_escorts,
+    hide_other_ships,
     probed_on_the_way,
-    rehearse,
     set_up,
+    simulate_search,
 )
-from salvo_gym.agents.maximin.spots import MAX_PLACEMENTS, Group, Prior, Real, Search, Spots
 from salvo_gym.engine.kernels.geometry import nothing
 from salvo_gym.engine.kernels.keys import below, fork
 from salvo_gym.engine.kernels.state import MAX_SHIPS, UNLIMITED, Key, Layout
@@ -26,140 +31,130 @@ from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
 from salvo_gym.engine.native.heat import add_weight, new_heat
 from salvo_gym.engine.native.jit import jit
 
+# The simulated openings that are kept, for later hunts to start from.
 PLANS = 256
 # The rate of learning, for each turn of regret: at first, and the factor by which it falls.
 RATE, COOLING = 0.2, 4.0
 OPENING_RATE, OPENING_COOLING = 0.1, 20.0
-# A spot with e times the weight may cost this many turns more. It keeps every spot in the prior.
+# The entropy bonus: a placement with e times the weight may cost this many turns more.
 SPREAD, OPENING_SPREAD = 0.05, 0.4
-# The first guess at a spot's weight is this power of the number of spots that overlap it.
+# The first guess at a placement's weight is this power of the number of placements that overlap it.
 CROWD_POWER = -1.5
 
 
-class Book:
+class Opening:
     """The solved opening."""
 
-    priors: Annotated[list[Prior], MAX_SHIPS]
+    priors: Priors
     plans: Annotated[list[Plan], PLANS]  # Hunts by those priors.
 
 
 class Solver:
     search: Search
-    rehearsal: Rehearsal
-    mean: Annotated[list[Real], MAX_PLACEMENTS]  # The quarry's weights over the rounds.
+    simulation: Simulation
+    mean: Annotated[list[Real], MAX_PLACEMENTS]  # The target's weights over the rounds.
 
 
 @jit
-def solve_opening(
-    layout: Layout, solver: Solver, spots: Spots, left: Spots, rounds: int, key: Key, book: Book
-) -> None:
-    """Hunt for each group in turn on an empty chart. Add the later rounds' weights to `book`."""
-    search, rehearsal = solver.search, solver.rehearsal
+def solve_opening(layout: Layout, solver: Solver, rounds: int, key: Key, opening: Opening) -> None:
+    """Hunt for each group in turn on an empty chart. Add the later rounds' weights to `opening`."""
+    search, simulation = solver.search, solver.simulation
     for done in range(rounds):
         rate = _cooled(OPENING_RATE, OPENING_COOLING, done, rounds)
-        for quarry in range(search.group_count):
-            key = fork(key, quarry)
-            _play_round(layout, solver, spots, left, quarry, nothing(layout), key)
-            _reweigh(layout, solver, spots, quarry, rate, OPENING_SPREAD)
-        for listed in range(search.spot_count if 2 * done >= rounds else 0):
-            spot = spots[listed]
-            book.priors[search.groups[spot.group].ship].weights[spot.placement] += spot.weight
+        for target in range(search.group_count):
+            key = fork(key, target)
+            _play_round(layout, solver, target, nothing(layout), key)
+            _reweigh(layout, solver, target, rate, OPENING_SPREAD)
+        for listed in range(candidate_count(search) if 2 * done >= rounds else 0):
+            candidate = search.candidates[listed]
+            prior = opening.priors.for_hunts[search.groups[candidate.group].ship]
+            prior.weights[candidate.placement] += candidate.weight
     shortest = 0
     for index in range(search.group_count):
         if layout.lengths[search.groups[index].ship] < layout.lengths[search.groups[shortest].ship]:
             shortest = index
     for plan in range(PLANS if search.pings_left == UNLIMITED else 0):
-        set_up(layout, search, spots, shortest, nothing(layout), rehearsal, left)
-        rehearse(layout, shortest, rehearsal, left, fork(key, plan))
-        book.plans[plan] = rehearsal.plan
+        set_up(layout, search, shortest, nothing(layout), simulation)
+        simulate_search(layout, shortest, simulation, fork(key, plan))
+        opening.plans[plan] = simulation.plan
 
 
 @jit
 def solve_hunt(
     layout: Layout,
-    book: Book,
+    opening: Opening,
     solver: Solver,
-    spots: Spots,
-    left: Spots,
-    quarry: int,
+    target: int,
     found: Bitboard,
     rounds: int,
     key: Key,
 ) -> None:
-    """Leave a seeker's prior for the group `quarry` in `spots`, and the hider's in `solver.mean`.
+    """Solve the hunt for the group `target`: `search` gets the seeker's prior, `mean` the hider's.
 
     The hunt begins once the opening has come upon the ships on the cells `found`. The hider can
     choose with those ships in mind, but not the pings that found them, so each round draws its own.
     """
-    group = solver.search.groups[quarry]
-    favour_lonely_spots(layout, group, spots)
+    group = solver.search.groups[target]
+    favour_isolated(layout, solver.search, group)
     for placement in range(2 * layout.cells):
         solver.mean[placement] = 0.0
-    _add_to_mean(solver, group, spots, 1)
+    _add_to_mean(solver, group, 1)
     for done in range(rounds):
         key = fork(key, done)
-        probed = probed_on_the_way(layout, book.plans[below(key, PLANS)], found)
-        _play_round(layout, solver, spots, left, quarry, probed, key)
-        _reweigh(layout, solver, spots, quarry, _cooled(RATE, COOLING, done, rounds), SPREAD)
-        _add_to_mean(solver, group, spots, done + 2)  # Later rounds count for more.
+        probed = probed_on_the_way(layout, opening.plans[below(key, PLANS)], found)
+        _play_round(layout, solver, target, probed, key)
+        _reweigh(layout, solver, target, _cooled(RATE, COOLING, done, rounds), SPREAD)
+        _add_to_mean(solver, group, done + 2)  # Later rounds count for more.
 
 
 @jit
-def favour_lonely_spots(layout: Layout, group: Group, spots: Spots) -> None:
-    """A first guess, which saves rounds: a spot that overlaps few others is found late."""
-    crowds = new_heat(layout.board)
+def favour_isolated(layout: Layout, search: Search, group: Group) -> None:
+    """A first guess, which saves rounds: a placement that overlaps few others is found late."""
+    crowds, candidates = new_heat(layout.board), search.candidates
     for listed in range(group.start, group.stop):
-        add_weight(crowds, spots[listed].cells, 1)
+        add_weight(crowds, candidates[listed].cells, 1)
     for listed in range(group.start, group.stop):
-        crowd, cells = 0, spots[listed].cells
+        crowd, cells = 0, candidates[listed].cells
         while cells:
             crowd += crowds[first(cells)]
             cells = without_first(cells)
-        spots[listed].weight = crowd**CROWD_POWER
-    _normalise(group, spots)
+        candidates[listed].weight = crowd**CROWD_POWER
+    normalise(candidates, group.start, group.stop, float(group.stop - group.start))
 
 
 @jit
-def _add_to_mean(solver: Solver, group: Group, spots: Spots, times: int) -> None:
+def _add_to_mean(solver: Solver, group: Group, times: int) -> None:
     for listed in range(group.start, group.stop):
-        solver.mean[spots[listed].placement] += times * spots[listed].weight
+        candidate = solver.search.candidates[listed]
+        solver.mean[candidate.placement] += times * candidate.weight
 
 
 @jit
-def _play_round(
-    layout: Layout,
-    solver: Solver,
-    spots: Spots,
-    left: Spots,
-    quarry: int,
-    probed: Bitboard,
-    key: Key,
-) -> None:
-    set_up(layout, solver.search, spots, quarry, probed, solver.rehearsal, left)
-    key = fork(key, quarry)
-    hide_escorts(layout, quarry, solver.rehearsal, left, key)
-    rehearse(layout, quarry, solver.rehearsal, left, fork(key, quarry + MAX_SHIPS))
+def _play_round(layout: Layout, solver: Solver, target: int, probed: Bitboard, key: Key) -> None:
+    set_up(layout, solver.search, target, probed, solver.simulation)
+    key = fork(key, target)
+    hide_other_ships(layout, target, solver.simulation, key)
+    simulate_search(layout, target, solver.simulation, fork(key, target + MAX_SHIPS))
 
 
 @jit
-def _reweigh(
-    layout: Layout, solver: Solver, spots: Spots, quarry: int, rate: float, spread: float
-) -> None:
-    """Learn from the latest rehearsal, which says nothing of the spots that escorts were in."""
-    group, rehearsal = solver.search.groups[quarry], solver.rehearsal
-    turns = mass = 0.0
+def _reweigh(layout: Layout, solver: Solver, target: int, rate: float, spread: float) -> None:
+    """Learn from the latest simulation, which says nothing of placements that other ships block."""
+    group, simulation = solver.search.groups[target], solver.simulation
+    candidates, turns, mass = solver.search.candidates, 0.0, 0.0
     for listed in range(group.start, group.stop):
-        spot = spots[listed]
-        if not spot.cells & rehearsal.taken:
-            turns += spot.weight * cost(rehearsal, spot.placement)
-            mass += spot.weight
+        candidate = candidates[listed]
+        if not candidate.cells & simulation.taken:
+            turns += candidate.weight * cost(simulation, candidate.placement)
+            mass += candidate.weight
     pace = _pace(layout, solver.search)
     for listed in range(group.start, group.stop):
-        spot = spots[listed]
-        if not spot.cells & rehearsal.taken:
-            regret = (cost(rehearsal, spot.placement) - turns / mass) / pace
-            spot.weight *= np.exp(min(rate * (regret - spread * np.log(spot.weight)), 1.0))
-    _normalise(group, spots)
+        candidate = candidates[listed]
+        if not candidate.cells & simulation.taken:
+            regret = (cost(simulation, candidate.placement) - turns / mass) / pace
+            step = rate * (regret - spread * np.log(candidate.weight))
+            candidate.weight *= np.exp(min(step, 1.0))
+    normalise(candidates, group.start, group.stop, float(group.stop - group.start))
 
 
 @jit
@@ -172,13 +167,3 @@ def _pace(layout: Layout, search: Search) -> float:
 @jit
 def _cooled(rate: float, cooling: float, done: int, rounds: int) -> float:
     return rate / (1 + (cooling - 1) * done / rounds)
-
-
-@jit
-def _normalise(group: Group, spots: Spots) -> None:
-    """Scale a group's weights to a mean of 1."""
-    total = 0.0
-    for listed in range(group.start, group.stop):
-        total += spots[listed].weight
-    for listed in range(group.start, group.stop):
-        spots[listed].weight *= (group.stop - group.start) / total

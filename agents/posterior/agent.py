@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from salvo_gym.agents.inference.scenario import URGENCY
 from salvo_gym.agents.posterior.attack import attack
 from salvo_gym.agents.posterior.belief import Belief, Effort, Prior, infer
-from salvo_gym.agents.posterior.dodge import escapes, rehearse
+from salvo_gym.agents.posterior.dodge import escapes, simulate_searches
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.agents.posterior.tools import as_heat_map
 from salvo_gym.engine.actions import Move
@@ -17,9 +18,8 @@ from salvo_gym.players.scripted.style import NEVER, Style
 MAX_PARTICLES = 100_000
 # A move takes at most about a second, even if the samples keep dying out.
 PATIENCE = 40_000_000
-# Most players move a ship to save it.
-PLAIN_PRIOR = Prior(urgency=30.0)
-# It picks at random among the hideouts whose rehearsals last within about this many turns.
+PLAIN_PRIOR = Prior(urgency=URGENCY)
+# It picks at random among the hideouts that last within about this many turns of the best.
 HIDEOUT_SPREAD = 0.5
 # It plays if sampling finds no fleet that fits.
 _FALLBACK = ScriptedAgent(Style(dodge=NEVER))
@@ -73,4 +73,4 @@ class PosteriorAgent:
     def _turns_gained(
         self, view: View, repositions: NDArray[np.intp], rng: np.random.Generator
     ) -> Reals:
-        return rehearse(view, repositions, rng)
+        return simulate_searches(view, repositions, rng)

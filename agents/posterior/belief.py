@@ -6,14 +6,23 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.agents.posterior.evidence import read_evidence
+from salvo_gym.agents.inference.evidence import read_events
+from salvo_gym.agents.inference.particle import Particle
+from salvo_gym.agents.inference.sampler import grow_particles, spread
+from salvo_gym.agents.inference.scenario import (
+    FREELY,
+    PriorOdds,
+    Scenario,
+    list_candidates,
+    new_uncleared,
+)
 from salvo_gym.agents.posterior.footprints import Reals, footprints_of
-from salvo_gym.agents.posterior.particle import Particle
-from salvo_gym.agents.posterior.scenario import FREELY, Candidate, Scenario
-from salvo_gym.agents.posterior.solver import solve
 from salvo_gym.engine.kernels.keys import Keys
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
-from salvo_gym.engine.kernels.state import NOBODY
+from salvo_gym.engine.kernels.state import NOBODY, Key, Layout
+from salvo_gym.engine.native.arrays import Array
+from salvo_gym.engine.native.jit import entry
+from salvo_gym.engine.native.structs import item, items
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 
@@ -131,9 +140,7 @@ class Belief:
 
 def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
     """The posterior, or `None` if no particle was found that fits both the view and the prior."""
-    scenario = new_structs(Scenario, view.rules, 1)
-    read_evidence(view, scenario["evidence"])
-    scenario["urgency"] = prior.urgency
+    scenario = _scenario_of(view, prior)
     movers = range(len(view.rules.fleet)) if view.enemy_waters.has_moved else [NOBODY]
     for factor in _RETRIES:
         enlarged = Effort(effort.samples * factor, effort.listed)
@@ -142,10 +149,9 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
             break
         solutions = []
         for mover in movers:
-            odds = _odds(view.rules, prior, mover)
             for spacing, fleet_odds in prior.spacings:
                 scenario["mover"], scenario["spacing"] = mover, spacing
-                solution = _solve_within(view.rules, scenario, odds, enlarged, seed)
+                solution = _solve_within(view.rules, scenario, enlarged, seed)
                 solutions.append(replace(solution, log_mass=solution.log_mass + np.log(fleet_odds)))
         if any(len(solution.particles) for solution in solutions):
             return Belief(view.rules, solutions)
@@ -154,35 +160,59 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
     return None
 
 
-def _odds(rules: Rules, prior: Prior, mover: int) -> Reals:
-    """The prior odds by piece and placement."""
-    odds = np.ones((len(rules.fleet) + 1, 2 * rules.cells))
-    if prior.openings is not None:
-        odds[:-1] = prior.openings
-    if mover != NOBODY:
-        odds[-1] = odds[mover]
-        odds[mover] = 1.0 if prior.hideouts is None else prior.hideouts[mover]
-    return odds
+def _scenario_of(view: View, prior: Prior) -> NDArray[np.void]:
+    """The evidence, and the table of the placements that it allows."""
+    rules, ships = view.rules, len(view.rules.fleet)
+    scenario, odds = new_uncleared(Scenario, rules), new_structs(PriorOdds, rules, 1)
+    scenario["evidence"] = read_events(view)
+    for name, given in (("openings", prior.openings), ("hideouts", prior.hideouts)):
+        odds[name]["weights"][0, :ships, : 2 * rules.cells] = 1.0 if given is None else given
+    odds["urgency"] = prior.urgency
+    _list_candidates(layout_of(rules), scenario, odds)
+    return scenario
 
 
-def _solve_within(
-    rules: Rules, scenario: NDArray[np.void], odds: Reals, effort: Effort, seed: int
-) -> _Solution:
+def _solve_within(rules: Rules, scenario: NDArray[np.void], effort: Effort, seed: int) -> _Solution:
     """A sample, unless that shows the particles to be few enough to list."""
-    solution = _solve(rules, scenario, odds, effort.samples, seed)
+    solution = _solve(rules, scenario, effort.samples, seed)
     if solution.is_exact or not 0 < solution.particles["stands_for"].sum() <= effort.listed:
         return solution
     # The count is an estimate, and some partial particles are dead ends, so this leaves spare room.
-    return _solve(rules, scenario, odds, max(2 * effort.listed, effort.samples), seed)
+    return _solve(rules, scenario, max(2 * effort.listed, effort.samples), seed)
 
 
-def _solve(
-    rules: Rules, scenario: NDArray[np.void], odds: Reals, room: int, seed: int
-) -> _Solution:
-    particles, chances = new_structs(Particle, rules, 2, room + 1), np.zeros_like(odds)
-    candidates, steps = new_structs(Candidate, rules, odds.size), np.empty(odds.size, np.int32)
+def _solve(rules: Rules, scenario: NDArray[np.void], room: int, seed: int) -> _Solution:
+    particles = new_structs(Particle, rules, 2, room + 1)
+    chances = np.zeros((len(rules.fleet) + 1, 2 * rules.cells))
     key: Keys = np.uint64(seed)
-    size, log_mass, is_exact = solve(
-        layout_of(rules), scenario, odds, candidates, steps, particles, chances, key
-    )
+    size, log_mass, is_exact = _sample(layout_of(rules), scenario, particles, chances, key)
     return _Solution(int(scenario["mover"][0]), particles[0, :size], chances, log_mass, is_exact)
+
+
+@entry
+def _list_candidates(
+    layouts: Array[Layout], scenarios: Array[Scenario], odds: Array[PriorOdds]
+) -> None:
+    list_candidates(item(layouts, 0), item(scenarios, 0), item(odds, 0), False)
+
+
+@entry
+def _sample(
+    layouts: Array[Layout],
+    scenarios: Array[Scenario],
+    rows: Array[Particle],
+    chances: Array[float],
+    key: Key,
+) -> tuple[int, float, bool]:
+    """As `grow_particles`, into `rows[0]`. It also fills `chances[piece, placement]`."""
+    layout, scenario = item(layouts, 0), item(scenarios, 0)
+    particles, spare, room = items(rows, 0), items(rows, 1), rows.shape[1] - 1
+    size, log_mass, is_exact = grow_particles(layout, scenario, particles, spare, room, key)
+    for index in range(size):
+        particle = particles[index]
+        for piece in range(layout.ships + (scenario.mover != NOBODY)):
+            if is_exact:
+                chances[piece, particle.placements[piece]] += particle.weight
+            else:
+                spread(layout, scenario, particle, piece, items(chances, piece))
+    return size, log_mass, is_exact

@@ -9,29 +9,27 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
+from salvo_gym.agents.inference.weights import CERTAIN, add_to_cells
 from salvo_gym.agents.posterior.belief import Belief
 from salvo_gym.agents.posterior.lattice import Lattice
 from salvo_gym.engine.kernels.geometry import hull, nothing, only
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
 from salvo_gym.engine.kernels.state import HIT, MAX_SHIPS, MISS, SUNK, Layout, Short
 from salvo_gym.engine.native.arrays import Array, Items
-from salvo_gym.engine.native.bitboards import Bitboard, first, without_first
-from salvo_gym.engine.native.heat import Heat, new_heat, peak, reaching
+from salvo_gym.engine.native.bitboards import Bitboard, first
+from salvo_gym.engine.native.heat import new_heat, peak, reaching
 from salvo_gym.engine.native.jit import entry, jit
 from salvo_gym.engine.native.structs import item, items
-
-# Chances become whole numbers that sum to about this, which leaves room in 32 bits for a bonus.
-_CERTAIN = 1 << 24
 
 
 class Determinization:
     """A particle, as a target for the look-ahead."""
 
     intact: Bitboard  # As the look-ahead begins.
-    quarry: Bitboard  # Its ships of the lattice's length that were not hit by then.
+    unhit_ships: Bitboard  # Its ships of the lattice's length that were not hit by then.
     prized: Bitboard  # Their cells on the lattice.
     weight: int
-    bonus: int  # The extra weight of a prized cell, until the quarry is hit.
+    bonus: int  # The extra weight of a prized cell, until one of those ships is hit.
     answer: int  # To the latest shot.
     placements: Annotated[list[Short], MAX_SHIPS]
 
@@ -54,7 +52,7 @@ def expected_misses(
     rules, size = belief.rules, len(belief.weights)
     targets, groups = new_structs(Determinization, rules, size), new_structs(Group, rules, size)
     targets["placements"][:, : len(rules.fleet)] = belief.fleets
-    targets["weight"] = np.ceil(belief.weights * _CERTAIN)
+    targets["weight"] = np.ceil(belief.weights * CERTAIN)
     targets["bonus"] = targets["weight"] * lattice.bonus
     order, misses = np.arange(size, dtype=np.int32), np.empty(len(shots))
     _play_out_each(
@@ -68,7 +66,7 @@ def expected_misses(
         shots,
         misses,
     )
-    return misses / _CERTAIN
+    return misses / CERTAIN
 
 
 @entry
@@ -109,8 +107,8 @@ def _prepare(
         cells = hull(layout, ship, target.placements[ship])
         target.intact |= cells & ~fired
         if layout.lengths[ship] == length and not cells & fired:
-            target.quarry |= cells
-    target.prized = target.quarry & lattice
+            target.unhit_ships |= cells
+    target.prized = target.unhit_ships & lattice
 
 
 @jit
@@ -176,15 +174,7 @@ def _greedy_shot(
     heat, unfired = new_heat(layout.board), layout.board & ~group.fired
     for index in range(group.start, group.stop):
         target = targets[order[index]]
-        _add_to_few(heat, target.intact & unfired, target.weight)
-        if not target.quarry & group.fired:
-            _add_to_few(heat, target.prized, target.bonus)
+        add_to_cells(heat, target.intact & unfired, target.weight)
+        if not target.unhit_ships & group.fired:
+            add_to_cells(heat, target.prized, target.bonus)
     return int(first(reaching(heat, unfired, peak(heat, unfired))))
-
-
-@jit
-def _add_to_few(heat: Heat, cells: Bitboard, weight: int) -> None:
-    """Cell by cell, which beats `add_weight` on the handful that an endgame has left."""
-    while cells:
-        heat[first(cells)] += weight
-        cells = without_first(cells)

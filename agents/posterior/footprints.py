@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from salvo_gym.engine.fleets import decode_placement, ship_cells
+from salvo_gym.engine.kernels.layout import layout_of, to_grid
 from salvo_gym.engine.rules import Rules
 
 Reals: TypeAlias = NDArray[np.float64]
@@ -23,15 +23,12 @@ class Footprints:
 
     def __init__(self, rules: Rules) -> None:
         self._shape = (len(rules.fleet), 2 * rules.cells)
-        self.on_board = np.zeros(self._shape, np.bool_)
-        self.cells = np.zeros((*self._shape, max(rules.fleet)), np.intp)
-        for ship, placement in np.ndindex(self._shape):
-            cells = ship_cells(decode_placement(rules, placement), rules.fleet[ship])
-            is_twin = placement % 2 and len(cells) == 1  # A single cell counts as horizontal.
-            if cells[-1][0] < rules.rows and cells[-1][1] < rules.cols and not is_twin:
-                flat = [row * rules.cols + col for row, col in cells]
-                self.on_board[ship, placement] = True
-                self.cells[ship, placement] = flat + flat[-1:] * (max(rules.fleet) - len(flat))
+        starts = to_grid(rules, layout_of(rules)["starts"][0, : 2 * len(rules.fleet)])
+        self.on_board = starts.reshape(-1, 2, rules.cells).swapaxes(1, 2).reshape(self._shape)
+        top_left, is_down = np.divmod(np.arange(2 * rules.cells)[:, None], 2)
+        steps = np.minimum(np.arange(max(rules.fleet)), np.array(rules.fleet)[:, None, None] - 1)
+        cells = top_left + steps * np.where(is_down, rules.cols, 1)
+        self.cells: NDArray[np.intp] = cells * self.on_board[..., None]
         placements = np.flatnonzero(self.on_board).repeat(max(rules.fleet))
         pairs = (placements, self.cells[self.on_board].ravel())
         covers = sparse.csr_array(

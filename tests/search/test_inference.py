@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action
+from salvo_gym.agents.inference.scenario import CORNERS_APART, FREELY, SIDES_APART
 from salvo_gym.agents.posterior import heat_map, sample_fleets, sample_games
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
-from salvo_gym.agents.posterior.scenario import CORNERS_APART, FREELY, SIDES_APART
 from salvo_gym.engine.fleets import check_fleet, ship_cells
 from tests.variants import wander
 

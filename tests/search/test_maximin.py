@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse
 
-from salvo_gym import Game, Games, Rules, random_fleet
-from salvo_gym.agents.maximin import MaximinAgent
+from salvo_gym import Fire, Game, Games, Rules, random_fleet
+from salvo_gym.agents.maximin import MaximinAgent, batches
 from salvo_gym.agents.maximin.batches import action_odds
 from salvo_gym.arena import evaluate
 from salvo_gym.engine.fleets import check_fleet, decode_placement, ship_cells
@@ -124,6 +124,44 @@ def test_it_has_legal_odds_in_every_position_of_aimless_play(sunk_report):
         assert (odds.sum(axis=1) > 0).all()
         assert not odds[~views.action_masks].any()
         games.step([wander(rules, mask, rng) for mask in views.action_masks], live)
+
+
+def after_shots(rules, fleet, cells):
+    game = Game(rules, fleets=(None, fleet), solo=True)
+    for cell in cells:
+        game.play(Fire(cell))
+    return game.view(0).as_batch()
+
+
+def test_it_explains_a_hit_by_each_ship_with_the_others_anywhere_else(monkeypatch):
+    rules, hit = Rules(4, 5, (3, 2, 2), sonar=False), (0, 1)
+    work = batches._workspace(rules, rounds=10)
+    monkeypatch.setattr(batches, "TRUST", 0.0)
+    monkeypatch.setattr(batches, "_opening", batches._opening.__wrapped__)
+    monkeypatch.setattr(batches, "_workspace", lambda *_: work)
+    expected = np.zeros((4, 5))
+    for length in rules.fleet:
+        hulls = [ship_cells(decode_placement(rules, code), length) for code in range(40)]
+        hulls = [hull for hull in hulls if hull[-1][0] < 4 and hull[-1][1] < 5]
+        for cell in (cell for hull in hulls if hit in hull for cell in hull):
+            expected[cell] += 1 / sum(hit not in hull for hull in hulls)
+    expected /= expected[hit]
+    expected[hit] = 0
+
+    action_odds(after_shots(rules, [(0, 0, "H"), (2, 0, "H"), (3, 3, "H")], [hit]), 1)
+
+    assert work["explanations"]["hit_chances"][0, :20] == pytest.approx(expected.ravel())
+
+
+def test_the_order_of_the_shots_makes_no_difference():
+    # The order would show whether (2, 1) or (2, 3) is part of the ship that sank at (2, 2).
+    rules = Rules.of("mini", sunk_report="flag", sonar=False)
+    fleet = [(0, 3, "V"), (2, 1, "H"), (5, 0, "H")]
+    early, late = (
+        AGENT.action_probabilities(after_shots(rules, fleet, cells))
+        for cells in ([(2, 3), (2, 1), (2, 2)], [(2, 1), (2, 2), (2, 3)])
+    )
+    assert (early == late).all()
 
 
 def assert_legal_duels(rules, games):

@@ -9,7 +9,8 @@ import pytest
 from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action, encode_action, make_agent
 from salvo_gym.agents.adaptive import AdaptiveAgent
 from salvo_gym.agents.brain.agent import WEIGHT_COUNT, Brain
-from salvo_gym.agents.maximin import MaximinAgent
+from salvo_gym.agents.inference.scenario import new_uncleared
+from salvo_gym.agents.maximin import MaximinAgent, batches
 from salvo_gym.agents.posterior import PosteriorAgent, belief, heat_map
 from salvo_gym.agents.posterior.belief import Effort, Prior, infer
 from salvo_gym.agents.posterior.endgame import expected_misses
@@ -25,7 +26,7 @@ def play(game, *agents):
 
 
 def assert_legal_duels(rules, games):
-    *_, adaptive, brain = searchers(rules)
+    *_, adaptive, brain = search_agents(rules)
     result = evaluate(adaptive, brain, rules=rules, games=games, among="validation")
     assert result.illegal_actions == result.tally.opponent_illegal_actions == 0
 
@@ -67,14 +68,14 @@ def test_a_move_has_bounded_work_when_samples_keep_dying_out(monkeypatch):
         game.play(hard.act(game.view(game.player)))
     view, solve, particles = game.view(game.player), belief._solve, []
     monkeypatch.setattr(
-        belief, "_solve", lambda *given: particles.append(given[3]) or solve(*given)
+        belief, "_solve", lambda *given: particles.append(given[2]) or solve(*given)
     )
 
     assert view.action_mask[encode_action(rules, PosteriorAgent().act(view))]
     assert 0 < sum(particles) < 2000
 
 
-def searchers(rules):
+def search_agents(rules):
     brain = Brain(np.random.default_rng(rules.action_count).normal(size=WEIGHT_COUNT))
     return PosteriorAgent(40, 200), MaximinAgent(4), AdaptiveAgent(40, 200), brain
 
@@ -83,7 +84,7 @@ def searchers(rules):
     "rules", [*house_rules("dots", 6), *house_rules("strip", 6), Rules.of("sea-battle")]
 )
 def test_house_rules_are_played_legally_and_water_by_rule_is_left_alone(rules):
-    agents = searchers(rules)
+    agents = search_agents(rules)
     for seed, pair in enumerate((agents[:2], agents[2:])):
         game = Game(rules, seed)
         while game.winner is None:
@@ -120,6 +121,23 @@ def test_it_dodges_once_the_enemy_could_win_in_a_turn(agent, options, enemy_move
 def test_a_game_reproduces():
     games = [play(Game("mini", 3), PosteriorAgent(), make_agent("posterior")) for _ in range(2)]
     assert games[0] == games[1]
+
+
+@pytest.mark.parametrize("byte", [0x01, 0xFF])
+def test_a_game_does_not_depend_on_what_the_memory_held(monkeypatch, byte):
+    def game_with(byte):
+        def filled(struct, rules):
+            array = new_uncleared(struct, rules)
+            array.view(np.uint8)[:] = byte
+            return array
+
+        for module in (belief, batches):
+            monkeypatch.setattr(module, "new_uncleared", filled)
+        batches._opening.cache_clear()
+        rules = Rules.of("mini", placement=True, sunk_report="flag")
+        return play(Game(rules, 3), PosteriorAgent(), MaximinAgent())
+
+    assert game_with(byte) == game_with(0)
 
 
 def test_it_beats_hard():

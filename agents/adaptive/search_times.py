@@ -20,7 +20,7 @@ GUESS_WEIGHT = 4.0
 FOUND_AFTER = 1 / 3
 
 
-class Lateness:
+class SearchTimes:
     """How many turns later than average the opponent's search comes to each placement."""
 
     def __init__(self, rules: Rules) -> None:
@@ -46,6 +46,6 @@ class Lateness:
         self._searches = FADE * self._searches + open_to_use
 
     def estimate(self, ships: Indices, placements: Indices, guess: Reals | float = 0.0) -> Reals:
-        """The lateness of some placements: the `guess` at first, and the records as they grow."""
+        """Those turns, for some placements: the `guess` at first, and the records as they grow."""
         total = GUESS_WEIGHT * guess + self._sums[ships, placements]
         return np.asarray(total / (GUESS_WEIGHT + self._searches[ships, placements]))

@@ -2,22 +2,23 @@
 
 from typing import Annotated
 
-from salvo_gym.agents.posterior.evidence import AFTER, BEFORE, THROUGHOUT
-from salvo_gym.agents.posterior.scenario import (
+from salvo_gym.agents.inference.evidence import AFTER, BEFORE, THROUGHOUT
+from salvo_gym.agents.inference.scenario import (
     FREELY,
     MAX_PIECES,
     SIDES_APART,
     Candidate,
-    Real,
     Scenario,
 )
+from salvo_gym.agents.inference.weights import Real
 from salvo_gym.engine.kernels.geometry import around, beside, claimed_by, hull, nothing, only
 from salvo_gym.engine.kernels.state import Layout, Short
-from salvo_gym.engine.native.arrays import Items
-from salvo_gym.engine.native.bitboards import Bitboard, first
+from salvo_gym.engine.native.bitboards import Bitboard, count, first
 from salvo_gym.engine.native.jit import jit
 
 UNPLACED = -1
+# The placement of a candidate that covers no cells, and stands for all those on no clue.
+UNSEEN = -2
 
 
 class Particle:
@@ -34,89 +35,79 @@ class Particle:
 @jit
 def clear(layout: Layout, scenario: Scenario, particle: Particle) -> None:
     particle.covered_before = particle.covered_after = nothing(layout)
-    particle.unplaced = (1 << scenario.piece_count) - 1
+    particle.unplaced = scenario.pieces_before | scenario.pieces_after
     particle.weight = particle.stands_for = 1.0
-    for piece in range(scenario.piece_count):
+    for piece in range(layout.ships + 1):
         particle.placements[piece] = UNPLACED
 
 
 @jit
 def place(scenario: Scenario, particle: Particle, candidate: Candidate) -> None:
-    eras = scenario.pieces[candidate.piece].eras
-    if eras & BEFORE:
+    """Place the next piece of the candidate's group. Any of those left could lie on its cells."""
+    group = scenario.groups[candidate.group]
+    if group.eras & BEFORE:
         particle.covered_before |= candidate.cells
-    if eras & AFTER:
+    if group.eras & AFTER:
         particle.covered_after |= candidate.cells
-    particle.unplaced &= ~(1 << candidate.piece)
-    particle.placements[candidate.piece] = candidate.placement
-    particle.weight *= candidate.weight
+    pieces = particle.unplaced & group.pieces
+    particle.unplaced &= ~(1 << first(pieces))
+    particle.placements[first(pieces)] = candidate.placement
+    particle.weight *= candidate.weight * (count(pieces) if candidate.cells else 1)
 
 
 @jit
-def next_steps(
-    layout: Layout,
-    scenario: Scenario,
-    candidates: Items[Candidate],
-    particle: Particle,
-    out: Items[int],
-) -> int:
-    """List the candidates that can extend a partial particle, and return how many there are.
+def next_steps(layout: Layout, scenario: Scenario, particle: Particle) -> int:
+    """List in `scenario.fitting` the candidates that can extend a particle, and count them.
 
     They are those on one open clue, or else those of one piece, so each particle is reached once.
     """
     clue, era = _open_clue(layout, scenario, particle)
-    found = 0
-    for index in range(scenario.piece_count):
-        if particle.unplaced >> index & 1 and scenario.pieces[index].eras & era:
-            found = add_fitting(layout, scenario, candidates, particle, index, clue, out, found)
-            if not clue:
-                break
+    found, pieces = 0, particle.unplaced
+    while pieces:
+        group = scenario.groups[scenario.piece_groups[first(pieces)]]
+        if group.eras & era:
+            found = add_fitting(layout, scenario, particle, first(pieces), clue, found)
+        pieces = pieces & ~group.pieces if clue else 0
     return found
 
 
 @jit
 def add_fitting(
-    layout: Layout,
-    scenario: Scenario,
-    candidates: Items[Candidate],
-    particle: Particle,
-    index: int,
-    clue: Bitboard,
-    out: Items[int],
-    found: int,
+    layout: Layout, scenario: Scenario, particle: Particle, piece: int, clue: Bitboard, found: int
 ) -> int:
-    """Append to `out[:found]` a piece's candidates that fit the other pieces and cover `clue`."""
-    piece = scenario.pieces[index]
-    needed, blocked = _demands(layout, scenario, particle, index)
+    """Append to `fitting[:found]` a piece's candidates that fit the others and cover `clue`."""
+    group, fitting = scenario.groups[scenario.piece_groups[piece]], scenario.fitting
+    needed, blocked = _demands(layout, scenario, particle, piece)
     needed |= clue
     if needed & blocked:
         return found
     unmoved = UNPLACED  # A move has to change the placement.
-    if piece.eras != THROUGHOUT:
-        unmoved = particle.placements[layout.ships if piece.eras == AFTER else piece.ship]
-    for listed in range(piece.start, piece.stop):
-        candidate = candidates[listed]
-        out[found] = listed  # Written always and kept sometimes, which spares a branch.
+    if group.eras != THROUGHOUT:
+        other_end = particle.placements[layout.ships if group.eras == AFTER else scenario.mover]
+        unmoved = UNPLACED if other_end == UNSEEN else other_end
+    for listed in range(group.start, group.stop):
+        candidate = scenario.candidates[listed]
+        fitting[found] = listed  # Written always and kept sometimes, which spares a branch.
         found += (candidate.cells & (needed | blocked) == needed) & (candidate.placement != unmoved)
     return found
 
 
 @jit
 def _demands(
-    layout: Layout, scenario: Scenario, particle: Particle, index: int
+    layout: Layout, scenario: Scenario, particle: Particle, piece: int
 ) -> tuple[Bitboard, Bitboard]:
     """The cells that a piece must cover because no other is left to, and those it must avoid."""
-    piece, evidence = scenario.pieces[index], scenario.evidence
+    group, evidence = scenario.groups[scenario.piece_groups[piece]], scenario.evidence
     own = needed = blocked = nothing(layout)
-    if particle.placements[index] != UNPLACED:
-        own = hull(layout, piece.ship, particle.placements[index])
-    others_to_place = particle.unplaced & ~(1 << index)
-    if piece.eras & BEFORE:
+    if particle.placements[piece] != UNPLACED:
+        own = hull(layout, group.ship, particle.placements[piece])
+    others_to_place = particle.unplaced & ~(1 << piece)
+    if group.eras & BEFORE:
         others = particle.covered_before & ~own
         blocked |= claimed_by(layout, others) | _with_margin(layout, scenario.spacing, others)
         if not others_to_place & scenario.pieces_before:
             needed |= evidence.before.clues & ~others
-    if piece.eras & AFTER:
+    if group.eras & AFTER:
         others = particle.covered_after & ~own
         blocked |= claimed_by(layout, others)
         if not others_to_place & scenario.pieces_after:
