@@ -1,12 +1,15 @@
 """A subprocess together with all that it starts: they share one CPU clock, and end together."""
 
+import ctypes
 import os
 import signal
 import subprocess
+import sys
 import time
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, cast
 
 import psutil
@@ -17,6 +20,13 @@ POLL_SECONDS = 0.05  # How often to read the clock while waiting for a process.
 # It leads the process group, and kills it when its input ends, as it does even after `kill -9`.
 _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
 _CENSUS_SECONDS = 0.1  # Finding descendants means reading the whole process table.
+# On Linux, this makes a process the parent of its descendants' orphans, and it outlasts `exec`.
+_SET_CHILD_SUBREAPER = 36
+_ADOPT_ORPHANS = (
+    partial(ctypes.CDLL(None).prctl, _SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    if sys.platform == "linux"
+    else None
+)
 
 
 class ProcessTree:
@@ -27,6 +37,8 @@ class ProcessTree:
         variables: Its environment, by default this process's.
         errors: Where its standard error goes, as for `subprocess.Popen`.
         buffering: As for `open`.
+        adopts_orphans: Whether, on Linux, a process stays in the tree when its parent leaves, as
+            the shell does after `program &`.
     """
 
     def __init__(
@@ -36,6 +48,7 @@ class ProcessTree:
         variables: Mapping[str, str] | None = None,
         errors: int | None = None,
         buffering: int = -1,
+        adopts_orphans: bool = False,
     ) -> None:
         self._children: list[subprocess.Popen[bytes]] = []
         self._members: set[psutil.Process] = set()
@@ -49,6 +62,7 @@ class ProcessTree:
             stderr=errors,
             env=variables,
             process_group=group,
+            preexec_fn=_ADOPT_ORPHANS if adopts_orphans else None,
         )
         self._children.append(self.root)
         self._members.add(psutil.Process(self.root.pid))

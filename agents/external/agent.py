@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import shlex
 import shutil
@@ -17,12 +16,9 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
-from salvo_gym.text import printable
 
 PROTOCOL = 1
 MAX_HANGS = 3  # In a row. Then it isn't waited for again in this match.
-
-_log = logging.getLogger(__name__)
 
 
 class ExternalBot:
@@ -39,7 +35,6 @@ class ExternalBot:
         self._timeout = timeout
         self.cpu_limit = cpu_limit
         self._process: BotProcess | None = None
-        self._has_shown_errors = False
         self._hangs = 0
         self._stream: int | None = None  # Of the game that the bot is following.
         self._told: list[Event] = []
@@ -97,16 +92,11 @@ class ExternalBot:
                 process.kill()
             self._hangs += isinstance(error, TimeoutError)
             if isinstance(error, ValueError | OSError):
-                self._show_errors(process.last_errors if process else [])
-                raise ChildProcessError(f"The bot failed. {error}") from error
+                failure = ChildProcessError(f"The bot failed. {error}")
+                if process and process.last_errors:  # Its stack trace, if it left one.
+                    failure.add_note(process.last_errors)
+                raise failure from error
             raise
-
-    def _show_errors(self, lines: list[str]) -> None:
-        """A forfeit's reason is one line, which is too short for a stack trace."""
-        if lines and not self._has_shown_errors:
-            self._has_shown_errors = True
-            text = "\n".join(f"  {printable(line)}" for line in lines)
-            _log.warning("The bot %s failed, after writing:\n%s", shlex.join(self._arguments), text)
 
     def _ask(self, kind: str, **fields: Any) -> dict[str, Any]:
         assert self._process

@@ -1,36 +1,44 @@
 """A subprocess that answers each line of JSON with one line of JSON, or is refused."""
 
+import codecs
 import json
 import os
 import selectors
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from typing import IO, Any, cast
 
 from salvo_gym.files import parse_json
 from salvo_gym.processes import GRACE_SECONDS, POLL_SECONDS, ProcessTree
+from salvo_gym.text import printable
 
 REPLY_LIMIT = 65_536  # Bytes.
 
-_ERRORS_KEPT = 16_384  # Bytes, from the end of standard error.
+_ERRORS_KEPT = 16_384  # Characters, from the end of standard error.
 _LAST_WORDS = 200  # How much of those a refusal quotes.
 
 
 class BotProcess(ProcessTree):
-    """Misbehaviour raises `ValueError`, and silence `TimeoutError`. Nothing here can block."""
+    """Misbehaviour raises `ValueError`, and silence `TimeoutError`. Nothing here can block.
+
+    What it writes to standard error is passed on to `sys.stderr`, as an agent's own prints are.
+    """
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        super().__init__(arguments, errors=subprocess.PIPE, buffering=0)
+        super().__init__(arguments, errors=subprocess.PIPE, buffering=0, adopts_orphans=True)
         self._errors = cast(IO[bytes], self.root.stderr)
         for stream in (self.input, self.output, self._errors):
             os.set_blocking(stream.fileno(), False)
-        self._last_errors = b""
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.last_errors = ""
 
-    @property
-    def last_errors(self) -> list[str]:
-        """The last lines that it wrote to standard error."""
-        return self._last_errors.decode(errors="replace").strip().splitlines()
+    def close(self) -> None:
+        # Closing takes the pipe with it, and a bot may have something to say as it leaves.
+        with os.fdopen(os.dup(self._errors.fileno()), "rb", buffering=0) as self._errors:
+            super().close()
+            self._read_errors()
 
     def ask(self, message: dict[str, Any], timeout: float) -> dict[str, Any]:
         if unasked := (self.output.read(REPLY_LIMIT) or b"").strip():
@@ -85,7 +93,9 @@ class BotProcess(ProcessTree):
 
     def _read_errors(self) -> bool:
         data = self._errors.read(REPLY_LIMIT) or b""
-        self._last_errors = (self._last_errors + data)[-_ERRORS_KEPT:]
+        text = self._decoder.decode(data).replace("\r", "")
+        sys.stderr.write("\n".join(map(printable, text.split("\n"))))
+        self.last_errors = (self.last_errors + text)[-_ERRORS_KEPT:]
         return bool(data)
 
     def _departure(self) -> ValueError:
@@ -95,7 +105,8 @@ class BotProcess(ProcessTree):
             what = "It closed its input or its output."
         self._read_errors()
         # Every common language indents the frames of a stack trace, and not the error itself.
-        words = " / ".join(line for line in self.last_errors if line[:1].strip())[-_LAST_WORDS:]
+        lines = self.last_errors.splitlines()
+        words = " / ".join(line for line in lines if line[:1].strip())[-_LAST_WORDS:]
         return ValueError(f"{what} Its last words: {words!r}" if words else what)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from salvo_gym.cli.options import Overwrite
 from salvo_gym.cli.play import Text
-from salvo_gym.files import check_distinct
+from salvo_gym.files import check_distinct, write_text
 
 Gif = Annotated[
     Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
@@ -19,17 +19,27 @@ def replay(
     game: Annotated[int, typer.Option(metavar="N", help="Which of its games, from 1.")] = 1,
     text: Text = False,
     gif: Gif = None,
+    html: Annotated[
+        Path | None, typer.Option("--html", metavar="OUT", help="Write a web page instead.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Step through a recorded game, after checking it against the rules.
 
     Example: salvo replay games.jsonl --game 3
     """
+    from salvo_gym.arena.page import Reel, render_page
     from salvo_gym.arena.records import read_record
     from salvo_gym.play.launch import check_outputs, show_replay
     from salvo_gym.play.replay import Replay, built_in_agents
 
-    check_distinct(gif, inputs=[file])
-    check_outputs(gif, overwrite=overwrite)
+    check_distinct(gif, html, inputs=[file])
+    check_outputs(gif, html, overwrite=overwrite)
     record = read_record(file, game)
-    show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)
+    if html:
+        title = f"{record.players[0]}, solo" if record.solo else " against ".join(record.players)
+        reel = Reel("game", title, file, [(game, 0)])
+        write_text(html, render_page("replay.html", [reel], title=title))
+        print(f"Wrote {html}")
+    if text or gif or not html:
+        show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)

@@ -11,18 +11,25 @@ from typing import Annotated
 import typer
 
 from salvo_gym.arena.tables import print_tables
-from salvo_gym.arena.tournament.schedule import default_cpu_limit, run_tournament
+from salvo_gym.arena.tournament.folder import PAGE
+from salvo_gym.arena.tournament.schedule import TIMEOUT, default_cpu_limit, run_tournament
 from salvo_gym.cli import options
 from salvo_gym.text import printable
 
+Names = Annotated[
+    list[str] | None,
+    typer.Option("--name", metavar="NAME", help="What to call them. Repeat it, in their order."),
+]
+
 
 def tournament(
-    agents: Annotated[list[str], typer.Argument(help="Two or more agents.")],
+    agents: Annotated[list[str], typer.Argument(help="Agents, and folders with a file for each.")],
+    names: Names = None,
     out: Annotated[
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="The folder for results and records. A tournament that is there is continued.",
+            help="The folder for the results and the page. Matches that are there are kept.",
             show_default="a new one in runs/",
         ),
     ] = None,
@@ -41,6 +48,10 @@ def tournament(
             show_default="1 under competition, otherwise 0",
         ),
     ] = None,
+    timeout: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="How long a submission may take to load, or to move."),
+    ] = TIMEOUT,
     as_json: options.Json = False,
     workers: options.Workers = 1,
     ray: options.Ray = None,
@@ -48,24 +59,31 @@ def tournament(
 ) -> None:
     """Rank agents by a round robin, and then by double elimination.
 
-    Example: salvo tournament hard posterior "cmd:python examples/bot.py" --rules competition
+    Example: salvo tournament submissions/ hard --rules classic --out runs/class
     """
+    if names and not len(set(names)) == len(names) == len(agents):
+        raise ValueError(f"Give each of the {len(agents)} agents a --name of its own, or none.")
     if cpu_limit is None and rules is not None:
         cpu_limit = default_cpu_limit(rules)  # The preset's, whatever `--option` changes in it.
     folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}")
-    with redirect_stdout(sys.stderr):
-        result = run_tournament(
-            agents,
-            folder,
-            rules=options.chosen_rules(rules, rule_options, agents),
-            games=games,
-            seed=seed,
-            cpu_limit=cpu_limit,
-            workers=workers,
-            ray=ray,
-            progress=True,
-            allow_pickle=allow_pickle,
-        )
+    try:
+        with redirect_stdout(sys.stderr):
+            result = run_tournament(
+                dict(zip(names, agents, strict=True)) if names else agents,
+                folder,
+                rules=options.chosen_rules(rules, rule_options, agents),
+                games=games,
+                seed=seed,
+                cpu_limit=cpu_limit,
+                timeout=timeout,
+                workers=workers,
+                ray=ray,
+                progress=True,
+                allow_pickle=allow_pickle,
+            )
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Finished matches are kept. Run it again with --out {folder}")
+        raise
     if as_json:
         print(json.dumps(result.to_json()))
         return
@@ -73,3 +91,4 @@ def tournament(
     print(f"Champion: {printable(result.champion)}")
     print(f"Seed: {result.settings.seed}")
     print(f"Results and game records: {folder}")
+    print(f"Page: {folder / PAGE}")

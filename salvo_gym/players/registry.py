@@ -6,11 +6,13 @@ Agents' modules are named by strings, so that torch loads only when it is needed
 import os
 import pkgutil
 import re
+import runpy
 import shlex
 import sys
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +22,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, call_hook
 from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
+from salvo_gym.tracebacks import locating_errors, reason_of
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
 
@@ -66,8 +69,8 @@ def make_agent(
     """An agent that can play `rules`, or a `ValueError` that says why not.
 
     Args:
-        agent: A name, a path to a checkpoint or a brain, `module:attribute`, `cmd:PROGRAM ARGS`,
-            or an agent, which passes through.
+        agent: A name, a path to a Python file, a checkpoint or a brain, `module:attribute`,
+            `cmd:PROGRAM ARGS`, or an agent, which passes through.
         rules: The rules that it will play.
         opponent: The name of its opponent, from which `"ppo"` chooses a network.
         allow_pickle: Whether to load a Stable-Baselines3 `.zip`, which runs code from the file.
@@ -78,7 +81,7 @@ def make_agent(
 def parse_agent(source: object) -> "AgentSpec":
     """The first kind that fits. Nothing is loaded, imported or started."""
     if isinstance(source, os.PathLike):
-        return StoredAgent(os.fsdecode(source))
+        return _parse_path(os.fsdecode(source))
     if not isinstance(source, str):
         name = source.level if type(source) is SalvoAI else type(source).__name__
         return AgentObject(name, source)
@@ -90,8 +93,14 @@ def parse_agent(source: object) -> "AgentSpec":
     if _IMPORT_PATH.fullmatch(source) and not _exists(source):
         return ImportedAgent.of(source)
     if _exists(source) or path.suffix or len(path.parts) > 1 or "*" in source:
-        return StoredAgent(source)
+        return _parse_path(source)
     raise unknown("agent", source, AGENT_NAMES)
+
+
+def _parse_path(name: str) -> "AgentSpec":
+    path = Path(name)
+    is_python = path.suffix.lower() == ".py" and _exists(path) and path.is_file()
+    return SourceFile(name, path.absolute()) if is_python else StoredAgent(name)
 
 
 def files_of(*sources: AgentSource | None) -> list[Path]:
@@ -127,12 +136,13 @@ class AgentSpec(ABC):
     def make(self, rules: Rules, opponent: str | None = None, allow_pickle: bool = False) -> Agent:
         """See `make_agent`."""
         found: Agent = self._load(rules, opponent, allow_pickle)
-        if isinstance(found, type) or not callable(getattr(found, "act", None)):
+        if isinstance(found, type) or not _acts(found):
             raise ValueError(
                 f"{self.name!r} is not an agent: it gives {found!r:.80}, "
                 "where an object with act(view) is needed."
             )
-        call_hook(found, "check_rules", rules)
+        with locating_errors():
+            call_hook(found, "check_rules", rules)
         return found
 
     def files(self) -> list[Path]:
@@ -149,6 +159,13 @@ class AgentSpec(ABC):
 
     @abstractmethod
     def _load(self, rules: Rules, opponent: str | None, allow_pickle: bool) -> Any: ...
+
+    @contextmanager
+    def _running_users_code(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"Can't load the agent {self.name!r}. {reason_of(error)}") from error
 
 
 @dataclass(frozen=True)
@@ -197,6 +214,13 @@ class StoredAgent(AgentSpec):
         return _exists(self.name)
 
     @property
+    def is_plain_folder(self) -> bool:
+        """Whether it is a folder that is no agent itself, though it may hold some."""
+        signs = (RUN_CONFIG, WEIGHTS, *SIGNS_OF_WEIGHTS)
+        is_folder = self.exists and self.path.is_dir()
+        return is_folder and not any(_exists(self.path / sign) for sign in signs)
+
+    @property
     def run(self) -> Path:
         """The run's folder, whether it is given by itself or by one of its checkpoints."""
         folder = self._checkpoint() or self.path
@@ -210,7 +234,7 @@ class StoredAgent(AgentSpec):
         return weights + [self.run / name for name in (RUN_CONFIG, RUN_LOG, _RUN_STATE)]
 
     def own_rules(self) -> Rules | None:
-        folder = self._checkpoint()
+        folder = None if self.is_plain_folder else self._checkpoint()
         return _rules_of_network(folder and pkgutil.resolve_name(_LOAD_CHECKPOINT)(folder))
 
     def _checkpoint(self) -> Path | None:
@@ -261,15 +285,32 @@ class ImportedAgent(AgentSpec):
         vars(sys.modules["__main__"]).update(self.from_script)
         if "" not in sys.path:  # A console script doesn't look in the working folder by itself.
             sys.path.append("")
-        try:
-            found = pkgutil.resolve_name(self.name)
-        except (ImportError, AttributeError, SyntaxError) as error:
-            raise ValueError(f"Can't import the agent {self.name!r}: {error}.") from error
-        is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
-        try:
-            return found() if is_factory else found
-        except TypeError as error:
-            raise ValueError(f"Can't make an agent by calling {self}(): {error}.") from error
+        with self._running_users_code():
+            return _instance(pkgutil.resolve_name(self.name))
+
+
+@dataclass(frozen=True)
+class SourceFile(AgentSpec):
+    """A Python file that defines one agent. It is run afresh, and shares no names with another."""
+
+    path: Path
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def _load(self, *_: object) -> Any:
+        module = f"<{self.path.stem}>"  # No import can mean this name.
+        with self._running_users_code(), _imports_from(self.path.parent), chdir(Path.cwd()):
+            defined = runpy.run_path(str(self.path), run_name=module)
+            found = _agents_in(defined, module)
+            if len(found) == 1:
+                return _instance(defined[found[0]])
+        if not found:
+            raise ValueError(f"{self} defines no agent: a class with a method act(self, view).")
+        raise ValueError(
+            f"{self} defines several agents: {', '.join(found)}. "
+            f"Choose one with a line such as: agent = {found[-1]}"
+        )
 
 
 @dataclass(frozen=True)
@@ -303,6 +344,42 @@ class BotCommand(AgentSpec):
                     "On a cluster, every node must have it at the same path."
                 )
         return pkgutil.resolve_name(_START_BOT)(self.command)
+
+
+def _acts(value: object) -> bool:
+    return callable(getattr(value, "act", None))
+
+
+def _instance(found: Any) -> Any:
+    is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
+    return found() if is_factory else found
+
+
+def _agents_in(defined: dict[str, Any], module: str) -> list[str]:
+    """The name `agent`; or the module's own classes, less their bases; or else its objects."""
+    if _acts(defined.get("agent")):
+        return ["agent"]
+    acting = {name: value for name, value in defined.items() if _acts(value)}
+    classes = {value: name for name, value in acting.items() if isinstance(value, type)}
+    own = [each for each in classes if each.__module__ == module]
+    bases = {base for each in own for base in each.__mro__[1:]}
+    objects = [name for name, value in acting.items() if not isinstance(value, type)]
+    return [classes[each] for each in own if each not in bases] or objects
+
+
+@contextmanager
+def _imports_from(folder: Path) -> Iterator[None]:
+    """Let a file import those beside it, and then forget them: another folder may have its own."""
+    earlier, search_path = set(sys.modules), sys.path.copy()
+    sys.path.append(str(folder))  # Last, so that a student's random.py hides nothing.
+    try:
+        yield
+    finally:
+        sys.path[:] = search_path
+        for name in set(sys.modules) - earlier:
+            origin = getattr(getattr(sys.modules[name], "__spec__", None), "origin", None)
+            if str(origin).startswith(str(folder / name.partition(".")[0])):
+                del sys.modules[name]
 
 
 def _suitable_ppo(rules: Rules, opponent: str | None) -> str:

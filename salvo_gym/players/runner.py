@@ -1,7 +1,7 @@
 """The one runner: it seats agents at `Games`, and sees to hooks, placing and forfeits."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -17,12 +17,11 @@ from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
 from salvo_gym.players.placing import own_fleets, places_fleets
 from salvo_gym.players.scripted.agent import is_compiled
 from salvo_gym.players.scripted.seats import CompiledSeats
-from salvo_gym.text import printable
+from salvo_gym.tracebacks import locating_errors, reason_of
 
 Result = TypeVar("Result")
 OnMoves: TypeAlias = Callable[[Games, NDArray[np.int64], Views, NDArray[np.int64]], object]
-
-_REASON_LIMIT = 300
+AroundCalls: TypeAlias = Callable[[int], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class Runner:
         fouls: The exceptions by which an agent forfeits a game. Any other is raised.
         on_moves: Called just before an agent's moves are made, with the games, the indices of
             those that it moves in, its views of them, and its actions. `views.player` is its seat.
+        around_calls: Gives, for a player, the context in which each call to its agent is made.
 
     Attributes:
         forfeits: By the game's index. The caller clears them when it goes on to other games.
@@ -61,6 +61,7 @@ class Runner:
         agents: tuple[Agent | None, Agent | None],
         fouls: tuple[type[BaseException], ...] = (),
         on_moves: OnMoves | None = None,
+        around_calls: AroundCalls = nullcontext,
     ) -> None:
         self.rules = rules
         self.forfeits: dict[int, Forfeit] = {}
@@ -69,6 +70,7 @@ class Runner:
         self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
         self._fouls = fouls
         self._on_moves = on_moves
+        self._around_calls = around_calls
         self._walkover: Forfeit | None = None
         self.is_compiled = not self._placers and all(map(is_compiled, self._seated.values()))
 
@@ -180,9 +182,9 @@ class Runner:
         self, player: int, function: Callable[..., Result], *arguments: Any
     ) -> tuple[Result | None, Forfeit | None]:
         """Call `function(agent, *arguments)`, and give its result or else the foul."""
-        try:
-            return function(self._seated[player], *arguments), None
-        except self._fouls as error:
-            # A bot's failures are `ChildProcessError`s that explain themselves.
-            kind = "" if isinstance(error, ChildProcessError) else f"{type(error).__name__}: "
-            return None, Forfeit(player, printable(f"{kind}{error}"[:_REASON_LIMIT]))
+        with locating_errors():
+            try:
+                with self._around_calls(player):
+                    return function(self._seated[player], *arguments), None
+            except self._fouls as error:
+                return None, Forfeit(player, reason_of(error))

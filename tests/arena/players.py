@@ -11,6 +11,12 @@ def named(agent_class):
     return f"{__name__}:{agent_class.__name__}"
 
 
+def submission(line="pass"):
+    """A student's file, which runs `line` as its third, and then plays as `Sweeper` does."""
+    body = [line, "return int(view.action_mask.argmax())"]
+    return "\n        ".join(["class Agent:\n    def act(self, view):", *body]) + "\n"
+
+
 class Sweeper:
     """Fires at the first legal cell."""
 

@@ -147,11 +147,32 @@ def test_a_hung_bot_is_waited_for_only_three_times(tmp_path, command):
     assert all("hung in 3 games in a row" in reason for reason in reasons[3:])
 
 
-def test_a_dead_bots_error_is_not_buried_by_its_stack_trace(puppet, caplog):
+def test_a_dead_bots_error_is_not_buried_by_its_stack_trace(puppet, capsys):
     trace = "Exception: no book\n" + "\tat Bot.open(Bot.java:7)\n" * 20 + "Exiting"
     for record in puppet.play("game", f"sys.exit({trace!r})"):
         assert "Exception: no book" in record.forfeit.reason
-    assert caplog.text.count("\n   at Bot.open") == 20
+    assert capsys.readouterr().err.count("\n at Bot.open") == 2 * 20
+
+
+def test_a_working_bots_log_is_shown_or_kept_as_feedback(puppet, tmp_path, capsys):
+    code = r"sys.stderr.buffer.write(b'\xce\xbb\x1b[2J\n'); sys.stderr.flush(); print({})"
+    puppet.play("game", code, games=1)
+    assert capsys.readouterr().err == "\N{GREEK SMALL LETTER LAMDA}?[2J\n"
+    bot = "cmd:" + shlex.join(["sh", "-c", f"{EXAMPLE}; echo goodbye >&2"])
+    tournament = run_tournament({"bot": bot, "easy": "easy"}, tmp_path / "t", rules="mini", games=1)
+    assert {each.agent for each in tournament.feedback if "goodbye" in each.log} == {"bot"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux keeps orphans in their tree.")
+@pytest.mark.parametrize("launcher", ["", "setsid "])
+def test_work_in_the_background_is_charged_even_once_it_has_ended(puppet, tmp_path, launcher):
+    os.mkfifo(done := tmp_path / "done")
+    burn = shlex.join([*PYTHON, "-c", "import time\nwhile time.process_time() < 0.06: pass"])
+    command = f"{launcher}{burn} > {done} &"
+    code = f"for _ in range(6): os.system({command!r}); open({str(done)!r}).read()\nprint({{}})"
+    bot = f"cmd:{puppet.command('game', code)}"
+    [(_, forfeit)] = evaluate(bot, rules="mini", games=1, cpu_limit=0.25).tally.forfeit_examples
+    assert "more than 0.25 CPU seconds" in forfeit.reason
 
 
 def test_what_a_bot_started_is_stopped_with_it(puppet, tmp_path):

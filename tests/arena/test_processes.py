@@ -1,5 +1,6 @@
 """The CPU limit, and that no process is left behind."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -50,10 +51,13 @@ def reasons(tmp_path, *agents, games):
     return [record.forfeit and record.forfeit.reason for record in read_records(path)]
 
 
-def test_a_foul_or_an_endless_loop_loses_only_that_game(tmp_path):
-    agent = Scripted(tmp_path, lambda: 1 / 0, int, spin, int)
-    expected = ["ZeroDivisionError: division by zero", None, OUT_OF_TIME, None]
-    assert reasons(tmp_path, agent, games=4) == expected
+def test_a_foul_or_an_endless_loop_loses_only_that_game(tmp_path, capsys):
+    agent = Scripted(tmp_path, lambda: 1 / 0, lambda: print("thinking"), spin, int)
+    foul, *others = reasons(tmp_path, agent, games=4)
+    assert others == [None, OUT_OF_TIME, None]
+    assert re.fullmatch(r"ZeroDivisionError: .*test_processes\.py, line \d+\)", foul)
+    log = capsys.readouterr().err
+    assert log.index("in act\n") < log.index("thinking")
 
 
 @pytest.mark.slow

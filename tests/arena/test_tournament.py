@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -80,7 +81,7 @@ def test_a_folder_takes_one_tournament_at_a_time(tmp_path):
                 play(["easy", "hard"], tmp_path)
             refusals.append(refusal)
 
-    assert len(play([Intruder(), "hard"], tmp_path).matches) == len(refusals)
+    assert len(play([Intruder(), "hard"], tmp_path).matches) + 1 == len(refusals)  # And solo.
 
 
 def test_only_competition_has_a_cpu_limit_by_default(tmp_path):
@@ -143,6 +144,35 @@ def test_the_sample_state_is_continued(tmp_path):
     assert min(path.name for path in (tmp_path / "games").iterdir()) == "0004.jsonl"
 
 
+def test_a_half_finished_folder_of_format_1_ends_as_that_release_ended_it(tmp_path):
+    shutil.copytree(SAMPLES / "tournament-1", tmp_path, dirs_exist_ok=True)
+    agents = ["easy", named(players.Stubborn), "random"]
+    tournament = play(agents, tmp_path, games=1, seed=None)
+    ended = json.loads((SAMPLES / "tournament-1-results.json").read_text())
+    assert {key: tournament.to_json()[key] for key in ended if key != "version"} == {
+        key: value for key, value in ended.items() if key != "version"
+    }
+    anew = play(agents, tmp_path / "anew", games=1, seed=ended["seed"])
+    assert tournament.feedback == anew.feedback
+    assert tournament.feedback[-1].illegal_moves > 0
+
+
+def test_a_tournament_goes_on_with_the_shipped_weights_that_it_began_with(tmp_path, monkeypatch):
+    def load(name):
+        agent = players.Sweeper() if name.endswith("-v1") else players.Stubborn()
+        agent.weights_checksum = name
+        return agent
+
+    monkeypatch.setattr("salvo_gym.agents.neural.checkpoint.load_shipped", load)
+    began = play({"ppo-league": "ppo-league-v1", "easy": "easy"}, tmp_path)
+    assert play(["ppo-league", "easy"], tmp_path) == began
+    joined = play(["ppo-league", "easy", "random"], tmp_path)
+    assert joined.settings.weights == {"ppo-league": "ppo-league-v1"}
+    assert not any(each.illegal_moves for each in joined.feedback)
+    with pytest.raises(ValueError, match="holds a tournament with agents"):
+        play(["hard", "easy"], tmp_path)
+
+
 def test_a_tournament_from_before_weights_were_stored_keeps_its_weights(tmp_path):
     settings = STATE["settings"] | {"agents": ["ppo-easy", "easy"], "rules": Rules().to_json()}
     (tmp_path / "tournament.json").write_text(
@@ -181,6 +211,7 @@ def test_a_damaged_state_is_refused_clearly_or_still_adds_up(tmp_path_factory, d
         (["hard", "esay"], {}, "Did you mean 'easy'"),
         (["hard", "easy"], {"games": 0}, "games must be"),
         (["hard", "easy"], {"cpu_limit": float("nan")}, "CPU limit"),
+        (["hard", "easy"], {"timeout": 0}, "timeout must be"),
         (["hard", "easy"], {"workers": 0}, "workers must be"),
     ],
 )

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from salvo_gym import Agent, Fire, Game, Rules, SalvoAI, make_agent
+from salvo_gym.arena.workers.packing import pack
 from salvo_gym.players.agent import choose_actions
 from salvo_gym.players.registry import AGENT_NAMES, files_of, parse_agent
 
@@ -84,6 +85,60 @@ def test_a_class_a_function_or_an_object_is_imported(attribute):
 def test_what_is_not_an_agent_is_refused(given, message):
     with pytest.raises(ValueError, match=message):
         make_agent(given)
+
+
+CORNER = "class Corner:\n    def act(self, view):\n        return 99\n"
+CENTRE = "class Centre(Corner):\n    def act(self, view):\n        return 44\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("from salvo_gym import SalvoAI\n" + CORNER + "Alias = Corner\ntrial = Corner()", 99),
+        (CORNER + CENTRE, 44),
+        (CORNER + CENTRE + "agent = Corner()", 99),
+        ("\ufeff" + CORNER.replace("\n", "\r\n") + "if __name__ == '__main__': exit()", 99),
+    ],
+)
+def test_a_file_gives_its_one_agent(tmp_path, text, action):
+    (path := tmp_path / "Alice Smith.v2.PY").write_bytes(text.encode())
+    assert make_agent(str(path)).act(None) == action
+    assert files_of(path) == [path]
+
+
+def test_files_share_no_names_and_their_agents_can_be_sent_to_workers(tmp_path):
+    agents = []
+    for number in (1, 2):
+        (folder := tmp_path / str(number)).mkdir()
+        (folder / "helpers.py").write_text(f"CELL = {number}")
+        (folder / "random.py").write_text("import helpers\n" + CORNER.replace("99", "helpers.CELL"))
+        agents.append(make_agent(folder / "random.py"))
+    assert [pickle.loads(pack(agent)).act(None) for agent in agents] == [1, 2]
+
+
+@pytest.mark.usefixtures("own_module")
+@pytest.mark.parametrize("name", ["my_agents.py", "my_agents:Corner"])
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("raise SystemExit(0)", "SystemExit: 0"),
+        ("import json; json.loads('')", "JSONDecodeError"),
+        ("import nowhere", "No module named"),
+        ("def (", "SyntaxError"),
+        ("    def __init__(self): raise SystemExit", "SystemExit"),
+        ("    def check_rules(self, rules): raise SystemExit", "sys.exit"),
+    ],
+)
+def test_a_failure_to_load_gives_its_file_and_line(name, ending, message):
+    Path("my_agents.py").write_text(CORNER + ending)
+    with pytest.raises(ValueError, match=rf"{message}.* \(my_agents\.py, line 4\)"):
+        make_agent(name)
+
+
+def test_a_file_with_two_agents_is_asked_to_choose(tmp_path):
+    (path := tmp_path / "two.py").write_text(CORNER + CENTRE.replace("(Corner)", ""))
+    with pytest.raises(ValueError, match=r"several agents: Corner, Centre\. .* agent = Centre"):
+        make_agent(path)
 
 
 def test_an_agent_can_refuse_the_rules():

@@ -1,9 +1,12 @@
 """The runner's part in a match: hooks, fleets and forfeits."""
 
+import re
+import sys
+
 import pytest
 
 from salvo_gym import Game, Games, Rules, make_agent
-from salvo_gym.players.runner import Forfeit, Opening, Runner
+from salvo_gym.players.runner import Opening, Runner
 from tests.variants import InPython
 
 MINI = Rules.of("mini")
@@ -58,7 +61,9 @@ def test_the_hooks_come_in_order():
 def test_a_foul_anywhere_forfeits_the_game_and_leaves_whole_fleets(call, placement):
     games = Games(Rules.of(MINI, placement=placement))
     runner = play(agent := Diarist(call), games, fouls=(KeyError,))
-    assert runner.forfeits == {0: Forfeit(1, f"KeyError: {call!r}")}
+    [forfeit] = runner.forfeits.values()
+    assert forfeit.player == 1
+    assert re.fullmatch(rf"KeyError: {call!r} \(.*test_runner\.py, line \d+\)", forfeit.reason)
     assert (games.winners.tolist(), agent.calls[-1]) == ([0], "end_match")
     assert list(map(len, Game.of(games, 0).opening_fleets)) == [3, 3]
 
@@ -67,6 +72,13 @@ def test_any_other_failure_is_raised_and_still_ends_the_match():
     with pytest.raises(KeyError):
         play(agent := Diarist("act"), Games(MINI), fouls=(ChildProcessError,))
     assert agent.calls[-1] == "end_match"
+
+
+@pytest.mark.parametrize("call", ["start_match", "place_fleet", "act", "end_game", "end_match"])
+def test_an_exit_is_an_error_and_not_the_end_of_the_program(call):
+    setattr(agent := Diarist(), call, lambda *_: sys.exit(0))
+    with pytest.raises(ValueError, match=r"sys\.exit\(0\) \(.*test_runner\.py, line"):
+        play(agent, Games(MINI))
 
 
 def test_a_foul_in_a_batch_costs_only_the_game_at_fault():

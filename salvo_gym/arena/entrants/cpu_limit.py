@@ -3,15 +3,17 @@
 There its threads and children are charged to it and to nobody else, and it can always be stopped.
 """
 
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property, partial
 from numbers import Real
-from typing import TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 
 from salvo_gym.agents.external.agent import MAX_HANGS
+from salvo_gym.arena.entrants.logs import logging_to
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.arena.workers.process import RemoteFunction
 from salvo_gym.engine.fleets import Fleet
@@ -23,8 +25,10 @@ from salvo_gym.players.placing import choose_fleets
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
 from salvo_gym.processes import POLL_SECONDS
+from salvo_gym.tracebacks import reason_of, traceback_of
 
 Result = TypeVar("Result")
+_Reply: TypeAlias = tuple[object, bytearray]  # A result or a failure, and what was printed.
 
 MAX_CPU_LIMIT = 86_400
 SET_UP_SECONDS = 60.0  # Of CPU, to load the agent and warm it up, and again for `start_match`.
@@ -44,7 +48,7 @@ class TimedAgent:
         self.agent = agent
         self._packed_seat = pack(_Seat(load))
         self._cpu_limit = cpu_limit
-        self._remote: RemoteFunction[Callable[[_Seat], object], object] | None = None
+        self._remote: RemoteFunction[Callable[[_Seat], object], _Reply] | None = None
         self._waiter = ThreadPoolExecutor(1)
         self._can_warm_up = True
         self._hangs = 0
@@ -94,7 +98,8 @@ class TimedAgent:
 
     def _set_up(self, request: Callable[["_Seat"], None]) -> None:
         """Make a call that is off the game's clock."""
-        remote = self._remote = self._remote or RemoteFunction(self._packed_seat)
+        remote = self._remote or RemoteFunction(self._packed_seat, adopts_orphans=True)
+        self._remote = remote
         remote.process.start_clock(SET_UP_SECONDS)
         self._call(request, SET_UP_SECONDS)
         remote.process.start_clock(self._cpu_limit)
@@ -111,10 +116,11 @@ class TimedAgent:
                     self._hangs += 1
                     raise ChildProcessError(f"It didn't reply within {patience:g} seconds.")
             self._remote.process.check_clock()
-            result = reply.result()
+            result, log = reply.result()
         except BaseException:
             self._stop()
             raise
+        sys.stderr.write(log.decode(errors="replace"))
         if isinstance(result, ChildProcessError):  # Its process is sound, and plays on.
             raise result
         return cast(Result, result)
@@ -143,12 +149,19 @@ class _Seat:
 
     def __init__(self, load: Callable[[], Agent]) -> None:
         self._load = load
+        self._has_failed = False
 
-    def __call__(self, request: Callable[["_Seat"], object]) -> object:
-        try:
-            return request(self)
-        except (Exception, SystemExit) as error:
-            return ChildProcessError(f"{type(error).__name__}: {error}")
+    def __call__(self, request: Callable[["_Seat"], object]) -> _Reply:
+        with logging_to(log := bytearray()):
+            try:
+                return request(self), log
+            except (Exception, SystemExit) as error:
+                failure = ChildProcessError(reason_of(error))
+                failure.add_note(story := traceback_of(error))
+                if not self._has_failed:  # A forfeit's reason is too short for it.
+                    print(story)
+                self._has_failed = True
+                return failure, log
 
     @cached_property
     def _agent(self) -> Agent:

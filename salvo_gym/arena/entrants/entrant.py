@@ -1,9 +1,11 @@
 """An agent as the arena holds it: named, cheap to send to a worker, and loaded once there."""
 
+import hashlib
 import os
 import pickle
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -14,7 +16,13 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
 from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.placing import places_fleets
-from salvo_gym.players.registry import AgentObject, AgentSource, parse_agent
+from salvo_gym.players.registry import (
+    AgentObject,
+    AgentSource,
+    SourceFile,
+    StoredAgent,
+    parse_agent,
+)
 from salvo_gym.players.scripted.agent import is_compiled
 
 Source = TypeVar("Source")
@@ -32,6 +40,8 @@ class Entrant:
         cpu_limit: Its CPU seconds for a game, or 0 for no limit.
         is_reused: Whether it plays several matches. An object that learns then plays each as a
             fresh copy, so that no result depends on which worker had which match.
+        is_submission: Whether a tournament has to go on without it, should it fail. It is loaded
+            afresh for each match.
     """
 
     def __init__(
@@ -42,12 +52,14 @@ class Entrant:
         name: str | None = None,
         cpu_limit: float | None = None,
         is_reused: bool = False,
+        is_submission: bool = False,
     ) -> None:
         self.spec = parse_agent(source)
         self.name = self.spec.name if name is None else name
+        self.is_submission = is_submission
         self._allow_pickle = allow_pickle
-        self._cpu_limit = check_cpu_limit(cpu_limit)
-        self._is_reused = is_reused or bool(self._cpu_limit)  # A warm-up game is a match too.
+        self.cpu_limit = check_cpu_limit(cpu_limit)
+        self._is_reused = is_reused or bool(self.cpu_limit)  # A warm-up game is a match too.
         # The cache's key. A name won't do: the file behind it may change between two evaluations.
         self._token = uuid.uuid4()
 
@@ -57,18 +69,27 @@ class Entrant:
     def __hash__(self) -> int:
         return hash(self._token)
 
+    def version(self) -> str:
+        """A checksum of what it is given as, and of its files. Where a file lies doesn't count."""
+        is_path = isinstance(self.spec, StoredAgent | SourceFile)
+        checksum = hashlib.sha256(b"" if is_path else ascii(self.spec.name.lower()).encode())
+        for path in self.spec.files():
+            with suppress(OSError), path.open("rb") as file:  # Loading it will say what is wrong.
+                checksum.update(hashlib.file_digest(file, "sha256").digest())
+        return checksum.hexdigest()[:12]
+
     def load(self, rules: Rules, opponent: str | None = None) -> Agent:
         """The agent, ready for a match, and under its CPU limit."""
         agent = self._load_untimed(rules, opponent)
         # The compiled players take microseconds over a game.
-        if self._cpu_limit is None or is_compiled(agent):
+        if self.cpu_limit is None or is_compiled(agent):
             return agent
         if isinstance(agent, ExternalBot):
-            agent.cpu_limit = self._cpu_limit
+            agent.cpu_limit = self.cpu_limit
             return agent
         if isinstance(agent, OpponentMix) and places_fleets(agent, rules):
             raise ValueError("Under a CPU limit, the members of a mix can't place their fleets.")
-        return TimedAgent(agent, partial(self._load_untimed, rules, opponent), self._cpu_limit)
+        return TimedAgent(agent, partial(self._load_untimed, rules, opponent), self.cpu_limit)
 
     def _load_untimed(self, rules: Rules, opponent: str | None) -> Agent:
         """One that learns is made anew for each match."""
@@ -77,6 +98,8 @@ class Entrant:
             spec: AgentObject = pickle.loads(pack(self.spec)) if is_copied else self.spec
             return spec.make(rules)
         opponent = opponent if self.spec.depends_on_opponent else None
+        if self.is_submission:
+            return self._make(rules, opponent)
         shared = _make_once(self, rules, opponent)
         return self._make(rules, opponent) if learns(shared) else shared
 

@@ -1,6 +1,7 @@
 """Who plays whom and on which boards, and playing those games in this process."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import get_args
@@ -17,7 +18,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed, game_seeds, placing_seed
 from salvo_gym.players.agent import Agent, BatchAgent, learns
 from salvo_gym.players.registry import AgentSource, default_rules
-from salvo_gym.players.runner import Forfeit, OnMoves, Opening, Runner
+from salvo_gym.players.runner import AroundCalls, Forfeit, OnMoves, Opening, Runner
 
 MAX_GAMES = 10**9
 ANY_FAILURE = (Exception, SystemExit)
@@ -57,12 +58,13 @@ class Pairing:
     def names(self) -> tuple[str, ...]:
         return tuple(entrant.name for entrant in self.entrants)
 
-    def load_agents(self) -> list[Agent]:
-        opponents = [None] if self.solo else [each.spec.name for each in self.entrants[::-1]]
-        return [
-            entrant.load(self.rules, opponent)
-            for entrant, opponent in zip(self.entrants, opponents, strict=True)
-        ]
+    def load_agents(self, around_calls: AroundCalls = nullcontext) -> list[Agent]:
+        agents = []
+        for player, entrant in enumerate(self.entrants):
+            opponent = None if self.solo else self.entrants[1 - player].spec.name
+            with around_calls(player):
+                agents.append(entrant.load(self.rules, opponent))
+        return agents
 
     def enemy_fleet(self, number: int, seed: int) -> Fleet | None:
         """The fleet that player 1 has to take in game `number`, if there is one."""
@@ -127,12 +129,15 @@ def chunks(numbers: range, size: int = CHUNK) -> Iterator[range]:
 
 
 def play_games(
-    pairing: Pairing, numbers: range, on_moves: OnMoves | None = None
+    pairing: Pairing,
+    numbers: range,
+    on_moves: OnMoves | None = None,
+    around_calls: AroundCalls = nullcontext,
 ) -> Generator[Chunk, None, None]:
     """Play those games of a series as one match."""
-    agents = pairing.load_agents()
+    agents = pairing.load_agents(around_calls)
     seats = agents[0], None if pairing.solo else agents[1]
-    with Runner(pairing.rules, seats, pairing.fouls, on_moves) as runner:
+    with Runner(pairing.rules, seats, pairing.fouls, on_moves, around_calls) as runner:
         for chunk in chunks(numbers, CHUNK if _can_batch(pairing, agents) else 1):
             yield _play_chunk(runner, pairing, chunk)
 

@@ -3,26 +3,33 @@
 import json
 import operator
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from salvo_gym.arena.tournament.match import Fixture, Match
+from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.records import read_records
+from salvo_gym.arena.tournament.feedback import Observer
+from salvo_gym.arena.tournament.match import Fixture, Match, Report, Sheet
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.files import MEGABYTE, check_format, check_writable, read_json, replacing, write_json
+from salvo_gym.files import MEGABYTE, check_format, check_writable, read_json, replacing, write_text
 from salvo_gym.schema import validated
 
-FORMAT = 1
+FORMAT = 2
 SIZE_LIMIT = 16 * MEGABYTE
 STATE, RESULTS, GAMES = "tournament.json", "results.json", "games"
+FEEDBACK, PAGE, CSV, MARKDOWN = "feedback", "index.html", "standings.csv", "standings.md"
+_NEW_IN_FORMAT_2 = (FEEDBACK, PAGE, CSV, MARKDOWN)
 
 
 class Settings(BaseModel):
-    """What a tournament has to agree in to be continued.
+    """A tournament is continued only with the same settings, though its agents may change.
 
     Attributes:
         weights: The checksums of the networks among the agents. Version 0.1 didn't store them.
@@ -42,6 +49,12 @@ class _State(BaseModel):
     matches: list[Match]
 
 
+class _StoredSheet(BaseModel):
+    format: int = FORMAT
+    versions: list[str]
+    sheet: Sheet
+
+
 @contextmanager
 def open_folder(folder: Path, seed: int | None, **settings: Any) -> Iterator["TournamentFolder"]:
     """While it is open, no other process can play in the folder."""
@@ -56,7 +69,11 @@ def open_folder(folder: Path, seed: int | None, **settings: Any) -> Iterator["To
 
 
 class TournamentFolder:
-    """Continues the tournament in `folder`, or starts one. A seed of `None` is drawn, or kept."""
+    """Continues the tournament in `folder`, or starts one. A seed of `None` is drawn, or kept.
+
+    Attributes:
+        matches: By number, all that it holds: also those of entrants and brackets that have gone.
+    """
 
     def __init__(self, folder: Path, seed: int | None, **settings: Any) -> None:
         self._folder = folder
@@ -64,41 +81,104 @@ class TournamentFolder:
         stored = self._read() if self._path.exists() else None
         if seed is None:
             seed = stored.settings.seed if stored else secrets.randbits(64)
-        if stored and stored.settings.weights is None:
-            settings["weights"] = None
-        self.settings = Settings(seed=seed, **settings)
-        self._matches = {match.number: match for match in stored.matches} if stored else {}
+        agents, weights = (stored.settings.agents, stored.settings.weights) if stored else ([], {})
+        self.settings = Settings(agents=agents, seed=seed, weights=weights, **settings)
+        self.matches = {match.number: match for match in stored.matches} if stored else {}
+        self._booked = {
+            (match.round, frozenset(match.players)): (match.number, match.players)
+            for match in self.matches.values()
+        }
+        self._free_numbers = (number for number in count(1) if number not in self.matches)
+        self._entrants: Mapping[str, Entrant] = {}
+        self._enrolled: dict[Entrant, str] = {}  # Each one's version, as it was at the start.
         if stored:
             self._check_same(stored.settings)
-        else:
-            self._check_empty()
-            self._save()
+        if not stored or stored.format == 1:
+            self._check_absent(*_NEW_IN_FORMAT_2, *(() if stored else (RESULTS, GAMES)))
 
     def status(self) -> str:
-        if self._matches:
-            return f"Continuing {self._folder}, which has {len(self._matches)} finished matches."
-        return f"If this is interrupted, run it again with --out {self._folder}"
+        if self.matches:
+            return f"Continuing {self._folder}, which has {len(self.matches)} finished matches."
+        return f"To go on after an interruption or a change, add --out {self._folder}"
 
-    def find(self, fixture: Fixture) -> Match | None:
-        """The result of a fixture, if it has been played."""
-        match = self._matches.get(fixture.number)
-        if match and (match.round, *match.players) != (fixture.round, *fixture.pairing.names):
-            raise ValueError(f"{self._path} is damaged: match {match.number} is out of place.")
-        return match
-
-    def add(self, match: Match, records: bytes) -> None:
-        # The games go first: a match that the state lists always has them.
-        with replacing(self._folder / GAMES / f"{match.number:04}.jsonl") as file:
-            file.write(records)
-        self._matches[match.number] = match
+    def enrol(
+        self, entrants: Mapping[str, Entrant], weights: dict[str, str], *, may_drop: bool
+    ) -> None:
+        """Entrants may join. A network's weights must stay, and so must all unless `may_drop`."""
+        earlier = self.settings
+        if not may_drop and not set(earlier.agents) <= set(entrants):
+            raise self._other(f"agents {earlier.agents!r}")
+        if any(weights.get(name, old) != old for name, old in (earlier.weights or {}).items()):
+            raise self._other(f"weights {earlier.weights!r}")
+        changes = {
+            "agents": list(entrants),
+            "weights": None if earlier.weights is None else weights,
+        }
+        self.settings, self._entrants = earlier.model_copy(update=changes), entrants
+        self._enrolled = {
+            each: weights.get(name) or each.version() for name, each in entrants.items()
+        }
         self._save()
 
-    def write_results(self, document: Any) -> None:
-        write_json(self._folder / RESULTS, document)
+    def book(self, round: str, pair: Sequence[str]) -> tuple[int, tuple[Entrant, ...]]:
+        """The number and the seating of a match: those that it had before, or else the next."""
+        slot = round, frozenset(pair)
+        number, players = self._booked.get(slot) or (next(self._free_numbers), pair)
+        return number, tuple(self._entrants[name] for name in players)
+
+    def has(self, fixture: Fixture) -> bool:
+        """Whether it has been played, and by its players as they are now."""
+        if fixture.number and fixture.number not in self.matches:
+            return False
+        if self._sheet_path(fixture).exists():
+            return self._read_sheet(fixture).versions == self._versions(fixture)
+        if fixture.number:  # Format 1 kept no sheets, so its entrants are taken to be the same.
+            records = read_records(path) if (path := self.records(fixture)).exists() else ()
+            self._write_sheet(fixture, Sheet.of(records, Observer(2, nullcontext)))
+        return bool(fixture.number)
+
+    def add(self, fixture: Fixture, report: Report) -> None:
+        # In this order, a kill never leaves a match listed with another's games or sheet.
+        if self.matches.pop(fixture.number, None):
+            self._save()
+        with replacing(self.records(fixture)) as file:
+            file.write(report.records)
+        self._write_sheet(fixture, report.sheet)
+        if report.match:
+            self.matches[report.match.number] = report.match
+            self._save()
+
+    def sheet(self, fixture: Fixture) -> Sheet:
+        return self._read_sheet(fixture).sheet
+
+    def records(self, fixture: Fixture) -> Path:
+        name = self._sheet_path(fixture).with_suffix(".jsonl").name
+        return self._folder / (GAMES if fixture.number else FEEDBACK) / name
+
+    def _sheet_path(self, fixture: Fixture) -> Path:
+        if fixture.number:
+            return self._folder / FEEDBACK / f"{fixture.number:04}.json"
+        name = zlib.crc32(ascii(fixture.pairing.names).encode())
+        return self._folder / FEEDBACK / f"solo-{self._versions(fixture)[0]}-{name:08x}.json"
+
+    def _versions(self, fixture: Fixture) -> list[str]:
+        return [self._enrolled.get(each) or each.version() for each in fixture.pairing.entrants]
+
+    def _write_sheet(self, fixture: Fixture, sheet: Sheet) -> None:
+        stored = _StoredSheet(versions=self._versions(fixture), sheet=sheet)
+        write_text(self._sheet_path(fixture), stored.model_dump_json())
+
+    def _read_sheet(self, fixture: Fixture) -> _StoredSheet:
+        document = read_json(path := self._sheet_path(fixture), "the feedback", SIZE_LIMIT)
+        check_format(document, FORMAT, str(path))
+        stored = validated(_StoredSheet, document, str(path))
+        if len(stored.sheet.notes) != len(fixture.pairing.entrants):
+            raise ValueError(f"{path} is damaged: it needs notes on each player.")
+        return stored
 
     def _save(self) -> None:
-        matches = [self._matches[number] for number in sorted(self._matches)]
-        write_json(self._path, _State(settings=self.settings, matches=matches).model_dump())
+        matches = [self.matches[number] for number in sorted(self.matches)]
+        write_text(self._path, _State(settings=self.settings, matches=matches).model_dump_json())
 
     def _read(self) -> _State:
         document = read_json(self._path, "the tournament", SIZE_LIMIT)
@@ -116,17 +196,21 @@ class TournamentFolder:
             # By their text, since Python holds a sonar of 1 equal to True.
             if _text(value) != _text(getattr(stored, name)):
                 other = "another seed" if name == "seed" else f"{name} {getattr(stored, name)!r}"
-                raise ValueError(
-                    f"{self._folder} holds a tournament with {other:.300}. "
-                    "Give the same settings to continue it, or choose another folder."
-                )
+                raise self._other(other)
 
-    def _check_empty(self) -> None:
-        if (self._folder / RESULTS).exists() or (self._folder / GAMES).exists():
-            raise ValueError(
-                f"{self._folder} has {RESULTS} or {GAMES}, but no {STATE} to continue from. "
-                "Choose another folder."
-            )
+    def _other(self, difference: str) -> ValueError:
+        return ValueError(
+            f"{self._folder} holds a tournament with {difference:.300}. "
+            "Give the same settings to continue it, or choose another folder."
+        )
+
+    def _check_absent(self, *names: str) -> None:
+        for path in (self._folder / name for name in names):
+            if path.exists():
+                raise ValueError(
+                    f"{path} exists, and no {STATE} accounts for it. "
+                    "Move it, or choose another folder."
+                )
 
 
 def _check_matches(state: _State) -> None:

@@ -2,18 +2,28 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from itertools import combinations
+from numbers import Real
 from pathlib import Path
+from typing import TypeAlias
 
-from salvo_gym.arena.entrants.cpu_limit import check_cpu_limit
-from salvo_gym.arena.entrants.entrant import Entrant, named, weights_of
+from salvo_gym.arena.entrants.cpu_limit import MAX_CPU_LIMIT, check_cpu_limit
+from salvo_gym.arena.entrants.entrant import MAX_AGENTS, Entrant, weights_of
+from salvo_gym.arena.entrants.submissions import is_agent_file, with_submissions
+from salvo_gym.arena.page import Reel
 from salvo_gym.arena.playing.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
+from salvo_gym.arena.statistics.results import YARDSTICK
 from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
-from salvo_gym.arena.tournament.folder import open_folder
-from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_match
+from salvo_gym.arena.tournament.feedback import Feedback, Notes, Rejection, Solo
+from salvo_gym.arena.tournament.folder import TournamentFolder, open_folder
+from salvo_gym.arena.tournament.handout import write_handout
+from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, Report
+from salvo_gym.arena.tournament.referee import Referee
 from salvo_gym.arena.tournament.standings import Tournament, rank
 from salvo_gym.arena.workers.pool import worker_pool
 from salvo_gym.engine.errors import whole_number
@@ -21,8 +31,13 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
 from salvo_gym.players.registry import RELEASED_PPO_NAMES, AgentSource, default_rules
 
+Run: TypeAlias = Callable[[Iterable[Fixture]], Iterator[Report]]
+
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
 COMPETITION_CPU_LIMIT = 1.0
+TIMEOUT = 20.0
+TRIAL_GAMES = 5
+SOLO_GAMES = 101  # At most.
 
 
 def run_tournament(
@@ -33,86 +48,68 @@ def run_tournament(
     games: int = 101,
     seed: int | None = None,
     cpu_limit: float | None = None,
+    timeout: float = TIMEOUT,
     workers: int = 1,
     ray: str | None = None,
     progress: bool = False,
     allow_pickle: bool = False,
 ) -> Tournament:
-    """Play a tournament, or what is left of the one in `folder`.
+    """Play a tournament, or those of its matches that `folder` doesn't hold yet.
 
     Args:
-        agents: 2 to 64 of anything that `make_agent` takes, in a list or in a dict by name.
-        folder: Where the state, the results and every game's record go.
+        agents: Anything that `make_agent` takes, and folders of submissions, in a list or in a
+            dict by name. 2 to 64 can play.
+        folder: Where the state, the results, the page and every game's record go.
         rules: A preset or `Rules`; by default the checkpoints' own, or else `"salvo"`.
         games: How many each match has.
         seed: By default a secret one is drawn.
         cpu_limit: Each player's CPU seconds for a game, or 0 for no limit. By default it is 1
             under `competition`, and otherwise there is none.
+        timeout: The seconds that a submission may take to load, or over one move.
         workers: How many local processes play.
         ray: The address of a Ray cluster to play on instead.
         progress: Whether to name the folder, and draw a bar, on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    sources = named(agents, fewest=2)
-    names = list(sources)
-    rules = default_rules(sources.values()) if rules is None else Rules.of(rules)
+    sources, submissions = with_submissions(agents)
+    others = [source for name, source in sources.items() if name not in submissions]
+    rules = default_rules(others) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
     cpu_limit = check_cpu_limit(default_cpu_limit(rules) if cpu_limit is None else cpu_limit)
-    enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit, is_reused=True)
-    entrants = {name: enter(source, name=name) for name, source in sources.items()}
-    weights = _weights(entrants.values(), rules)
-    round_robin = list(combinations(names, 2))
-    qualifiers = bracket_size(len(names))
-    matches: list[Match] = []
+    if not isinstance(timeout, Real) or not 0 < timeout <= MAX_CPU_LIMIT:
+        raise ValueError(f"The timeout must be over 0, up to {MAX_CPU_LIMIT}, not {timeout!r}.")
 
+    def enter(name: str, source: AgentSource, cpu_limit: float | None = cpu_limit) -> Entrant:
+        options = {"is_reused": True, "is_submission": name in submissions}
+        return Entrant(source, allow_pickle, name=name, cpu_limit=cpu_limit, **options)
+
+    entrants = {name: enter(name, source) for name, source in sources.items()}
+    rejected = [
+        Rejection(name, each.spec.name, "It is no Python file, brain, model or checkpoint.")
+        for name, each in entrants.items()
+        if each.is_submission and not is_agent_file(Path(each.spec.name))
+    ]
+    entrants = _without(entrants, rejected)
+    weights = _weights(entrants.values(), rules)
+    settings = {"rules": rules.to_json(), "games": games, "cpu_limit": cpu_limit}
     with (
-        worker_pool(play_match, workers=workers, ray=ray, in_order=False) as run,
-        progress_bar(
-            "Matches", len(round_robin) + 2 * qualifiers - 2, is_shown=progress
-        ) as advance,
-        open_folder(
-            Path(folder),
-            seed,
-            agents=names,
-            rules=rules.to_json(),
-            games=games,
-            cpu_limit=cpu_limit,
-            weights=weights,
-        ) as stored,
+        closing(Referee(float(timeout))) as referee,
+        worker_pool(referee, workers=workers, ray=ray, in_order=False) as run,
+        open_folder(Path(folder), seed, **settings) as stored,
     ):
-        if stored.settings.weights is None:  # It began when these names meant the first weights.
-            for name in names:
-                if (first := f"{name.lower()}-v0") in RELEASED_PPO_NAMES:
-                    entrants[name] = enter(first, name=name)
         if progress:
             print(stored.status(), file=sys.stderr)
-
-        def fixture(number: int, name: str, pair: Pair) -> Fixture:
-            # Boards differ from match to match, so that no agent can learn them.
-            match_seed = derive_seed(stored.settings.seed, number)
-            players = entrants[pair[0]], entrants[pair[1]]
-            return Fixture(
-                number, name, Pairing(players, rules, games, match_seed, fouls=ANY_FAILURE)
-            )
-
-        def play_round(name: str, pairs: list[Pair]) -> list[Pair]:
-            numbered = enumerate(pairs, len(matches) + 1)
-            fixtures = [fixture(number, name, pair) for number, pair in numbered]
-            unplayed = [each for each in fixtures if not stored.find(each)]
-            advance(len(fixtures) - len(unplayed))
-            for match, records in run(unplayed):
-                stored.add(match, records)
-                advance(1)
-            results = list(filter(None, map(stored.find, fixtures)))
-            matches.extend(results)
-            return [(match.winner, match.loser) for match in results]
-
-        play_round(ROUND_ROBIN, round_robin)
-        standings = rank(names, matches)
-        champion = double_elimination([each.agent for each in standings[:qualifiers]], play_round)
-        tournament = Tournament(stored.settings, standings, matches, champion)
-        stored.write_results(tournament.to_json())
+        untimed = [enter(name, sources[name], None) for name in entrants if name in submissions]
+        rejected += _try_out(untimed, rules, run, progress)
+        entrants = _without(entrants, rejected)
+        for name in weights:
+            if earlier := _as_released(entrants[name], rules, stored.settings.weights):
+                entrants[name] = enter(name, earlier)
+        stored.enrol(entrants, _weights(entrants.values(), rules), may_drop=bool(submissions))
+        schedule = _Schedule(entrants, rules, stored, run)
+        tournament = schedule.play(sorted(rejected, key=lambda each: each.agent), progress)
+        write_handout(Path(folder), tournament, schedule.reels)
     return tournament
 
 
@@ -120,8 +117,128 @@ def default_cpu_limit(rules: str | Rules) -> float | None:
     return COMPETITION_CPU_LIMIT if Rules.of(rules) == Rules.of("competition") else None
 
 
+class _Schedule:
+    """Plays each fixture that the folder lacks, and gathers what the page and the feedback need."""
+
+    def __init__(
+        self, entrants: dict[str, Entrant], rules: Rules, stored: TournamentFolder, run: Run
+    ) -> None:
+        self._entrants, self._rules, self._stored, self._run = entrants, rules, stored, run
+        self._matches: list[Match] = []
+        self._notes: dict[str, list[tuple[str, Notes]]] = defaultdict(list)
+        self.reels: list[Reel] = []
+
+    def play(self, rejected: list[Rejection], progress: bool) -> Tournament:
+        names = list(self._entrants)
+        pairs, qualifiers = list(combinations(names, 2)), bracket_size(len(names))
+        total = len(pairs) + 2 * qualifiers - 1 + len(names)
+        with progress_bar("Matches", total, is_shown=progress) as self._advance:
+            self._play_round(ROUND_ROBIN, pairs)
+            standings = rank(names, self._matches)
+            ranked = [each.agent for each in standings]
+            champion = double_elimination(ranked[:qualifiers], self._play_round)
+            feedback, yardstick = self._feedback(ranked)
+        outcome = standings, self._matches, champion, feedback, yardstick, tuple(rejected)
+        return Tournament(self._stored.settings, *outcome)
+
+    def _play_round(self, name: str, pairs: list[Pair]) -> list[Pair]:
+        fixtures = [
+            self._fixture(number, name, players, self._rules, self._stored.settings.games)
+            for number, players in map(partial(self._stored.book, name), pairs)
+        ]
+        self._play_missing(fixtures)
+        results = []
+        for fixture in fixtures:
+            match, sheet = self._stored.matches[fixture.number], self._stored.sheet(fixture)
+            self._matches.append(match)
+            results.append((match.winner, match.loser))
+            title = "{} {}-{} {}, {}".format(match.players[0], *match.wins, match.players[1], name)
+            games = [(game, 0) for game in sheet.highlights]
+            self.reels.append(Reel(str(match.number), title, self._stored.records(fixture), games))
+            for player, notes in zip(match.players, sheet.notes, strict=True):
+                self._notes[player].append((title, notes))
+        return results
+
+    def _feedback(self, ranked: list[str]) -> tuple[tuple[Feedback, ...], Solo]:
+        """Every entrant hunts the same fleets alone, and so does the yardstick."""
+        rules = Rules.of(self._rules, volley=False)
+        games = min(self._stored.settings.games, SOLO_GAMES)
+        players = [*(self._entrants[name] for name in ranked), Entrant(YARDSTICK)]
+        fixtures = [self._fixture(0, "solo", (player,), rules, games) for player in players]
+        self._play_missing(fixtures)
+        feedback = []
+        for name, fixture in zip(ranked, fixtures, strict=False):
+            [solo] = self._stored.sheet(fixture).notes
+            played = [match for match in self._matches if name in match.players]
+            forfeits = sum(match.forfeits[match.players.index(name)] for match in played)
+            feedback.append(Feedback.of(name, forfeits, self._notes[name], solo, games))
+            title, path = f"{name}'s first hopeless shot", self._stored.records(fixture)
+            first = [(game, move) for game, move in solo.hopeless_shots[:1]]
+            self.reels.append(Reel(f"solo {name}", title, path, first))
+        return tuple(feedback), Solo.of(self._stored.sheet(fixtures[-1]).notes[0], games)
+
+    def _fixture(
+        self, number: int, name: str, players: tuple[Entrant, ...], rules: Rules, games: int
+    ) -> Fixture:
+        # Boards differ from match to match, so that no agent can learn them.
+        seed = derive_seed(self._stored.settings.seed, number)
+        return Fixture(number, name, Pairing(players, rules, games, seed, fouls=ANY_FAILURE))
+
+    def _play_missing(self, fixtures: list[Fixture]) -> None:
+        unplayed = [each for each in fixtures if not self._stored.has(each)]
+        self._advance(len(fixtures) - len(unplayed))
+        for fixture, report in _reports(self._run, unplayed):
+            self._stored.add(fixture, report)
+            self._advance(1)
+
+
+def _reports(run: Run, fixtures: list[Fixture]) -> Iterator[tuple[Fixture, Report]]:
+    by_key = {fixture.key: fixture for fixture in fixtures}
+    return ((by_key[report.key], report) for report in run(fixtures))
+
+
+def _try_out(submissions: list[Entrant], rules: Rules, run: Run, progress: bool) -> list[Rejection]:
+    """Those that can't be loaded, or that hang or crash in a few games which don't count."""
+    trial = partial(Pairing, rules=rules, games=TRIAL_GAMES, seed=0, fouls=ANY_FAILURE)
+    fixtures = [Fixture(0, "trial", trial((each, Entrant("easy")))) for each in submissions]
+    rejected = []
+    with progress_bar("Submissions", len(fixtures), is_shown=progress) as advance:
+        for fixture, report in _reports(run, fixtures):
+            advance(1)
+            if report.is_abandoned:
+                entrant = fixture.pairing.entrants[0]
+                [failure] = report.sheet.notes[0].tracebacks.items()
+                rejected.append(Rejection(entrant.name, entrant.spec.name, *failure))
+    return rejected
+
+
+def _without(entrants: dict[str, Entrant], rejected: list[Rejection]) -> dict[str, Entrant]:
+    reasons = {each.agent: each.reason for each in rejected}
+    left = {name: entrant for name, entrant in entrants.items() if name not in reasons}
+    if not 2 <= len(left) <= MAX_AGENTS:
+        why = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
+        raise ValueError(f"Name 2 to {MAX_AGENTS} agents that can play, not {len(left)}.{why}")
+    return left
+
+
 def _weights(entrants: Iterable[Entrant], rules: Rules) -> dict[str, str]:
     """Loading the agents here also refuses an unknown or unfit one before any work."""
-    checksums = {entrant.name: weights_of(entrant.load(rules)) for entrant in entrants}
+    loaded = {each: weights_of(each.load(rules)) for each in entrants if not each.is_submission}
     # "ppo" is another network against each opponent.
-    return {name: found for name, found in checksums.items() if found and name.lower() != "ppo"}
+    return {
+        e.name: found for e, found in loaded.items() if found and not e.spec.depends_on_opponent
+    }
+
+
+def _as_released(entrant: Entrant, rules: Rules, stored: dict[str, str] | None) -> str | None:
+    """The name under which Salvo keeps the shipped weights that a tournament began with."""
+    prefix = f"{entrant.spec.name.lower()}-v"
+    for name in (name for name in RELEASED_PPO_NAMES if name.startswith(prefix)):
+        if stored is None:  # Release 0.1 stored none, and its weights come first.
+            return name
+        with suppress(ValueError):  # The first weights play only their own rules.
+            if entrant.name in stored and stored[entrant.name] == weights_of(
+                Entrant(name).load(rules)
+            ):
+                return name
+    return None

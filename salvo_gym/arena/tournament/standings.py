@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 import salvo_gym
 from salvo_gym.arena.statistics.intervals import bradley_terry
+from salvo_gym.arena.statistics.results import YARDSTICK
 from salvo_gym.arena.tables import Table
+from salvo_gym.arena.tournament.feedback import Feedback, Rejection, Solo
 from salvo_gym.arena.tournament.folder import Settings
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Match
+from salvo_gym.engine.rules import Rules
 
 FORMAT = 1
 
@@ -50,12 +53,35 @@ def rank(agents: Sequence[str], matches: Sequence[Match]) -> list[Standing]:
 
 @dataclass(frozen=True)
 class Tournament:
-    """A finished tournament. `matches` are in the order of the schedule."""
+    """A finished tournament.
+
+    Attributes:
+        matches: In the order of the schedule.
+        feedback: In the order of `standings`.
+        yardstick: The solo games of `hard`, against the same fleets as every entrant's.
+        rejected: The submissions that didn't play.
+    """
 
     settings: Settings
     standings: list[Standing]
     matches: list[Match]
     champion: str
+    feedback: tuple[Feedback, ...] = field(default=(), compare=False, repr=False)
+    yardstick: Solo | None = field(default=None, compare=False, repr=False)
+    rejected: tuple[Rejection, ...] = ()
+
+    @property
+    def conditions(self) -> str:
+        limit = self.settings.cpu_limit
+        clock = f" Each player has {limit:g} CPU seconds a game." if limit else ""
+        return f"Rules: {Rules.of(self.settings.rules)}.{clock}"
+
+    @property
+    def round_robin(self) -> dict[tuple[str, str], Match]:
+        """Each match by its players, in either order."""
+        matches = [match for match in self.matches if match.round == ROUND_ROBIN]
+        pairs = {(match.winner, match.loser): match for match in matches}
+        return pairs | {(loser, winner): match for (winner, loser), match in pairs.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -68,18 +94,19 @@ class Tournament:
                 for standing in self.standings
             ],
             "matches": [match.model_dump() for match in self.matches],
+            "feedback": list(map(asdict, self.feedback)),
+            "yardstick": self.yardstick and asdict(self.yardstick),
+            "rejected": list(map(asdict, self.rejected)),
         }
 
     def tables(self) -> list[Table]:
-        tables = [self._cross_table(), self._ratings(), self._bracket(), self._forfeits()]
+        tables = [self._cross_table(), self._ratings(), self._bracket()]
+        tables += [self._feedback(), self._forfeits(), self._rejections()]
         return [table for table in tables if table.rows]
 
     def _cross_table(self) -> Table:
-        wins = {}
-        for match in self.matches:
-            if match.round == ROUND_ROBIN:
-                first, second = match.players
-                wins[first, second], wins[second, first] = map(str, match.wins)
+        matches = self.round_robin.items()
+        wins = {pair: str(match.wins[match.players.index(pair[0])]) for pair, match in matches}
         agents = [standing.agent for standing in self.standings]
         places = [str(place) for place in range(1, len(agents) + 1)]
         rows = [
@@ -87,7 +114,9 @@ class Tournament:
             for place, agent in zip(places, agents, strict=True)
         ]
         note = f"Games that the row won against the column, of {self.settings.games:,}."
-        return Table("Round robin", ["", "agent", *places], rows, note, labels=2)
+        return Table(
+            "Round robin", ["", "agent", *places], rows, f"{note} {self.conditions}", labels=2
+        )
 
     def _ratings(self) -> Table:
         rows = [
@@ -112,6 +141,18 @@ class Tournament:
         ]
         return Table("Double elimination", ["round", "winner", "loser", "games"], rows, labels=3)
 
+    def _feedback(self) -> Table:
+        rows = [
+            [each.agent, f"{each.illegal_moves:,}", str(each.solo), f"{each.solo.hopeless_shots:,}"]
+            for each in self.feedback
+        ]
+        header = ["agent", "illegal moves", "solo turns (95% interval)", "hopeless shots"]
+        note = (
+            f"Over {self.yardstick and self.yardstick.games} solo games, {YARDSTICK} takes "
+            f"{self.yardstick} turns. A shot in those is hopeless if no ship could lie there."
+        )
+        return Table("Feedback", header, rows, note)
+
     def _forfeits(self) -> Table:
         counts: Counter[str] = Counter()
         reasons: dict[str, str] = {}
@@ -124,3 +165,7 @@ class Tournament:
                     reasons.setdefault(agent, reason or "")
         rows = [[agent, reasons[agent], f"{count:,}"] for agent, count in counts.items()]
         return Table("Forfeits", ["agent", "first reason", "games"], rows, labels=2)
+
+    def _rejections(self) -> Table:
+        rows = [[each.file, each.reason] for each in self.rejected]
+        return Table("Not entered", ["file", "reason"], rows, labels=2)

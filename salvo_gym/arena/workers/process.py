@@ -35,12 +35,14 @@ class RemoteFunction(Generic[Argument, Result]):
 
     Args:
         packed_function: What `pack` gives for the function.
+        adopts_orphans: As for `ProcessTree`.
     """
 
-    def __init__(self, packed_function: bytes) -> None:
+    def __init__(self, packed_function: bytes, *, adopts_orphans: bool = False) -> None:
         check_not_importing_script()
         arguments = [sys.executable, "-c", _SERVE, *map(str, sys.path)]
-        self.process = ProcessTree(arguments, variables=_ONE_THREAD | dict(os.environ))
+        variables = _ONE_THREAD | dict(os.environ)
+        self.process = ProcessTree(arguments, variables=variables, adopts_orphans=adopts_orphans)
         self._unsent = [packed_function]
 
     def __call__(self, argument: Argument) -> Result:

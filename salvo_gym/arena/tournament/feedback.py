@@ -1,0 +1,160 @@
+"""What an entrant's author is told: its mishaps in the matches, and how it hunts alone."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, NonNegativeInt
+
+from salvo_gym.arena.entrants.logs import LOG_LIMIT, logging_to
+from salvo_gym.arena.records import Record
+from salvo_gym.arena.statistics.intervals import mean_of_runs
+from salvo_gym.engine.view import View
+from salvo_gym.players.runner import AroundCalls
+from salvo_gym.tracebacks import reason_of, tidy, traceback_of
+
+FAILURES_KEPT = 5
+
+
+class Notes(BaseModel):
+    """On one player, over a match or its solo games.
+
+    Attributes:
+        tracebacks: For the first few reasons for which it forfeited.
+        turns: In solo play, those of each game in which it sank the fleet.
+        hopeless_shots: In solo play, the game and the move of each, counted from 1.
+    """
+
+    illegal_moves: NonNegativeInt = 0
+    tracebacks: dict[str, str] = {}
+    log: str = ""
+    turns: list[int] = []
+    hopeless_shots: list[list[int]] = []
+
+
+class Observer:
+    """Takes the notes. `around_calls` is for the runner, and `watch` is one more such context."""
+
+    def __init__(self, players: int, watch: AroundCalls) -> None:
+        self._notes = [Notes() for _ in range(players)]
+        self._logs = [bytearray() for _ in range(players)]
+        self._tracebacks: dict[str, str] = {}
+        self._watch = watch
+        self.last_failure: tuple[int, BaseException] | None = None
+
+    @contextmanager
+    def around_calls(self, player: int) -> Iterator[None]:
+        try:
+            with logging_to(self._logs[player]), self._watch(player):
+                yield
+        except BaseException as error:
+            self.last_failure = player, error
+            if (reason := reason_of(error)) not in self._tracebacks:
+                self._tracebacks[reason] = traceback_of(error)
+            raise
+
+    def note(self, number: int, record: Record) -> None:
+        for event in record.events:
+            self._notes[event["player"]].illegal_moves += event["move"] == "pass"
+        if forfeit := record.forfeit:
+            kept = self._notes[forfeit.player].tracebacks
+            if len(kept) < FAILURES_KEPT:
+                kept[forfeit.reason] = self._tracebacks.get(forfeit.reason, "")
+        if record.solo:
+            self._notes[0].turns += [len(record.events)] * (record.winner == 0)
+            for move, (game, event) in enumerate(zip(record.replay(), record.events, strict=False)):
+                if event.get("result") == "miss" and not has_room(game.view(0), *event["cell"]):
+                    self._notes[0].hopeless_shots.append([number, move + 1])
+
+    def notes(self) -> list[Notes]:
+        for notes, log in zip(self._notes, self._logs, strict=True):
+            notes.log = tidy(log.decode(errors="replace"), LOG_LIMIT)
+        return self._notes
+
+
+def has_room(view: View, row: int, col: int) -> bool:
+    """Whether the shortest ship that may be afloat fits over a cell, where no ship has moved."""
+    chart, fleet = view.enemy_waters, view.rules.fleet
+    shortest = min(length for ship, length in enumerate(fleet) if ship not in chart.named_sunk)
+    clear = chart.scanned & ~(chart.contacts | chart.fired)
+    closed = chart.misses | chart.sunk | chart.ruled_out | clear
+    return max(_open_run(closed[row], col), _open_run(closed[:, col], row)) >= shortest
+
+
+def _open_run(closed: NDArray[np.bool_], index: int) -> int:
+    """The length of the run of open cells through `index`."""
+    walls = [-1, *np.flatnonzero(closed).tolist(), len(closed)]
+    before, after = max(w for w in walls if w <= index), min(w for w in walls if w >= index)
+    return int(after - before - 1)
+
+
+@dataclass(frozen=True)
+class Solo:
+    """Games without enemy fire. The turns are those of the games in which it sank the fleet."""
+
+    games: int
+    finished: int
+    mean_turns: float | None
+    mean_turns_ci95: list[float] | None
+    hopeless_shots: int
+
+    @classmethod
+    def of(cls, notes: Notes, games: int) -> "Solo":
+        turns = notes.turns
+        interval = list(mean_of_runs(turns)[1:]) if len(turns) > 1 else None
+        mean = sum(turns) / len(turns) if turns else None
+        return cls(games, len(turns), mean, interval, len(notes.hopeless_shots))
+
+    def __str__(self) -> str:
+        if self.mean_turns is None:
+            return "never sank it"
+        text = f"{self.mean_turns:.1f}"
+        if self.mean_turns_ci95:
+            text += " ({:.1f} to {:.1f})".format(*self.mean_turns_ci95)
+        return text if self.finished == self.games else f"{text} in {self.finished} games"
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """`forfeits` and `illegal_moves` are over an entrant's matches."""
+
+    agent: str
+    forfeits: int
+    illegal_moves: int
+    tracebacks: dict[str, str]
+    log: str
+    solo: Solo
+
+    @classmethod
+    def of(
+        cls,
+        agent: str,
+        forfeits: int,
+        matches: Sequence[tuple[str, Notes]],
+        solo: Notes,
+        games: int,
+    ) -> "Feedback":
+        """`matches` has a heading for each, and the notes on this entrant."""
+        sections = [*matches, ("Solo games", solo)]
+        tracebacks = {key: text for _, notes in sections for key, text in notes.tracebacks.items()}
+        logs = (f"--- {heading} ---\n{notes.log}" for heading, notes in sections if notes.log)
+        return cls(
+            agent,
+            forfeits,
+            illegal_moves=sum(notes.illegal_moves for _, notes in matches),
+            tracebacks=dict(list(tracebacks.items())[:FAILURES_KEPT]),
+            log="\n".join(logs)[:LOG_LIMIT],
+            solo=Solo.of(solo, games),
+        )
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A submission that doesn't play."""
+
+    agent: str
+    file: str
+    reason: str
+    traceback: str = ""
