@@ -20,7 +20,7 @@ from salvo_gym.text import printable
 
 # Each reel has its first game. It has more while they fit its share of these, which bound the
 # page's size and the time to make it.
-BYTES, MOVES = 6_000_000, 60_000
+BYTES, MOVES = 6_000_000, 150_000
 
 _TEMPLATES = Environment(
     loader=PackageLoader("salvo_gym.arena.page", "."),
@@ -68,7 +68,7 @@ def _pack(reel: Reel, share: float) -> dict[str, Any]:
         moves += len(record.events)
         if games and (moves > share * MOVES or size + size / len(games) > share * BYTES):
             break
-        # Each position is much like the last, so they shrink about thirtyfold.
+        # Each position is much like the last, so they compress well.
         data = base64.b64encode(gzip.compress(json.dumps(_film(record)).encode(), mtime=0))
         games.append({"number": number, "start": start, "data": data.decode()})
         size += len(data)
