@@ -9,13 +9,16 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from traceback import format_list
 
 from salvo_gym.arena.tournament.match import Fixture, Report, abandon, play_fixture
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.arena.workers.process import ProcessDiedError, RemoteFunction
+from salvo_gym.engine.game import Game
+from salvo_gym.engine.rules import Rules
+from salvo_gym.players.scripted.agent import SalvoAI
 from salvo_gym.tracebacks import is_users, place_among, tidy
 
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
@@ -62,8 +65,16 @@ class Referee:
         return f"{reason}{place}.", tidy("".join(format_list(frames[::-1])))
 
 
+@cache
+def _warm_up(rules: Rules) -> object:
+    """Compile what agents commonly use, so that the first to use it isn't timed for that."""
+    view = Game(rules, first=0).view(0)
+    return view.observation, view.action_mask, view.seed, view.enemy_waters, SalvoAI().act(view)
+
+
 def _play_watched(fixture: Fixture, trace: Path, timeout: float) -> Report:
     """`trace` gets the number of the player being called, and its stack if this process ends."""
+    _warm_up(fixture.pairing.rules)
     loaded = set[int]()
 
     @contextmanager
