@@ -81,12 +81,7 @@ def compare(
 
         spread = Spread(workers, ray, progress)
         evaluations = evaluate_pairings(
-            pairings,
-            spread,
-            record=record,
-            overwrite=overwrite,
-            cpu_limit=cpu_limit,
-            on_outcome=note,
+            pairings, spread, record=record, overwrite=overwrite, on_outcome=note
         )
 
     bounds = pairwise(accumulate(map(len, runs.values()), initial=0))

@@ -6,7 +6,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from salvo_gym.arena.entrants.cpu_limit import check_cpu_limit
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
 from salvo_gym.arena.playing.pairing import MAX_GAMES as MAX_GAMES
@@ -76,10 +75,7 @@ def evaluate(
         fleets=fleets,
     )
     spread = Spread(workers, ray, progress)
-    [evaluation] = evaluate_pairings(
-        pairings, spread, record=record, overwrite=overwrite, cpu_limit=cpu_limit
-    )
-    return evaluation
+    return evaluate_pairings(pairings, spread, record=record, overwrite=overwrite)[0]
 
 
 def evaluate_pairings(
@@ -88,13 +84,9 @@ def evaluate_pairings(
     *,
     record: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
-    cpu_limit: float | None = None,
     on_outcome: Callable[[Outcome], None] | None = None,
 ) -> list[Evaluation]:
-    """Evaluate several pairings, of as many games each, on one set of workers.
-
-    `cpu_limit` is the entrants' own, for the results to name.
-    """
+    """Evaluate several pairings, of as many games each, on one set of workers."""
     weights = [tuple(map(weights_of, pairing.load_agents())) for pairing in pairings]
     tallies = [Tally() for _ in pairings]
     turns = [ScoreSums(1, pairing.enemy_fleets) for pairing in pairings]
@@ -124,7 +116,7 @@ def evaluate_pairings(
             mean_turns_se=sums.mean_scores().standard_error(0),
             fleets=len(set(pairing.enemy_fleets[: pairing.games])) or None,
             weights=checksums,
-            cpu_limit=check_cpu_limit(cpu_limit),
+            cpu_limit=pairing.entrants[0].cpu_limit,
         )
         for pairing, tally, sums, checksums in zip(pairings, tallies, turns, weights, strict=True)
     ]

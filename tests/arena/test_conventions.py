@@ -115,6 +115,17 @@ class Interrupter:
         signal.raise_signal(signal.SIGINT)
 
 
+class Misreader:
+    def act(self, view):
+        return int("A1")
+
+
+def test_an_agents_value_error_says_where_it_arose(salvo):
+    status, _, errors = salvo("evaluate", f"{__name__}:Misreader", *SMALL)
+    line = Misreader.act.__code__.co_firstlineno + 1
+    assert (status, errors.endswith(f"test_conventions.py, line {line})\n")) == (2, True)
+
+
 def test_a_warning_is_one_line(salvo):
     with pytest.warns((UserWarning, RuntimeWarning)) as caught:
         salvo("evaluate", f"{__name__}:Worrier", *SMALL)
