@@ -124,6 +124,25 @@ class PlacementTower(nn.Module):
         return features, context, logs
 
 
+class DestinationLayer(nn.Module):
+    """A hidden layer for each destination as a whole.
+
+    A plain sum over its cells can't prefer both the rim and the middle to what lies between.
+    """
+
+    def __init__(self, width: int, units: int) -> None:
+        super().__init__()
+        self.hidden = CellLinear(width, units)
+        self.bias = nn.Parameter(torch.zeros(units, 1))
+        self.output = nn.Parameter(torch.zeros(units))
+
+    def forward(self, features: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        """Shape `(batch, destinations)`."""
+        sums, counted = per_destination(self.hidden(features), ships, board), allowed[:, None]
+        means = (sums * counted).sum(2, keepdim=True) / counted.sum(2, keepdim=True).clamp(min=1)
+        return (self.output[:, None] * (sums + (self.bias - means)).relu()).sum(1)
+
+
 class SearchForecast(nn.Module):
     """Recurrent attention that learns how long an enemy's pings take to reach each destination.
 

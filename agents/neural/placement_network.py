@@ -15,6 +15,7 @@ from salvo_gym.agents.neural.network import (
 from salvo_gym.agents.neural.placement_layers import (
     CONTEXT,
     CellLinear,
+    DestinationLayer,
     PlacementTower,
     SearchForecast,
     per_destination,
@@ -70,11 +71,16 @@ class Hider(nn.Module):
         self.trust = nn.Linear(CONTEXT, 2)
         nn.init.zeros_(self.trust.weight)
         nn.init.zeros_(self.trust.bias)
+        units = shape.destination_units
+        self.destination_layer = DestinationLayer(shape.width, units) if units else None
 
     def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
         """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
         features, context, _ = self.tower(board.own_waters(channels, ships), board)
         scores = per_destination(self.head(features), ships, board)
+        if self.destination_layer is not None:
+            preference = self.destination_layer(features, ships, allowed, board)
+            scores = scores + torch.stack([torch.zeros_like(preference), preference], 1)
         if self.forecast is None or not board.rules.sonar:
             return scores
         turns = self.forecast(features, ships, allowed, board).mean(1, keepdim=True)

@@ -127,7 +127,7 @@ class OpponentLearner(Learner):
         self.model.set_logger(Logger(None, []))
         self.state = self.network = self.model.policy.network
         self.optimizer = self.model.policy.optimizer
-        if start is not None:  # Only a cell bias can be missing, and it starts at 0.
+        if start is not None:  # It may lack the parts that the recipe adds.
             self.network.load_state_dict(start.state_dict(), strict=False)
         if isinstance(self.network, TowerNetwork):
             self.network.use_bfloat16(_has_fast_bfloat16(device))
@@ -166,12 +166,13 @@ def starting_network(recipe: Recipe) -> Network | None:
 
 
 def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
-    """That of the starting weights, to which the recipe can add a cell bias."""
+    """That of the starting weights, to which the recipe can add the parts that start at 0."""
     if start is None:
         return recipe.network
-    wants_bias = isinstance(recipe.network, PlacementShape) and recipe.network.cell_bias
-    if wants_bias and isinstance(start.shape, PlacementShape):
-        return start.shape.model_copy(update={"cell_bias": True})
+    if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
+        parts = ("cell_bias", "destination_units")
+        added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
+        return start.shape.model_copy(update=added)
     return start.shape
 
 

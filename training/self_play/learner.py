@@ -105,9 +105,8 @@ class SelfPlayLearner(Learner):
         families, fleets = self._archive.draw(len(hiders), self._settings.hard_share)
         for (game, hider), fleet in zip(hiders, fleets, strict=False):
             games.arrange(game, (None, fleet) if hider else (fleet, None))
-        return torch.tensor(
-            [2 * game + 1 - hider for game, hider in hiders[: len(fleets)]]
-        ), families
+        races = [2 * game + 1 - hider for game, hider in hiders[: len(fleets)]]
+        return torch.tensor(races), families
 
     def _by_critic(self, rounds: list[Decisions], costs: Tensor, sign: int) -> _Batch:
         """Generalised advantage estimation, on forecasts of the whole race's cost."""
