@@ -1,4 +1,4 @@
-"""The opponents of a recipe, and variants of `hard` that search and dodge in other ways."""
+"""The opponents and the fleets that a recipe names."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,25 +12,18 @@ from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, Style
+from salvo_gym.training.old_formats import VARIANTS_OF_HARD
 
 SELF = "self"  # Among a recipe's opponents: the network in training.
 
-# A recipe may name these as its teacher, or among its opponents.
-PARTNERS = {
-    "patient": Style(flagship_dodges=0),
-    "loose": Style(slack=20),
-    "rim-watcher": Style(rim_bonus=100, slack=5, flagship_dodges=0),
-    "rim-hider": Style(hideout=ALONG_RIM, rim_bonus=25),
-    "backtracker": Style(hideout=INTO_SCANNED, flagship_dodges=100, slack=10),
-}
-
-# No recipe trains against these two: they test `ppo-league` on players that it has never met.
+# No recipe trains against these two: they test agents on players that those have never met.
 coast_guard = ScriptedAgent(Style(rim_bonus=50, slack=10, hideout=ALONG_RIM, flagship_dodges=100))
 drifter = ScriptedAgent(Style(slack=30, ping_below=80, hideout=INTO_SCANNED, flagship_dodges=0))
 
 
 def make_partner(name: str, rules: Rules) -> Agent:
-    return ScriptedAgent(PARTNERS[name]) if name in PARTNERS else make_agent(name, rules)
+    style = VARIANTS_OF_HARD.get(name)
+    return ScriptedAgent(style) if style else make_agent(name, rules)
 
 
 def make_opponent(shares: dict[str, float], mirror: PPOAgent) -> Agent | None:

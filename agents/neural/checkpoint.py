@@ -16,7 +16,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
 from salvo_gym.schema import Section, validated
 
-FORMAT = 2
+FORMAT = 3
 WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from salvo_gym.training.old_formats import VARIANTS_OF_HARD
 from salvo_gym.training.running.plan import Request, plan
 from salvo_gym.training.running.recipe import RECIPES, Recipe, load_recipe
-from salvo_gym.training.sparring import PARTNERS, coast_guard, drifter
+from salvo_gym.training.sparring import coast_guard, drifter
 from tests.learning.tiny import TINY
 
 ROOT = Path(__file__).parents[2]
@@ -29,14 +30,14 @@ def test_a_recipe_of_format_1_keeps_its_meaning(tmp_path, version):
 
 
 def test_the_manual_explains_every_key():
-    manual = (ROOT / "docs" / "training.md").read_text()
+    manual = (ROOT / "docs" / "recipes.md").read_text()
     schema = Recipe.model_json_schema()
     keys = {key for table in [schema, *schema["$defs"].values()] for key in table["properties"]}
     assert {key for key in keys if not re.search(rf"[`.\[]{key}[`.\]]", manual)} == set()
 
 
 def test_the_held_out_players_are_not_sparring_partners():
-    assert not {coast_guard.style, drifter.style} & set(PARTNERS.values())
+    assert not {coast_guard.style, drifter.style} & set(VARIANTS_OF_HARD.values())
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_recipes_as_people_save_them(tmp_path, tiny, saved):
         ("opponents", "oponents", "Did you mean 'opponents'"),
         ('"mini"', '"minni"', "Did you mean 'mini'"),
         ('"mini"', '"mini"\nfleet_styles = ["edge"]', "Did you mean 'edges'"),
-        ('"mini"', '"mini"\nformat = 3', "newer release"),
+        ('"mini"', '"mini"\nformat = 4', "newer release"),
         ("[ppo]", "[ppo", "not valid TOML"),
     ],
 )

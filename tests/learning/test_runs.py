@@ -63,7 +63,7 @@ def test_a_run_leaves_its_recipe_logs_and_weights_and_repeats_exactly(tiny, tiny
     assert (last["steps"], last["imitation_loss"]) == ("768", "")
     assert list((tmp_path / "a" / "tensorboard").glob("events.*"))
     assert same_weights(tmp_path / "a" / "latest", tmp_path / "b" / "latest")
-    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
     assert [column for column in last if f"`{column}`" not in manual] == []
 
 

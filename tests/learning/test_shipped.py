@@ -38,7 +38,7 @@ def test_it_is_small_and_came_from_the_shipped_recipe(name):
     assert (CHECKPOINTS / name / WEIGHTS).stat().st_size < 2_000_000
     used = recipe_from(read_description(CHECKPOINTS / name).training["recipe"], name)
     shipped = load_recipe(name)
-    assert used.changed(start=shipped.start) == shipped
+    assert used.changed(start=shipped.start, format=shipped.format) == shipped
 
 
 @pytest.mark.parametrize(

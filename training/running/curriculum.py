@@ -9,15 +9,16 @@ from pathlib import Path
 from salvo_gym.arena.workers.pool import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
+from salvo_gym.training.old_formats import run_league
 from salvo_gym.training.running.folder import (
     CONFIG,
+    RunFolder,
     recipe_to_run,
     refuse_to_overwrite,
     stored_recipe,
 )
-from salvo_gym.training.running.league import run_league
 from salvo_gym.training.running.recipe import Recipe, load_recipe
-from salvo_gym.training.running.trainer import RunOptions, Trained, run_recipe
+from salvo_gym.training.running.trainer import RunOptions, Trained, check_runnable, run_recipe
 
 # Recipes in the order of training, each with its folder.
 Curriculum = Sequence[tuple[Recipe, Path]]
@@ -57,10 +58,7 @@ def run_curriculum(stages: Curriculum, options: RunOptions) -> list[Trained]:
         if results:
             recipe = recipe.changed(start=str(results[-1].checkpoint))
         recipe = recipe_to_run(out, recipe)
-        if recipe.league:
-            results.append(run_league(recipe, recipe.league, out, options))
-        else:
-            results.append(run_recipe(recipe, out, options))
+        results.append(_run(recipe, out, options))
         if _misses_gate(recipe, results[-1]):
             break
     return results
@@ -93,6 +91,16 @@ def run_curricula(
     if shortfalls:
         advice = "To train a level on, use --level with --from those weights and another --out."
         raise ValueError(" ".join([*shortfalls, advice]))
+
+
+def _run(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
+    if not recipe.league:
+        return run_recipe(recipe, out, options)
+    folder = RunFolder(out, recipe, resume=options.resume)
+    check_runnable(recipe, options)  # Before the folder is made.
+    run_stage = partial(run_recipe, options=replace(options, resume=True))
+    with folder:
+        return run_league(recipe, recipe.league, folder.best, run_stage)
 
 
 def _refuse_to_overwrite(stages: Curriculum, options: RunOptions) -> None:

@@ -17,10 +17,10 @@ from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.running.migration import with_released_names
+from salvo_gym.training.old_formats import with_released_names
 from salvo_gym.training.running.recipe import Recipe, recipe_from
 
-FORMAT = 2
+FORMAT = 3
 CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"
 BEST = "best"
 
@@ -100,9 +100,10 @@ def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
 
 def stored_recipe(path: Path) -> Recipe:
     config, source = _read_config(path), f"The run {path / CONFIG}"
-    if config["format"] == 1:
+    if config["format"] == 1 or not isinstance(stored := config.get("recipe"), dict):
         return recipe_from(config.get("recipe"), source)
-    return validated(Recipe, config.get("recipe"), source)  # Migrated before it was stored.
+    # Since format 2, a recipe is stored with its own format's defaults and names spelled out.
+    return validated(Recipe, with_released_names(stored, config["format"]), source)
 
 
 def versions() -> dict[str, str]:
@@ -118,8 +119,9 @@ def recipe_to_run(path: Path, recipe: Recipe) -> Recipe:
     if own.format < recipe.format:  # The command is the same, but what it names has changed.
         warnings.warn(f"An earlier release began {path}, which keeps its own recipe.", stacklevel=1)
         return own
-    if _read_config(path)["format"] == 1:  # The command's `--from` then meant released weights.
-        recipe = recipe.changed(**with_released_names(recipe.model_dump(include={"start"})))
+    # The command's `--from` means what it meant when the run began.
+    start, version = recipe.model_dump(include={"start"}), _read_config(path)["format"]
+    recipe = recipe.changed(**with_released_names(start, version))
     stored, given = _portable(own), _portable(recipe)
     for key in stored:
         if stored[key] != given[key]:

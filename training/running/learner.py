@@ -15,6 +15,7 @@ from salvo_gym.engine.fleet_styles import FleetStyle
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import make_agent
+from salvo_gym.training.old_formats import for_towers
 from salvo_gym.training.ppo import SalvoPPO, sb3_keywords
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.policy import SalvoPolicy
@@ -94,7 +95,7 @@ class OpponentLearner(Learner):
         opposition: Opposition | None = None,
     ) -> None:
         if isinstance(start, TowerNetwork) and recipe.reward is None:
-            recipe = recipe.for_towers()
+            recipe = for_towers(recipe)
         self.recipe, rules, shape = recipe, recipe.game_rules, shape_of(recipe, start)
         self._mirror = PPOAgent(new_network(rules, shape), greedy=False)
         opponent, own_style, enemy_style = opposition or Opposition(

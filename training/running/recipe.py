@@ -2,6 +2,7 @@
 
 import tomllib
 from importlib.resources import files
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,14 +14,17 @@ from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.running.migration import TOWER_DEFAULTS, assumed_format, from_format_1
+from salvo_gym.training.old_formats import League, assumed_format, migrated
 from salvo_gym.training.settings import MAX_STEPS, PPO, Fraction, Hiding, Losses, Reward, Weight
 
-FORMAT = 2
+FORMAT = 3
 RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
 
-_NOT_IN_SELF_PLAY = ("opponents", "fleet_styles", "imitation", "reward", "hiding", "league")
+_NOT_IN_SELF_PLAY = (
+    *("opponents", "fleet_styles", "imitation", "reward", "hiding", "league"),
+    *("ppo.gamma", "ppo.rollout_steps", "losses.hiding", "validation.gate"),
+)
 
 
 class Imitation(Section):
@@ -46,14 +50,7 @@ class SelfPlay(Section):
     hider_rate: float = Field(default=0.3, gt=0, le=100)  # As a share of the learning rate.
     pull: Weight = 0.001  # Of the seeker towards uniform play.
     hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
-
-
-class League(Section):
-    """After each round but the last, the agent and a best response to it join the pool."""
-
-    rounds: int = Field(default=3, ge=2, le=100)
-    response_steps: int = Field(default=300_000, ge=1, le=MAX_STEPS)
-    share: float = Field(default=0.3, gt=0, lt=1)  # Of the games, for the copies and the responses.
+    search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games.
 
 
 class Recipe(Section):
@@ -67,7 +64,7 @@ class Recipe(Section):
     fleet_styles: list[str] = Field(default_factory=list)  # The enemy's, drawn for each game.
     start: str | None = None  # The agent whose weights it starts from.
     plays: Literal["greedily", "by sampling"] = "greedily"
-    network: NetworkShape = PlacementShape()  # With `start`, only `cell_bias` counts.
+    network: NetworkShape = PlacementShape()  # With `start`, it can only add to that shape.
     imitation: Imitation = Imitation()
     ppo: PPO = PPO()
     reward: Reward | None = None  # Without it, each race has its own.
@@ -75,7 +72,7 @@ class Recipe(Section):
     hiding: Hiding = Hiding()
     validation: Validation = Validation()
     self_play: SelfPlay | None = None
-    league: League | None = None
+    league: League | None = None  # From formats 1 and 2.
 
     @property
     def game_rules(self) -> Rules:
@@ -106,14 +103,6 @@ class Recipe(Section):
             document[key] = {**document[key], **value} if is_table else value
         return validated(Recipe, document, "The recipe")
 
-    def for_towers(self) -> "Recipe":
-        """Format 1's defaults in place of this format's, and no higher a rate than towers bear."""
-        own = self.model_dump(exclude_defaults=True)
-        tables = {name: table | own.get(name, {}) for name, table in TOWER_DEFAULTS.items()}
-        highest = TOWER_DEFAULTS["ppo"]["learning_rate"]
-        tables["ppo"]["learning_rate"] = min(self.ppo.learning_rate, highest)
-        return self.changed(**tables)
-
     def _whole_rollouts(self, steps: int) -> int:
         return -(-steps // self.rollout_size) * self.rollout_size
 
@@ -126,7 +115,7 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         for key in _NOT_IN_SELF_PLAY if self.self_play else ():
-            if getattr(self, key) not in (Recipe.model_fields[key].default, {}, []):
+            if attrgetter(key)(self) != attrgetter(key)(Recipe(opponents={})):
                 raise ValueError(f"self-play has no use for {key!r}")
         if self.solo and (self.game_rules.volley or self.league):
             raise ValueError("'opponents' is empty, but solo play has no volley and no league")
@@ -167,6 +156,4 @@ def recipe_from(document: object, source: str) -> Recipe:
     # A recipe is typed by hand, so it may leave out its version.
     document = {"format": assumed_format(document, FORMAT), **document}
     check_format(document, FORMAT, source)
-    return validated(
-        Recipe, from_format_1(document) if document["format"] == 1 else document, source
-    )
+    return validated(Recipe, migrated(document), source)

@@ -17,7 +17,6 @@ from salvo_gym.engine.fleets import Fleet, decode_fleet, encode_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.training.exploitation.fleet_search import (
     PARENTS,
-    POPULATION,
     generations,
     training_games,
 )
@@ -28,7 +27,6 @@ _TEMPERATURE = 0.25  # A family that costs this many turns more is drawn e times
 _EVEN_SHARE = 0.005  # Of the races, for a family that costs what the hider's own fleets do.
 _LARGEST_SHARE = 0.1  # For any one family.
 _MEMORY = 200  # About how many of a family's games its cost is averaged over.
-_GAMES_BETWEEN = 3  # Training games, for each that the searches play.
 
 
 class HardFleets(nn.Module):
@@ -42,10 +40,6 @@ class HardFleets(nn.Module):
         # In turns more than the hider's own fleets cost. A place without a family has -inf.
         self.costs = nn.Buffer(torch.full((FAMILIES,), -torch.inf))
         self.searches = nn.Buffer(torch.tensor(0))
-
-    def is_search_due(self, games_played: int) -> bool:
-        between = _GAMES_BETWEEN * POPULATION * self._generations
-        return games_played >= int(self.searches) * between
 
     def search(self, seeker: PlacementNetwork) -> None:
         """Add a family, in place of the easiest one if the archive is full."""

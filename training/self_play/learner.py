@@ -65,7 +65,7 @@ class SelfPlayLearner(Learner):
     def _learn(self, rate: float, share_done: float) -> dict[str, float]:
         settings, count = self._settings, self.recipe.ppo.envs
         self._warmth: float = settings.cooling**share_done
-        if settings.hard_share and self._archive.is_search_due(self.games):
+        if settings.hard_share and self.games >= self._archive.searches * settings.search_every:
             assert isinstance(self.network, PlacementNetwork)
             self._archive.search(self.network)
         seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")

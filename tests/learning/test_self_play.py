@@ -1,0 +1,119 @@
+"""Self-play closes the gap, under any rules, and resumes."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from salvo_gym import Games, Rules
+from salvo_gym.agents.neural.agent import PPOAgent
+from salvo_gym.agents.neural.bodies import new_network
+from salvo_gym.agents.neural.checkpoint import load_agent, read_description
+from salvo_gym.agents.neural.shapes import PlacementShape
+from salvo_gym.agents.neural.tensor_files import load_tensors
+from salvo_gym.arena import evaluate
+from salvo_gym.training import exploit_solo
+from salvo_gym.training.running.folder import stored_recipe
+from salvo_gym.training.running.recipe import load_recipe
+from salvo_gym.training.running.trainer import RunOptions, run_recipe
+from salvo_gym.training.self_play.hard_fleets import HardFleets
+from salvo_gym.training.self_play.rollouts import Rollout
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "run-3"
+
+
+def short(options, steps, **tables):
+    recipe = load_recipe("self-play").changed(
+        rules="3x4",
+        options=options,
+        network={"width": 8, "depth": 2},
+        ppo={"steps": steps, "envs": 128, "batch_size": 256},
+        validation={"every": steps, "games": 20},
+    )
+    return recipe.changed(**tables)
+
+
+def log_of(run):
+    return list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
+
+
+def test_both_seats_learn_and_the_best_weights_have_the_logged_gap(tmp_path):
+    """On 2x4 a ship of length 2 must keep to the ends more often than a uniform one does."""
+    recipe = short({"rows": 2, "fleet": [2]}, 40_000, validation={"games": 200})
+    trained = run_recipe(recipe, tmp_path, RunOptions())
+    fresh = PPOAgent(new_network(recipe.game_rules, recipe.network), greedy=False)
+    before, after = exploit_solo(fresh), exploit_solo(trained.checkpoint)
+    assert after.worst - after.value < (before.worst - before.value) / 2
+    assert after.value - after.floor < (before.value - before.floor) * 0.75
+    assert -trained.score == pytest.approx(after.gap) == float(log_of(tmp_path)[-1]["gap"])
+    assert "had a gap of" in str(trained)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sonar": True, "reposition": True},
+        {"volley": True, "sunk_report": "flag"},
+        {"sonar": 1, "extra_shot": True, "touching": False, "fleet": [2, 1]},
+    ],
+    ids=str,
+)
+def test_it_trains_under_any_rules(options, tmp_path):
+    recipe = short(options, 2000, ppo={"envs": 32}, self_play={"hard_share": 0})
+    agent = load_agent(run_recipe(recipe, tmp_path, RunOptions()).checkpoint)
+    assert evaluate(agent, "easy", games=8).illegal_actions == 0
+    assert hasattr(agent, "win_chance") == ("sonar" not in options or "reposition" in options)
+
+
+def test_a_race_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
+    games = Games("3x4-sonar", 64, hide_and_seek=True)
+    rollout = Rollout(new_network(games.rules, PlacementShape()), games, contact_share=1)
+    assert rollout.costs[::2].tolist() == games.turns[:, 0].tolist()
+    chosen, sure = (
+        torch.cat([x.races for x in made]) for made in (rollout.attacks, rollout.contacts)
+    )
+    assert torch.cat([chosen, sure]).bincount()[::2].tolist() == games.turns[:, 0].tolist()
+    assert all(made.ships.gather(1, made.choices[:, None]).all() for made in rollout.contacts)
+
+
+def test_a_family_is_drawn_less_once_it_costs_less():
+    torch.manual_seed(0)
+    rules = Rules.of("3x4", placement=True)
+    archive, network = HardFleets(rules), new_network(rules, PlacementShape(width=4))
+    assert archive.draw(1000, 0.3)[1] == []
+    for _ in range(2):
+        archive.search(network)
+    archive.record(torch.tensor([0, 1] * 2000), torch.tensor([0.0, 1.0] * 2000))
+    easy, hard = archive.draw(10_000, 0.3)[0].bincount()
+    assert hard > 5 * easy > 0
+    assert len(archive.draw(1000, 0.05)[1]) == 50
+
+
+def test_a_half_finished_run_goes_on_with_its_average_and_its_archive(tmp_path):
+    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
+    recipe, before = stored_recipe(run), log_of(run)
+    assert int(before[-1]["steps"]) < recipe.ppo.steps
+    run_recipe(recipe, run, RunOptions(resume=True))
+    assert log_of(run)[: len(before)] == before
+    assert read_description(run / "latest").training["steps"] >= recipe.ppo.steps
+    old, new = (load_tensors(folder / "state.safetensors", "") for folder in (SAMPLE, run))
+    assert torch.equal(old["network/archive.codes"][0], new["network/archive.codes"][0])
+    head = "seeker.head.weight"
+    shipped = load_agent(run / "latest").network.state_dict()[head]
+    assert torch.equal(shipped, new[f"network/average.{head}"])
+    assert not torch.equal(shipped, new[f"network/player.{head}"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"opponents": {"hard": 1}}, "no use for 'opponents'"),
+        ({"imitation": {"steps": 5}}, "no use for 'imitation'"),
+        ({"ppo": {"gamma": 0.9}}, "no use for 'ppo.gamma'"),
+    ],
+)
+def test_settings_that_it_would_ignore_are_refused(changes, message):
+    with pytest.raises(ValueError, match=message):
+        load_recipe("self-play").changed(**changes)
