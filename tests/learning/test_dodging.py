@@ -60,9 +60,10 @@ def test_the_hider_learns_where_the_enemy_looks_last(against_a_sweep):
 
 def test_self_play_learns_to_keep_the_dodge_until_its_ship_is_hit():
     recipe = load_recipe("self-play").changed(
+        rules="salvo",
         options=OPTIONS,
         network={"width": 8, "depth": 1, "neighbours": 0},
-        ppo={"steps": 60_000, "envs": 128, "batch_size": 256},
+        ppo={"steps": 130_000, "envs": 128, "batch_size": 256},
         self_play={"hard_share": 0},
     )
     agent = trained(SelfPlayLearner(recipe, None, CPU))
