@@ -1,6 +1,6 @@
 """A trained network as an agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from salvo_gym.agents.neural.distribution import MoveDistribution
-from salvo_gym.agents.neural.network import Network
+from salvo_gym.agents.neural.network import Network, chunks_of
 from salvo_gym.agents.neural.tensor_files import checksum
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.fleets import Fleet, check_fleet
@@ -17,8 +17,6 @@ from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 
-# Larger batches fall out of the processor's cache, and run slower.
-_CHUNK = 256
 _DRAW_BITS = 24
 _FLEET_OPTIONS = ("rows", "cols", "fleet", "touching")  # What decides if a fleet is legal.
 
@@ -73,7 +71,7 @@ class PPOAgent:
     @torch.inference_mode()
     def action_probabilities(self, views: Views) -> NDArray[np.float32]:
         """Shape `(len(views), action_count)`: what it plays, so one action if it is greedy."""
-        actions, chunks = (self.act_batch(views), iter(())) if self.greedy else self._split(views)
+        actions, chunks = (self.act_batch(views), []) if self.greedy else self._split(views)
         chances = np.zeros((len(views), views.rules.action_count), np.float32)
         chances[np.arange(len(views)), actions] = 1
         for rows in chunks:
@@ -109,13 +107,13 @@ class PPOAgent:
             games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)
         ]
 
-    def _split(self, views: Views) -> tuple[NDArray[np.int64], Iterator[NDArray[np.int64]]]:
+    def _split(self, views: Views) -> tuple[NDArray[np.int64], list[NDArray[np.int64]]]:
         """Actions that hold any seeded placings, and chunks of the rows left to the network."""
         actions, rows = np.zeros(len(views), np.int64), np.arange(len(views))
         if views.rules.placement and not self.network.rules.placement:
             actions[views.placing] = views.seeded_placings[views.placing]
             rows = rows[~views.placing]
-        return actions, (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+        return actions, chunks_of(rows, views.rules)
 
     @torch.inference_mode()
     def _choose(

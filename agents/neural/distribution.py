@@ -32,18 +32,26 @@ class MoveDistribution:
         self.network, self._observations = network, observations
         self._cells, self._attacks = network.rules.cells, network.rules.actions.attacks
         self._placements = 2 * self._cells
-        self.outputs: Outputs = network(observations)
 
         masks = masks.bool()
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
-        self.attacks = self.outputs.attacks.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
+        if _is_exporting() or may_attack.any():
+            logits, urges = self.outputs.attacks, self.outputs.urges
+        else:  # Everyone is placing, so the first step is forced and the seeker needn't run.
+            logits, urges = may_attack.float(), may_move[:, : network.movable_ships].float()
+        self.attacks = logits.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
         # The log-probabilities of the first step: each shot, each ping, then each ship.
         self.choices = self.attacks
         if network.movable_ships:
             self._allowed = may_move.reshape(-1, network.movable_ships, self._placements)
-            urges = self.outputs.urges.masked_fill(~self._allowed.any(2), IMPOSSIBLE)
+            urges = urges.masked_fill(~self._allowed.any(2), IMPOSSIBLE)
             attacks = self.attacks.masked_fill(~may_attack, IMPOSSIBLE)  # All, while placing.
             self.choices = torch.cat([attacks, urges], 1).log_softmax(1)
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        outputs: Outputs = self.network(self._observations)
+        return outputs
 
     @cached_property
     def timing(self) -> Tensor:

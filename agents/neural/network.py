@@ -6,7 +6,9 @@ A move is chosen in two steps: a shot, a ping or a ship; then, for a ship, where
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from salvo_gym.agents.neural.shapes import NetworkShape
@@ -16,6 +18,12 @@ from salvo_gym.engine.rules import Rules
 IMPOSSIBLE = -1e9
 # Keeps a new policy from spending its one reposition on the first few turns.
 RELUCTANCE_TO_MOVE = 5.0
+# In cells. Larger batches fall out of the processor's cache, and run slower.
+_CHUNK = 25_600
+
+# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it maps
+# fresh pages for every large tensor, and the page faults can double the time of a forward pass.
+torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 class Outputs(NamedTuple):
@@ -80,6 +88,11 @@ class Network(nn.Module, ABC):
         self, observations: Tensor, ships: Tensor, allowed: Tensor
     ) -> tuple[Tensor, Tensor]:
         """For each destination, a forecast of the turns unseen, and a preference."""
+
+
+def chunks_of(rows: NDArray[np.int64], rules: Rules) -> list[NDArray[np.int64]]:
+    """Even parts, each of a size that a network runs quickly."""
+    return np.array_split(rows, -(-len(rows) * rules.cells // _CHUNK)) if len(rows) else []
 
 
 def centred(values: Tensor, allowed: Tensor) -> Tensor:

@@ -12,14 +12,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from salvo_gym.agents.neural.distribution import sample, timing_log_probs
-from salvo_gym.agents.neural.network import IMPOSSIBLE
+from salvo_gym.agents.neural.network import IMPOSSIBLE, chunks_of
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import Games
 from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE
-
-_CHUNK = 256
 
 Rows = NDArray[np.int64]
 
@@ -78,7 +76,7 @@ class Rollout:
         if len(rows := np.flatnonzero(may_move.any(axis=1) & ~is_placing)):
             ships[rows] = self._time_dodges(rows, may_move[rows])
         for kept, is_due in ((self.placings, is_placing), (self.dodges, ~is_placing)):
-            for rows in _chunks(is_due & (ships >= 0)):
+            for rows in self._chunks(is_due & (ships >= 0)):
                 kept.append(self._hide(rows, ships[rows], places[rows, ships[rows]]))
                 first = planes.attacks + 2 * planes.cells * ships[rows]
                 actions[rows] = first + kept[-1].choices.numpy()
@@ -94,7 +92,7 @@ class Rollout:
             is_attacking[rows] = False
             if len(rows := rows[np.random.rand(len(rows)) < self._contact_share]):
                 self.contacts.append(self._attack_at(rows, may_attack[rows], actions[rows]))
-        for rows in _chunks(is_attacking):
+        for rows in self._chunks(is_attacking):
             self.attacks.append(self._attack(rows, may_attack[rows]))
             actions[rows] = self.attacks[-1].choices.numpy()
         games.step(actions)
@@ -136,6 +134,9 @@ class Rollout:
         zeros = torch.zeros(len(rows))
         return Decisions(races, seen, legal, zeros, zeros, least, least, labels)
 
+    def _chunks(self, is_due: NDArray[np.bool_]) -> list[Rows]:
+        return chunks_of(np.flatnonzero(is_due), self._games.rules)
+
     def _least_costs(
         self, observations: NDArray[np.uint8], turns: NDArray[np.int16], side: int
     ) -> Tensor:
@@ -146,7 +147,7 @@ class Rollout:
         games = self._games
         costs = torch.as_tensor(games.turns).float()
         for player in () if games.solo else range(2):
-            for rows in _chunks(games.winners != player):
+            for rows in self._chunks(games.winners != player):
                 seen = games.views(player, rows).observations
                 outputs = self._network(torch.as_tensor(seen, device=self._network.device))
                 waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
@@ -159,8 +160,3 @@ def _drawn(blank: Decisions, log_probs: Tensor, waste: Tensor | int) -> Decision
     choices = sample(log_probs, torch.rand(len(log_probs)))
     chosen = log_probs.gather(1, choices[:, None])[:, 0]
     return blank._replace(choices=choices, log_probs=chosen, estimates=blank.least_costs + waste)
-
-
-def _chunks(is_due: NDArray[np.bool_]) -> list[Rows]:
-    rows = np.flatnonzero(is_due)
-    return np.array_split(rows, -(-len(rows) // _CHUNK)) if len(rows) else []
