@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from salvo_gym.agents.posterior.dodge import shots_in_a_turn
 from salvo_gym.agents.posterior.footprints import footprints_of
 from salvo_gym.engine.charts import Charts
 from salvo_gym.engine.rules import Rules
@@ -57,7 +56,7 @@ def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
         chart.ships_left[:, None] for chart in (views.enemy_waters, incoming)
     )
     found = _sum_under(rules, explored, hulls, ships) > 0
-    in_danger = lengths - hits <= shots_in_a_turn(rules, enemy_afloat)
+    in_danger = lengths - hits <= (enemy_afloat if rules.volley is True else rules.volley or 1)
     if rules.extra_shot:
         in_danger |= found
     senses = {

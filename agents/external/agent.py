@@ -51,6 +51,8 @@ class ExternalBot:
     def act(self, view: View) -> int:
         if view.placing:  # It was asked to `place`, and took the seeded fleet.
             return view.seeded_placing
+        if view.events == self._told:  # Its last move was undone, so it hears the game anew.
+            self._stream = None
         with self._talking(view.rules):
             reply = self._ask(
                 "turn",

@@ -1,20 +1,15 @@
 """Where to reposition: to where SalvoAI's simulated searches come last."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.agents.inference.dodge import is_time_to_dodge
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.engine.hunts import hunts_after
-from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 from salvo_gym.players.runner import Runner
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
-
-Ships = TypeVar("Ships", int, NDArray[np.int16])
 
 # The number of simulated searches, shared among the destinations; each gets at least one.
 SIMULATIONS = 600
@@ -28,10 +23,6 @@ def escapes(view: View) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
     actions = view.rules.actions
     return actions.attacks + np.flatnonzero(actions.destinations(view.action_mask))
-
-
-def shots_in_a_turn(rules: Rules, ships_afloat: Ships) -> Ships | int:
-    return ships_afloat if rules.volley is True else rules.volley or 1
 
 
 def simulate_searches(view: View, repositions: NDArray[np.intp], rng: np.random.Generator) -> Reals:

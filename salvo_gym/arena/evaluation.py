@@ -8,7 +8,6 @@ from pathlib import Path
 
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
-from salvo_gym.arena.playing.pairing import MAX_GAMES as MAX_GAMES
 from salvo_gym.arena.playing.pairing import Pairing, pair_up
 from salvo_gym.arena.playing.series import Outcome, Spread, Tally, play_series
 from salvo_gym.arena.records import Record, write_records
@@ -18,7 +17,6 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
 from salvo_gym.files import check_distinct, check_writable
 from salvo_gym.players.registry import AgentSource, files_of
-from salvo_gym.torch_threads import one_torch_thread
 
 
 def evaluate(
@@ -100,7 +98,7 @@ def evaluate_pairings(
             yield from outcome.records
 
     outcomes = play_series(pairings, spread, is_recorded=record is not None)
-    with one_torch_thread(), closing(outcomes):
+    with closing(outcomes):
         if record is None:
             list(count(outcomes))
         else:

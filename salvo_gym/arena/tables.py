@@ -103,3 +103,9 @@ def _latex(text: str) -> str:
 
 def _text(text: str) -> Text:
     return Text(printable(text))
+
+
+def csv_cell(name: str) -> str:
+    """Spreadsheets take a cell that begins with one of these signs for a formula."""
+    text = printable(name)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

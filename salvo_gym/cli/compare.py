@@ -24,12 +24,7 @@ def compare(
         list[str],
         typer.Argument(help="Agents. A folder of runs, or a quoted pattern, counts as one method."),
     ],
-    names: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--name", metavar="NAME", help="What to call them. Repeat it, in their order."
-        ),
-    ] = None,
+    names: options.Names = None,
     opponent: options.Opponent = None,
     solo: options.Solo = False,
     rules: options.Preset = None,

@@ -9,6 +9,7 @@ from typer.core import TyperCommand, TyperOption
 
 from salvo_gym import startup
 from salvo_gym.cli.options import integer
+from salvo_gym.tracebacks import locating_errors
 
 _INTEGERS = (int, int | None, list[int] | None)
 
@@ -37,12 +38,9 @@ class _Command(TyperCommand):
         """A command says how to go on after Ctrl-C by adding a note to the `KeyboardInterrupt`."""
         try:
             startup.finish()
-            super().invoke(ctx)
+            with locating_errors():
+                super().invoke(ctx)
             print(end="", flush=True)  # A result that can't be written is a failure.
         except KeyboardInterrupt as interrupt:
             print(startup.STOPPED, *getattr(interrupt, "__notes__", ()), file=sys.stderr)
             raise typer.Exit(startup.INTERRUPTED) from None
-        except SystemExit as stop:
-            if stop.code:
-                raise
-            raise ValueError("Something called sys.exit before there was a result.") from stop

@@ -65,6 +65,10 @@ CpuLimit = Annotated[
         "--cpu-limit", metavar="SECONDS", help="Each player's CPU time for a game; 0 for no limit."
     ),
 ]
+Names = Annotated[
+    list[str] | None,
+    typer.Option("--name", metavar="NAME", help="What to call them. Repeat it, in their order."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 

@@ -16,15 +16,10 @@ from salvo_gym.arena.tournament.schedule import TIMEOUT, default_cpu_limit, run_
 from salvo_gym.cli import options
 from salvo_gym.text import printable
 
-Names = Annotated[
-    list[str] | None,
-    typer.Option("--name", metavar="NAME", help="What to call them. Repeat it, in their order."),
-]
-
 
 def tournament(
     agents: Annotated[list[str], typer.Argument(help="Agents, and folders with a file for each.")],
-    names: Names = None,
+    names: options.Names = None,
     out: Annotated[
         Path | None,
         typer.Option(

@@ -81,6 +81,6 @@ def train(
         for results in run_curricula(curricula, options, workers=workers, ray=ray):
             for trained in results:
                 print(trained)
-    except KeyboardInterrupt:
-        typer.echo("Stopped. Repeat the command with --resume to continue.", err=True)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note("Repeat the command with --resume to continue.")
         raise

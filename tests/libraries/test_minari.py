@@ -6,7 +6,7 @@ import pytest
 
 from salvo_gym import Rules, SalvoAI
 from salvo_gym.arena.dataset import write_dataset
-from salvo_gym.arena.games import CHUNK
+from salvo_gym.arena.playing.pairing import CHUNK
 from salvo_gym.engine.seeds import game_seeds
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*illegal action")]

@@ -19,6 +19,7 @@ from salvo_gym.engine.seeds import SeedSet, check_seed, game_seeds, placing_seed
 from salvo_gym.players.agent import Agent, BatchAgent, learns
 from salvo_gym.players.registry import AgentSource, default_rules
 from salvo_gym.players.runner import AroundCalls, Forfeit, OnMoves, Opening, Runner
+from salvo_gym.torch_threads import one_torch_thread
 
 MAX_GAMES = 10**9
 ANY_FAILURE = (Exception, SystemExit)
@@ -142,6 +143,7 @@ def play_games(
             yield _play_chunk(runner, pairing, chunk)
 
 
+@one_torch_thread()
 def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Chunk:
     seeds = game_seeds(pairing.seed, len(numbers), start=numbers.start, among=pairing.among)
     games = Games(pairing.rules, len(numbers), seeds, solo=pairing.solo)

@@ -15,10 +15,10 @@ from salvo_gym.arena.playing.pairing import Pairing
 from salvo_gym.arena.playing.series import Outcome
 from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
 from salvo_gym.arena.statistics.results import Comparison
+from salvo_gym.arena.tables import csv_cell
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.files import check_distinct, check_writable, replacing, write_text
 from salvo_gym.players.registry import RUN_LOG, AgentSource, parse_agent
-from salvo_gym.text import printable
 
 _WRITERS: dict[str, Callable[[Comparison], str]] = {
     ".json": lambda comparison: json.dumps(comparison.to_json(), indent=2) + "\n",
@@ -54,7 +54,7 @@ class ComparisonFiles:
         report: str | os.PathLike[str] | None,
     ) -> None:
         self._labels = [
-            (_cell(name), number, _cell(parse_agent(run).name))
+            (csv_cell(name), number, csv_cell(parse_agent(run).name))
             for name, method in runs.items()
             for number, run in enumerate(method, 1)
         ]
@@ -124,9 +124,3 @@ def _draw(columns: tuple[str, str], curves: dict[str, list[Curve]], paths: list[
 
     plot = plots.plot_gaps if columns == GAPS else plots.plot_scores
     plots.save(plot(curves), *paths)
-
-
-def _cell(name: str) -> str:
-    """Spreadsheets take a cell that begins with one of these signs for a formula."""
-    text = printable(name)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from salvo_gym.arena.page import Reel, render_page
-from salvo_gym.arena.report.comparison import _cell
-from salvo_gym.arena.tables import escape_markdown
+from salvo_gym.arena.tables import csv_cell, escape_markdown
 from salvo_gym.arena.tournament.folder import CSV, MARKDOWN, PAGE, RESULTS
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Match
 from salvo_gym.arena.tournament.standings import Tournament
@@ -42,5 +41,7 @@ def _csv(tournament: Tournament) -> str:
         ranking = each.matches_won, each.games_won, each.games, each.rating, *each.rating_ci95
         mishaps = feedback.forfeits, feedback.illegal_moves, feedback.solo.hopeless_shots
         turns = feedback.solo.mean_turns
-        writer.writerow((place, _cell(each.agent), *ranking, *mishaps, turns and round(turns, 2)))
+        writer.writerow(
+            (place, csv_cell(each.agent), *ranking, *mishaps, turns and round(turns, 2))
+        )
     return text.getvalue()

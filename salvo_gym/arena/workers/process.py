@@ -8,12 +8,14 @@ import os
 import pickle
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import IO, Generic, TypeVar
 
 from salvo_gym.arena.workers.packing import check_not_importing_script, pack
 from salvo_gym.processes import ProcessTree
+from salvo_gym.text import plain_warning
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
@@ -66,7 +68,7 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What the function prints must stay out of the replies.
-    sys.stdout = sys.stderr
+    sys.stdout, warnings.formatwarning = sys.stderr, plain_warning
     try:
         load_function = cache(partial(pickle.loads, pickle.load(requests)))
         while True:
