@@ -12,7 +12,6 @@ import typer
 from salvo_gym import __version__
 from salvo_gym.cli.conventions import add_command
 from salvo_gym.text import plain_warning
-from salvo_gym.tracebacks import place_of
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -64,9 +63,7 @@ def main() -> None:
         app(prog_name="salvo")
     except (ValueError, OSError) as error:
         notes = getattr(error, "__notes__", ())  # One of several lines is a worker's traceback.
-        _fail(
-            " ".join([f"{error}{place_of(error)}", *(note for note in notes if "\n" not in note)])
-        )
+        _fail(" ".join([str(error), *(note for note in notes if "\n" not in note)]))
     except MemoryError:
         _fail("There is not enough memory for this.")
 
