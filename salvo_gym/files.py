@@ -115,6 +115,13 @@ def check_distinct(*paths: Path | None, inputs: Iterable[Path] = ()) -> None:
             raise ValueError(f"{path.name} is named for two purposes. Choose another name for one.")
 
 
+def check_outputs(*paths: Path | None, inputs: Iterable[Path] = (), overwrite: bool) -> None:
+    """Refuse before the work what would be refused after it."""
+    check_distinct(*paths, inputs=inputs)
+    for path in filter(None, paths):
+        check_writable(path, overwrite=overwrite)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block finishes. Links are followed."""

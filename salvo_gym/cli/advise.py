@@ -10,7 +10,7 @@ from salvo_gym import Ping, Rules, __version__, make_agent
 from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, Seed, chosen_rules, parse_options
 from salvo_gym.cli.play import Size, with_size
 from salvo_gym.engine.rules import PRESETS
-from salvo_gym.files import check_distinct, check_writable
+from salvo_gym.files import check_outputs
 from salvo_gym.players.registry import files_of
 from salvo_gym.players.runner import Runner
 
@@ -45,9 +45,8 @@ def advise(
     from salvo_gym.play.advice_files import AdviceFile
     from salvo_gym.play.advice_terminal import AdviceTerminal
 
-    if file and not as_json:
-        check_distinct(file, inputs=files_of(agent))
-        check_writable(file, overwrite=True)
+    if not as_json:
+        check_outputs(file, inputs=files_of(agent), overwrite=True)
     stored = AdviceFile(file, exists=as_json or file.exists()) if file else None
     options = with_size(rule_options, size)
     if stored and stored.rules:

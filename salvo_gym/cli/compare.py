@@ -56,9 +56,7 @@ def compare(
 
     Example: salvo compare runs/mine ppo-hard --games 4000 --out table.tex
     """
-    if names and not len(set(names)) == len(names) == len(methods):
-        raise ValueError(f"Give each of the {len(methods)} methods a --name of its own, or none.")
-    chosen = dict(zip(names, methods, strict=True)) if names else methods
+    chosen = options.labelled(methods, names)
     if curves:
         _refuse_options_of_games(context)
         for note in draw_gaps(chosen, curves, overwrite=overwrite):

@@ -85,6 +85,13 @@ def chosen_rules(
     return Rules.of(base, **parse_options(options))
 
 
+def labelled(agents: list[str], names: list[str] | None) -> list[str] | dict[str, str]:
+    """The agents by `--name`, if it is given."""
+    if names and not len(set(names)) == len(names) == len(agents):
+        raise ValueError(f"Give each of the {len(agents)} agents a --name of its own, or none.")
+    return dict(zip(names, agents, strict=True)) if names else agents
+
+
 def parse_options(options: Iterable[str] | None) -> dict[str, object]:
     """The values of `--option`, as keywords for `Rules.of`, which checks them."""
     parsed: dict[str, object] = {}

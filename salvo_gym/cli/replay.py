@@ -7,7 +7,7 @@ import typer
 
 from salvo_gym.cli.options import Overwrite
 from salvo_gym.cli.play import Text
-from salvo_gym.files import check_distinct, write_text
+from salvo_gym.files import check_outputs, write_text
 
 Gif = Annotated[
     Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
@@ -30,11 +30,10 @@ def replay(
     """
     from salvo_gym.arena.page import Reel, render_page
     from salvo_gym.arena.records import read_record
-    from salvo_gym.play.launch import check_outputs, show_replay
+    from salvo_gym.play.launch import show_replay
     from salvo_gym.play.replay import Replay, built_in_agents
 
-    check_distinct(gif, html, inputs=[file])
-    check_outputs(gif, html, overwrite=overwrite)
+    check_outputs(gif, html, inputs=[file], overwrite=overwrite)
     record = read_record(file, game)
     if html:
         title = f"{record.players[0]}, solo" if record.solo else " against ".join(record.players)

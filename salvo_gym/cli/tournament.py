@@ -56,15 +56,13 @@ def tournament(
 
     Example: salvo tournament submissions/ hard --rules classic --out runs/class
     """
-    if names and not len(set(names)) == len(names) == len(agents):
-        raise ValueError(f"Give each of the {len(agents)} agents a --name of its own, or none.")
     if cpu_limit is None and rules is not None:
         cpu_limit = default_cpu_limit(rules)  # The preset's, whatever `--option` changes in it.
     folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}")
     try:
         with redirect_stdout(sys.stderr):
             result = run_tournament(
-                dict(zip(names, agents, strict=True)) if names else agents,
+                options.labelled(agents, names),
                 folder,
                 rules=options.chosen_rules(rules, rule_options, agents),
                 games=games,

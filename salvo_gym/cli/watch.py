@@ -7,7 +7,7 @@ import typer
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, Seed, chosen_rules
 from salvo_gym.cli.play import RecordFile, Size, Text, with_size
 from salvo_gym.cli.replay import Gif
-from salvo_gym.files import check_distinct
+from salvo_gym.files import check_outputs
 from salvo_gym.players.registry import files_of
 
 
@@ -29,10 +29,9 @@ def watch(
     Example: salvo watch ppo-hard hard --seed 3 --gif duel.gif
     """
     from salvo_gym.arena.records import write_records
-    from salvo_gym.play.launch import check_outputs, show_replay, stage_duel
+    from salvo_gym.play.launch import show_replay, stage_duel
 
-    check_distinct(gif, record, inputs=files_of(first, second))
-    check_outputs(gif, record, overwrite=overwrite)
+    check_outputs(gif, record, inputs=files_of(first, second), overwrite=overwrite)
     chosen = chosen_rules(rules, with_size(rule_options, size), [first, second])
     duel = stage_duel((first, second), chosen, seed, allow_pickle)
     if record is not None:

@@ -9,7 +9,6 @@ from salvo_gym.arena.playing.pairing import Pairing, play_games
 from salvo_gym.arena.records import Record, read_records
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.files import check_distinct, check_writable
 from salvo_gym.play.game_terminal import GameTerminal
 from salvo_gym.play.replay import Replay
 from salvo_gym.play.replay_terminal import ReplayTerminal
@@ -82,10 +81,3 @@ def has_display() -> bool:
     except pygame.error:
         return False
     return pygame.display.get_driver() not in _UNSEEN_DRIVERS
-
-
-def check_outputs(*paths: Path | None, overwrite: bool) -> None:
-    """Refuse before the work what would be refused after it."""
-    check_distinct(*paths)
-    for path in filter(None, paths):
-        check_writable(path, overwrite=overwrite)
