@@ -1,6 +1,8 @@
 """`salvo advise`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -58,15 +60,18 @@ def advise(
     else:
         chosen = chosen_rules(rules, options, [agent], solo=True)
 
-    player = make_agent(agent, chosen, allow_pickle=allow_pickle)
-    with Runner(chosen, (player, None)):
-        adviser = Adviser(chosen, player, seed)
-        if stored:
-            stored.tell(adviser)
-        if as_json:
-            print(json.dumps({"version": __version__, "agent": agent, **_to_json(adviser)}))
-        else:
-            AdviceTerminal(adviser, stored).run()
+    output = sys.stdout
+    with redirect_stdout(sys.stderr if as_json else output):  # The agent may print.
+        player = make_agent(agent, chosen, allow_pickle=allow_pickle)
+        with Runner(chosen, (player, None)):
+            adviser = Adviser(chosen, player, seed)
+            if stored:
+                stored.tell(adviser)
+            if as_json:
+                advice = {"version": __version__, "agent": agent, **_to_json(adviser)}
+                print(json.dumps(advice), file=output)
+            else:
+                AdviceTerminal(adviser, stored).run()
 
 
 def _to_json(adviser: "Adviser") -> dict[str, Any]:

@@ -86,6 +86,7 @@ def test_names_and_logs_stay_text_in_every_file(cup):
     page = (out / "index.html").read_text()
     assert "=1+1&lt;b&gt;" in page
     assert HOSTILE not in page
+    assert "&lt;/pre&gt;&lt;b&gt;louder" in page
     assert "<b>louder" not in page
     assert r"=1+1\<b\>" in (out / "standings.md").read_text()
     rows = csv.DictReader((out / "standings.csv").read_text("utf-8-sig").splitlines())
@@ -168,6 +169,13 @@ def test_an_error_that_a_command_prints_in_one_line_has_its_place(salvo, tmp_pat
     status, _, errors = salvo("evaluate", "ann.py", "--rules", "mini", "--workers", workers)
     assert status == 2
     assert errors.endswith("'B7' (ann.py, line 3)\n")
+
+
+def test_what_an_adviser_prints_stays_out_of_the_json(salvo, tmp_path):
+    write(tmp_path, ann="print('loading')\n" + submission("print('thinking')"))
+    _, output, errors = salvo("advise", "--agent", "ann.py", "--rules", "mini", "--json")
+    assert json.loads(output)["command"] == "fire A1"
+    assert all(word in errors for word in ("loading", "thinking"))
 
 
 def test_an_interrupted_tournament_says_how_to_go_on(salvo):
