@@ -12,8 +12,9 @@ import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass, field
+from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -296,7 +297,13 @@ class SourceFile(AgentSpec):
     path: Path
 
     def files(self) -> list[Path]:
-        return [self.path]
+        """Itself, and the files beside it that it imports."""
+        excluded = [*sys.stdlib_module_names, "salvo_gym"]
+        finder = ModuleFinder([str(self.path.parent)], excludes=excluded)
+        with suppress(Exception):  # Loading it will say what is wrong.
+            finder.run_script(str(self.path))
+        imported = filter(None, (vars(each)["__file__"] for each in finder.modules.values()))
+        return [self.path, *sorted(set(map(Path, imported)) - {self.path})]
 
     def _load(self, *_: object) -> Any:
         module = f"<{self.path.stem}>"  # No import can mean this name.

@@ -10,6 +10,7 @@ import pytest
 
 from salvo_gym import Game, Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
+from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.tournament.feedback import has_room
 from salvo_gym.engine.seeds import derive_seed
 from tests.arena import players
@@ -153,6 +154,24 @@ def test_another_entrant_or_a_changed_file_plays_only_its_own_matches(tmp_path):
     assert results["feedback"][-1]["forfeits"] == 2
 
 
+def test_a_submission_changes_with_the_files_that_it_imports(tmp_path):
+    files = {
+        "ann": "import random, _aim\n",
+        "_aim": "from _grid import SIZE\n",
+        "_grid": "SIZE = 6",
+    }
+    write(tmp_path, **files, bob=submission(), random=submission(), typo="def (")
+
+    def versions():
+        return [Entrant(tmp_path / f"{name}.py").version() for name in ("ann", "bob", "typo")]
+
+    before = versions()
+    write(tmp_path, random=submission("print(1)"))
+    assert versions() == before
+    write(tmp_path, _grid="SIZE = 8")
+    assert [old == new for old, new in zip(before, versions(), strict=True)] == [False, True, True]
+
+
 def test_names_label_agents_and_a_new_agent_under_an_old_name_plays_again(salvo):
     words = ["--name", "mine", "--name", "base", "--rules", "mini", "--games", 5, "--out", "cup"]
     words += ["--option", "volley=2", "--seed", 0]
@@ -218,6 +237,9 @@ def test_a_hang_or_a_crash_in_one_match_loses_only_that_match(tmp_path):
         f"It was still running after 8 seconds ({folder}/ann.py, line 4).",
         "It crashed or ended its process.",
     ]
+    for timeout, forfeits in ((8, 6), (9, 0)):
+        again = play([Trigger(), folder], tmp_path / "cup", games=3, timeout=timeout)
+        assert sum(sum(each.forfeits) for each in again.matches) == forfeits
 
 
 @pytest.mark.slow

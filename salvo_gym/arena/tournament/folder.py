@@ -52,11 +52,14 @@ class _State(BaseModel):
 class _StoredSheet(BaseModel):
     format: int = FORMAT
     versions: list[str]
+    abandoned_under: float | None = None  # The timeout, if a player couldn't play within it.
     sheet: Sheet
 
 
 @contextmanager
-def open_folder(folder: Path, seed: int | None, **settings: Any) -> Iterator["TournamentFolder"]:
+def open_folder(
+    folder: Path, seed: int | None, timeout: float, **settings: Any
+) -> Iterator["TournamentFolder"]:
     """While it is open, no other process can play in the folder."""
     check_writable(folder / STATE, overwrite=True)
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,7 +68,7 @@ def open_folder(folder: Path, seed: int | None, **settings: Any) -> Iterator["To
     except Timeout:
         raise ValueError(f"Another tournament is being played in {folder}.") from None
     with lock:
-        yield TournamentFolder(folder, seed, **settings)
+        yield TournamentFolder(folder, seed, timeout, **settings)
 
 
 class TournamentFolder:
@@ -75,8 +78,8 @@ class TournamentFolder:
         matches: By number, all that it holds: also those of entrants and brackets that have gone.
     """
 
-    def __init__(self, folder: Path, seed: int | None, **settings: Any) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, seed: int | None, timeout: float, **settings: Any) -> None:
+        self._folder, self._timeout = folder, timeout
         self._path = folder / STATE
         stored = self._read() if self._path.exists() else None
         if seed is None:
@@ -131,7 +134,9 @@ class TournamentFolder:
         if fixture.number and fixture.number not in self.matches:
             return False
         if self._sheet_path(fixture).exists():
-            return self._read_sheet(fixture).versions == self._versions(fixture)
+            stored = self._read_sheet(fixture)
+            has_more_time = self._timeout > (stored.abandoned_under or self._timeout)
+            return stored.versions == self._versions(fixture) and not has_more_time
         if fixture.number:  # Format 1 kept no sheets, so its entrants are taken to be the same.
             records = read_records(path) if (path := self.records(fixture)).exists() else ()
             self._write_sheet(fixture, Sheet.of(records, Observer(2, nullcontext)))
@@ -143,7 +148,7 @@ class TournamentFolder:
             self._save()
         with replacing(self.records(fixture)) as file:
             file.write(report.records)
-        self._write_sheet(fixture, report.sheet)
+        self._write_sheet(fixture, report.sheet, self._timeout if report.is_abandoned else None)
         if report.match:
             self.matches[report.match.number] = report.match
             self._save()
@@ -164,8 +169,10 @@ class TournamentFolder:
     def _versions(self, fixture: Fixture) -> list[str]:
         return [self._enrolled.get(each) or each.version() for each in fixture.pairing.entrants]
 
-    def _write_sheet(self, fixture: Fixture, sheet: Sheet) -> None:
-        stored = _StoredSheet(versions=self._versions(fixture), sheet=sheet)
+    def _write_sheet(self, fixture: Fixture, sheet: Sheet, timeout: float | None = None) -> None:
+        stored = _StoredSheet(
+            versions=self._versions(fixture), abandoned_under=timeout, sheet=sheet
+        )
         write_text(self._sheet_path(fixture), stored.model_dump_json())
 
     def _read_sheet(self, fixture: Fixture) -> _StoredSheet:

@@ -96,7 +96,7 @@ def run_tournament(
     with (
         closing(Referee(float(timeout))) as referee,
         worker_pool(referee, workers=workers, ray=ray, in_order=False) as run,
-        open_folder(Path(folder), seed, **settings) as stored,
+        open_folder(Path(folder), seed, float(timeout), **settings) as stored,
     ):
         if progress:
             print(stored.status(), file=sys.stderr)
