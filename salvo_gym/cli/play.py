@@ -10,7 +10,7 @@ import typer
 
 from salvo_gym.cli.options import AllowPickle, Overwrite, Preset, RuleOptions, chosen_rules
 from salvo_gym.files import check_distinct
-from salvo_gym.players.registry import files_of
+from salvo_gym.players.registry import AGENT_NAMES, files_of
 
 Size = Annotated[
     str | None,
@@ -93,4 +93,7 @@ def play(
     )
     play_session(session, text=text)
     if record is not None and session.game.player is not None:
-        print(f"To go on with this game: salvo play --resume {shlex.quote(str(record))}")
+        command = ["salvo", "play", "--resume", str(record)]
+        command += [] if opponent.lower() in AGENT_NAMES else ["--opponent", opponent]
+        command += ["--allow-pickle"] if allow_pickle else []
+        print(f"To go on with this game: {shlex.join(command)}")

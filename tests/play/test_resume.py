@@ -1,5 +1,6 @@
 """`salvo play --resume`, and `undo`."""
 
+import shlex
 from dataclasses import replace
 from itertools import chain
 
@@ -33,6 +34,14 @@ def test_a_resumed_game_is_the_game_without_a_pause(salvo, recorded, pause):
     status, output = salvo("play", "--resume", file, typed=typed[pause:])
     assert (status, file.read_text()) == (0, recorded(*typed, name="whole").read_text())
     assert f"salvo play --resume {file}" in output
+
+
+def test_the_command_that_is_printed_resumes_a_game_against_a_users_agent(salvo, tmp_path):
+    file, mine = tmp_path / "my game", "tests.arena.players:Sweeper"
+    _, output = salvo("play", "--rules", "mini", "--opponent", mine, "--record", file, typed=["a1"])
+    command = shlex.split(output.rpartition("To go on with this game: salvo")[2])
+    assert salvo(*command, typed=["b2"])[0] == 0
+    assert sum(event["player"] == 0 for event in read_record(file).events) == 2
 
 
 def test_the_opponent_makes_the_move_that_it_was_left_with(salvo, recorded):
