@@ -11,7 +11,7 @@ import gymnasium as gym
 import pytest
 from hypothesis import given, settings
 
-from salvo_gym import Game, Rules
+from salvo_gym import Fire, Game, Rules
 from salvo_gym.agents.external import ExternalBot
 from salvo_gym.arena import evaluate, read_records, run_tournament
 from tests.arena.damage import damaged, seeded
@@ -67,6 +67,19 @@ def test_a_bot_hears_its_own_view_and_no_seed_of_the_engine(puppet):
     assert all(0 <= message["seed"] < 2**31 for message in puppet.heard("place", "game"))
     assert str(record.seed) not in puppet.log.read_text()
     puppet.assert_stopped()
+
+
+@pytest.mark.parametrize("second_try", [(0, 0), (1, 1)], ids=["same", "other"])
+def test_a_bot_whose_move_was_undone_hears_the_game_anew(puppet, second_try):
+    bot, views = ExternalBot(puppet.command(), 60), []
+    for cell in ((0, 0), second_try):
+        game = Game("mini", first=0)
+        game.play(Fire(cell))
+        views.append(game.view(1))
+        bot.act(views[-1])
+    bot.end_match()
+    assert [message["type"] for message in puppet.heard("game", "turn")] == ["game", "turn"] * 2
+    assert [message["events"] for message in puppet.heard("turn")] == [v.events for v in views]
 
 
 def test_a_bot_hears_that_it_won_by_a_forfeit(puppet):
