@@ -105,7 +105,9 @@ def read_last_move(rules: Rules, reply: str) -> Move:
     for line in reversed(lines):
         text, answer = _plain(line), _plain(re.split(r"[:\[{]", line)[-1])
         moves = [found[0].strip() for found in phrase.finditer(text)]
-        if re.fullmatch(_CELL, answer) and not (moves and text.endswith(moves[-1])):
+        # The cell of "Sonar: E5" belongs to the ping, but "Move 3: B7" only counts the moves.
+        is_taken = moves and text.endswith(moves[-1]) and not re.match("move [0-9]", moves[-1])
+        if re.fullmatch(_CELL, answer) and not is_taken:
             moves.append(answer)
         if moves:
             break

@@ -26,6 +26,8 @@ B7 = Fire((1, 6))
         ("<think>fire A1?</think><answer>[B7]</answer>", B7),
         ("My move: \\boxed{B7}", B7),
         ("A1 is unlikely, so I prefer B7 here.", B7),
+        ("**Move 3:** B7", B7),
+        ("Move 3: B7 h", Reposition(2, (1, 6, "H"))),
         ("Sonar: **E5**", Ping((4, 4))),
         ("I'm pinging around E5 to see its 3x3 window.", Ping((4, 4))),
         ("Time to move the patrol boat to J1 across, I think.", Reposition(4, (9, 0, "H"))),
