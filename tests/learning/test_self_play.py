@@ -61,7 +61,7 @@ def test_both_seats_learn_and_the_best_weights_have_the_logged_gap(tmp_path):
     ids=str,
 )
 def test_it_trains_under_any_rules(options, tmp_path):
-    recipe = short(options, 2000, ppo={"envs": 32}, self_play={"hard_share": 0})
+    recipe = short(options, 2000, ppo={"envs": 32})
     agent = load_agent(run_recipe(recipe, tmp_path, RunOptions()).checkpoint)
     assert evaluate(agent, "easy", games=8).illegal_actions == 0
     assert hasattr(agent, "win_chance") == ("sonar" not in options or "reposition" in options)
@@ -75,7 +75,7 @@ def test_a_race_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
         torch.cat([x.races for x in made]) for made in (rollout.attacks, rollout.contacts)
     )
     assert torch.cat([chosen, sure]).bincount()[::2].tolist() == games.turns[:, 0].tolist()
-    assert all(made.ships.gather(1, made.choices[:, None]).all() for made in rollout.contacts)
+    assert all(made.labels.gather(1, made.choices[:, None]).all() for made in rollout.contacts)
 
 
 def test_a_family_is_drawn_less_once_it_costs_less():

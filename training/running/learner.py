@@ -51,6 +51,10 @@ class Learner(ABC):
         rate = self._learning_rate(cpu_seconds)
         return self._learn(rate, self.share_done(cpu_seconds)) | {"learning_rate": rate}
 
+    @property
+    def rollouts(self) -> int:
+        return self.steps // self.recipe.rollout_size
+
     def share_done(self, cpu_seconds: float) -> float:
         """Of the PPO phase: by steps or by the budget of time, whichever is further on."""
         recipe, switch = self.recipe, self.recipe.imitation_steps
@@ -66,7 +70,7 @@ class Learner(ABC):
             start, rate = 0, recipe.imitation.learning_rate * (1 - self.steps / switch)
         else:
             start, rate = switch, recipe.ppo.learning_rate * (1 - self.share_done(cpu_seconds))
-        return rate * min(((self.steps - start) // recipe.rollout_size + 1) / _WARM_UP_ROLLOUTS, 1)
+        return rate * min((self.rollouts - start // recipe.rollout_size + 1) / _WARM_UP_ROLLOUTS, 1)
 
     @abstractmethod
     def _seed(self, seed: int) -> None: ...

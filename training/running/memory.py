@@ -9,7 +9,7 @@ import torch
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.training.running.recipe import Recipe
 
-_ADVICE = "Lower 'ppo.envs', 'ppo.rollout_steps' or 'ppo.batch_size'."
+_ADVICE = "Lower 'ppo.envs' or 'ppo.batch_size'."
 # The features of one cell in one position that are alive at once, in bytes for each channel.
 _ACTING, _LEARNING = 32, 128
 
@@ -18,7 +18,9 @@ def check_memory(recipe: Recipe) -> None:
     rules, ppo = recipe.game_rules, recipe.ppo
     step = rules.cells * (observation_shape(rules)[0] + 1) + rules.action_count
     rows = max(_ACTING * ppo.envs, _LEARNING * min(ppo.batch_size, recipe.rollout_size))
-    needed = 2 * step * recipe.rollout_size + rows * rules.cells * recipe.network.width
+    # Self-play keeps whole games, which take about as many steps as the board has cells.
+    steps = ppo.envs * rules.cells if recipe.self_play else recipe.rollout_size
+    needed = 2 * step * steps + rows * rules.cells * recipe.network.width
     if needed > (total := psutil.virtual_memory().total):
         raise ValueError(
             f"The recipe needs about {needed / 2**30:.0f} GB of memory, and this machine has "

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +81,7 @@ def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
     start = load_agent(folder.latest).network if has_state else starting_network(folder.recipe)
     learner = _learner(folder.recipe, start, options)
     with _tensorboard(out, options.tensorboard) as log, folder:
-        return _Run(learner, folder, log).finish(options.progress)
+        return _Run(learner, folder, log).train(options.progress)
 
 
 @refusing_when_out_of_memory()
@@ -122,11 +121,11 @@ class _Run:
         learner.begin(saved.steps, saved.games)
         self._is_over = learner.share_done(saved.cpu_seconds) >= 1
 
-    def finish(self, show_progress: bool) -> Trained:
+    def train(self, show_progress: bool) -> Trained:
         learner, recipe, total = self._learner, self._recipe, self._recipe.total_steps
         if recipe.ppo.minutes:  # The bar then counts seconds.
             total = math.ceil(60 * recipe.ppo.minutes)
-        last_save, shown, rollouts = time.monotonic(), 0, count(1)
+        last_save, shown = time.monotonic(), 0
         with progress_bar(
             f"Training {self._folder.path.name}", total, is_shown=show_progress
         ) as advance:
@@ -136,7 +135,7 @@ class _Run:
                 share = learner.share_done(self._cpu_seconds())
                 self._is_over = share >= 1
                 is_due = self._is_over or self._is_validation_due(steps_before)
-                if next(rollouts) % _ROLLOUTS_PER_LOG_ROW == 0 or is_due:
+                if learner.rollouts % _ROLLOUTS_PER_LOG_ROW == 0 or is_due:
                     self._add_row(metrics, validate=is_due)
                 if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
                     self._save()

@@ -17,6 +17,7 @@ from salvo_gym.engine.fleets import Fleet, decode_fleet, encode_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.training.exploitation.fleet_search import (
     PARENTS,
+    POPULATION,
     generations,
     training_games,
 )
@@ -35,14 +36,19 @@ class HardFleets(nn.Module):
     def __init__(self, rules: Rules) -> None:
         super().__init__()
         self._rules = rules
+        # More ships and cells take more generations; these numbers were set by hand.
         self._generations = min(max(len(rules.fleet) * rules.cells // 12, 6), 100)
         self.codes = nn.Buffer(torch.zeros(FAMILIES, PARENTS, len(rules.fleet), dtype=torch.int16))
         # In turns more than the hider's own fleets cost. A place without a family has -inf.
         self.costs = nn.Buffer(torch.full((FAMILIES,), -torch.inf))
         self.searches = nn.Buffer(torch.tensor(0))
 
-    def search(self, seeker: PlacementNetwork) -> None:
-        """Add a family, in place of the easiest one if the archive is full."""
+    @property
+    def games_played(self) -> int:
+        return int(self.searches) * self._generations * POPULATION
+
+    def search(self, seeker: PlacementNetwork) -> int:
+        """Add a family, in place of the easiest if the archive is full. Return the games played."""
         rules = replace(self._rules, volley=False)
         seeker, rng = seeker.for_rules(rules), np.random.default_rng(np.random.randint(2**31))
 
@@ -54,6 +60,7 @@ class HardFleets(nn.Module):
         self.codes[place] = torch.tensor([encode_fleet(rules, fleet) for fleet in parents])
         self.costs[place] = self.costs.max().clamp(min=2 * _TEMPERATURE)
         self.searches.add_(1)
+        return self._generations * POPULATION
 
     def draw(self, races: int, most: float) -> tuple[Tensor, list[Fleet]]:
         """Families for up to the share `most` of that many races, and a fleet from each."""

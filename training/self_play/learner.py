@@ -63,40 +63,52 @@ class SelfPlayLearner(Learner):
         set_random_seed(seed % 2**32)
 
     def _learn(self, rate: float, share_done: float) -> dict[str, float]:
-        settings, count = self._settings, self.recipe.ppo.envs
-        self._warmth: float = settings.cooling**share_done
-        if settings.hard_share and self.games >= self._archive.searches * settings.search_every:
+        self._entropy_scale: float = self._settings.cooling**share_done
+        rollout, fleet_costs = self._play()
+
+        history: dict[str, list[float]] = defaultdict(list)
+        attacks = self._gae(rollout.attacks, rollout.costs, -1)
+        self._update(self._attack_terms, [attacks, *_unscored(rollout.contacts)], rate, history)
+        if rollout.timings:
+            timings = self._gae(rollout.timings, rollout.costs, 1)
+            self._update(self._timing_terms, [timings], rate, history)
+        hidings = [self._monte_carlo(rollout.placings, fleet_costs)]
+        if rollout.dodges:
+            hidings.append(self._monte_carlo(rollout.dodges, rollout.costs - fleet_costs))
+        self._update(self._hiding_terms, hidings, rate * self._settings.hider_rate, history)
+
+        self._average(1 / (1 + _AVERAGED_SHARE * (self.rollouts - 1)))
+        history["turns"] = fleet_costs[_joined(rollout.placings).races].tolist()
+        return {name: float(np.mean(values)) for name, values in history.items()}
+
+    @property
+    def rollouts(self) -> int:
+        return (self.games - self._archive.games_played) // self.recipe.ppo.envs
+
+    def _play(self) -> tuple[Rollout, Tensor]:
+        """A rollout, and what each race's fleet cost its seeker."""
+        settings, archive, count = self._settings, self._archive, self.recipe.ppo.envs
+        if (
+            settings.hard_share
+            and self.rollouts * count >= archive.searches * settings.search_every
+        ):
             assert isinstance(self.network, PlacementNetwork)
-            self._archive.search(self.network)
+            self.games += archive.search(self.network)
         seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")
         games = Games(self._player.rules, count, seeds, hide_and_seek=not self.plays_duels)
         hard_races, families = self._place_hard_fleets(games)
         rollout = Rollout(self._player, games, self.recipe.ppo.contact_share)
         self._has_won = torch.as_tensor(games.winners[:, None] == np.arange(2)).flatten().float()
+        self.steps, self.games = self.steps + int(games.turns.sum()), self.games + count
 
         # What follows a dodge is mostly luck, so a fleet is judged by the forecast at that point.
         forecasts = _forecasts_after_dodges(rollout)
-        fleet_costs = torch.where(forecasts.isnan(), rollout.costs, forecasts)
-        own_cost = fleet_costs[_joined(rollout.placings).races].mean()
+        costs = torch.where(forecasts.isnan(), rollout.costs, forecasts)
         if len(families):
-            self._archive.record(families, fleet_costs[hard_races] - own_cost)
-
-        history: dict[str, list[float]] = defaultdict(list)
-        attacks = self._by_critic(rollout.attacks, rollout.costs, -1)
-        self._update(self._attack_terms, [attacks, *_unscored(rollout.contacts)], rate, history)
-        if rollout.timings:
-            timings = self._by_critic(rollout.timings, rollout.costs, 1)
-            self._update(self._timing_terms, [timings], rate, history)
-        hidings = [self._by_outcome(rollout.placings, fleet_costs)]
-        if rollout.dodges:
-            hidings.append(self._by_outcome(rollout.dodges, rollout.costs - fleet_costs))
-        self._update(self._hiding_terms, hidings, rate * settings.hider_rate, history)
-
-        self.steps += int(games.turns.sum())
-        self.games += count
-        self._average(1 / (1 + _AVERAGED_SHARE * (self.games / count - 1)))
-        metrics = {name: float(np.mean(values)) for name, values in history.items()}
-        return metrics | {"turns": float(own_cost)}
+            archive.record(
+                families, costs[hard_races] - costs[_joined(rollout.placings).races].mean()
+            )
+        return rollout, costs
 
     def _place_hard_fleets(self, games: Games) -> tuple[Tensor, Tensor]:
         """Give some hiders a fleet from the archive. Return their races, and the families."""
@@ -108,7 +120,7 @@ class SelfPlayLearner(Learner):
         races = [2 * game + 1 - hider for game, hider in hiders[: len(fleets)]]
         return torch.tensor(races), families
 
-    def _by_critic(self, rounds: list[Decisions], costs: Tensor, sign: int) -> _Batch:
+    def _gae(self, rounds: list[Decisions], costs: Tensor, sign: int) -> _Batch:
         """Generalised advantage estimation, on forecasts of the whole race's cost."""
         following, targets = costs.clone(), []
         for made in reversed(rounds):
@@ -118,15 +130,16 @@ class SelfPlayLearner(Learner):
         advantages = sign * (hindsight - made.estimates)
         return _Batch(made, hindsight, advantages - advantages.mean())
 
-    def _by_outcome(self, rounds: list[Decisions], costs: Tensor) -> _Batch:
+    def _monte_carlo(self, rounds: list[Decisions], costs: Tensor) -> _Batch:
         """A placing also earns the entropy bonus of the later ones, so the whole fleet's counts."""
         following, returns = costs.clone(), []
         for made in reversed(rounds):
             returns.append(following[made.races])
             following[made.races] -= self._temperature * made.log_probs
         made, hindsight = _joined(rounds), torch.cat(returns[::-1])
-        means = made.ships.bincount(hindsight) / made.ships.bincount()
-        return _Batch(made, hindsight, hindsight - means[made.ships])
+        ships = made.labels
+        means = ships.bincount(hindsight) / ships.bincount()
+        return _Batch(made, hindsight, hindsight - means[ships])
 
     def _update(
         self,
@@ -162,7 +175,7 @@ class SelfPlayLearner(Learner):
             "policy_loss": Term(1, self._policy_loss(log_probs, batch)),
             "entropy": Term(-self._entropy_bonus, (entropy(log_probs) * is_chosen).mean()),
             "uniform_loss": Term(self._settings.pull, (from_uniform * is_chosen).mean()),
-            "belief_loss": Term(weights.belief, belief_loss(outputs.belief, made.ships, unfired)),
+            "belief_loss": Term(weights.belief, belief_loss(outputs.belief, made.labels, unfired)),
             "value_loss": Term(
                 weights.value,
                 mse_loss(forecasts, batch.targets.where(is_chosen, forecasts.detach())),
@@ -191,7 +204,9 @@ class SelfPlayLearner(Learner):
 
     def _hiding_terms(self, batch: _Batch) -> dict[str, Term]:
         made = batch.made
-        log_probs = self._player.destinations(made.observations, made.ships, made.allowed).log_probs
+        log_probs = self._player.destinations(
+            made.observations, made.labels, made.allowed
+        ).log_probs
         return {
             "hider_loss": Term(1, self._policy_loss(log_probs, batch)),
             "hider_entropy": Term(-self._temperature, entropy(log_probs).mean()),
@@ -205,11 +220,11 @@ class SelfPlayLearner(Learner):
 
     @property
     def _temperature(self) -> float:
-        return self._settings.temperature * self._warmth
+        return self._settings.temperature * self._entropy_scale
 
     @property
     def _entropy_bonus(self) -> float:
-        return self.recipe.ppo.entropy * self._warmth
+        return self.recipe.ppo.entropy * self._entropy_scale
 
     @torch.no_grad()
     def _average(self, weight: float) -> None:

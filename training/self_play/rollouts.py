@@ -32,10 +32,7 @@ class Decisions(NamedTuple):
     log_probs: Tensor
     least_costs: Tensor  # The race's cost if no more turns are wasted.
     estimates: Tensor  # The critic's forecast of its cost.
-    ships: Tensor  # For an attack, the enemy's cells, as labels. For a destination, the ship.
-
-    def select(self, rows: Tensor) -> "Decisions":
-        return Decisions(*(column[rows] for column in self))
+    labels: Tensor  # For an attack, the cells of the enemy's ships. For a destination, the ship.
 
 
 class Rollout:
@@ -91,34 +88,37 @@ class Rollout:
             )
             is_attacking[rows] = False
             if len(rows := rows[np.random.rand(len(rows)) < self._contact_share]):
-                self.contacts.append(self._attack_at(rows, may_attack[rows], actions[rows]))
+                made = self._blank_attacks(rows, may_attack[rows])
+                self.contacts.append(made._replace(choices=torch.tensor(actions[rows])))
         for rows in self._chunks(is_attacking):
             self.attacks.append(self._attack(rows, may_attack[rows]))
             actions[rows] = self.attacks[-1].choices.numpy()
         games.step(actions)
 
     def _attack(self, rows: Rows, allowed: NDArray[np.bool_]) -> Decisions:
-        made = self._attack_at(rows, allowed, rows)
+        made = self._blank_attacks(rows, allowed)
         outputs = self._network(made.observations.to(self._network.device))
         waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
         logits = outputs.attacks.cpu().masked_fill(~made.allowed, IMPOSSIBLE)
         return _drawn(made, logits.log_softmax(1), waste)
 
-    def _attack_at(self, rows: Rows, allowed: NDArray[np.bool_], choices: Rows) -> Decisions:
+    def _blank_attacks(self, rows: Rows, allowed: NDArray[np.bool_]) -> Decisions:
         fleets = np.stack([self._games.occupied(player) for player in (1, 0)])
         ships = fleets[self._players[rows], rows].reshape(len(rows), -1)
-        return self._blank(rows, ATTACK, allowed, ships)._replace(choices=torch.tensor(choices))
+        return self._blank(rows, ATTACK, allowed, ships)
 
     def _time_dodges(self, rows: Rows, may_move: NDArray[np.bool_]) -> Rows:
         """The ship that each player moves, or -1."""
-        made = self._blank(rows, DEFENCE, may_move, rows)
+        made = self._blank(rows, DEFENCE, may_move, np.zeros((len(rows), 0)))
         urges, waste = self._network.defend(made.observations.to(self._network.device))
         self.timings.append(_drawn(made, timing_log_probs(urges.cpu(), made.allowed), waste.cpu()))
         return np.asarray(self.timings[-1].choices - 1)
 
     def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:
         made = self._blank(rows, DEFENCE, allowed, ships)
-        inputs = (x.to(self._network.device) for x in (made.observations, made.ships, made.allowed))
+        inputs = (
+            x.to(self._network.device) for x in (made.observations, made.labels, made.allowed)
+        )
         return _drawn(made, self._network.destinations(*inputs).log_probs.cpu(), 0)
 
     def _blank(
