@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, AnyStr, BinaryIO, TextIO
 
 import psutil
+from filelock import FileLock, Timeout
 
 from salvo_gym.schema import as_whole
 
@@ -195,3 +196,15 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, document: Any) -> None:
     write_text(path, json.dumps(document, indent=2) + "\n")
+
+
+@contextmanager
+def locked(folder: Path, activity: str) -> Iterator[None]:
+    """Make a folder, and keep other processes from working in it meanwhile."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"Another process is {activity} in {folder}.") from None
+    with lock:
+        yield

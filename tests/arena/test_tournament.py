@@ -77,7 +77,7 @@ def test_a_folder_takes_one_tournament_at_a_time(tmp_path):
 
     class Intruder(players.Sweeper):
         def start_match(self, rules):
-            with pytest.raises(ValueError, match="Another tournament") as refusal:
+            with pytest.raises(ValueError, match="Another process") as refusal:
                 play(["easy", "hard"], tmp_path)
             refusals.append(refusal)
 

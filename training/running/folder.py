@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from pydantic import Field
 
 from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
-from salvo_gym.files import MEGABYTE, check_format, read_json, write_json, write_text
+from salvo_gym.files import MEGABYTE, check_format, locked, read_json, write_json, write_text
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.old_formats import with_released_names
 from salvo_gym.training.running.recipe import Recipe, recipe_from
@@ -43,21 +42,17 @@ class RunFolder:
         refuse_to_overwrite(path, resume=resume)
         self.path, self.best, self.latest = path, path / BEST, path / "latest"
         self.recipe = recipe_to_run(path, recipe)
-        self._lock = FileLock(path / ".lock", timeout=0)
+        self._lock = locked(path, "training")
 
     def __enter__(self) -> "RunFolder":
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise ValueError(f"Another process is training in {self.path}.") from None
+        self._lock.__enter__()
         if not (self.path / CONFIG).exists():
             config = {"format": FORMAT, "recipe": self.recipe.model_dump(), "versions": versions()}
             write_json(self.path / CONFIG, config)
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._lock.release()
+        self._lock.__exit__(None, None, None)
 
     def save(
         self, network: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress

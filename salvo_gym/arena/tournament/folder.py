@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from salvo_gym.arena.entrants.entrant import Entrant
@@ -18,7 +17,15 @@ from salvo_gym.arena.records import read_records
 from salvo_gym.arena.tournament.feedback import Observer
 from salvo_gym.arena.tournament.match import Fixture, Match, Report, Sheet
 from salvo_gym.engine.seeds import check_seed
-from salvo_gym.files import MEGABYTE, check_format, check_writable, read_json, replacing, write_text
+from salvo_gym.files import (
+    MEGABYTE,
+    check_format,
+    check_writable,
+    locked,
+    read_json,
+    replacing,
+    write_text,
+)
 from salvo_gym.schema import validated
 
 FORMAT = 2
@@ -62,12 +69,7 @@ def open_folder(
 ) -> Iterator["TournamentFolder"]:
     """While it is open, no other process can play in the folder."""
     check_writable(folder / STATE, overwrite=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"Another tournament is being played in {folder}.") from None
-    with lock:
+    with locked(folder, "playing a tournament"):
         yield TournamentFolder(folder, seed, timeout, **settings)
 
 
