@@ -49,7 +49,7 @@ def test_a_description_saved_by_notepad_loads(checkpoint):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 3}, "newer release"),
+        ({"format": 4}, "newer release"),
         ({"network": {"width": 16, "body": "convolutional"}}, "don't fit"),
         ({"network": {"width": 10**9}}, "network.width"),
         ({"channel_names": ["a"]}, "other channels"),

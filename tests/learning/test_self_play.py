@@ -15,6 +15,8 @@ from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import exploit_solo
+from salvo_gym.training.exploitation.expected_turns import expected_turns
+from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
 from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
@@ -39,14 +41,21 @@ def log_of(run):
     return list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
 
 
-def test_both_seats_learn_and_the_best_weights_have_the_logged_gap(tmp_path):
-    """On 2x4 a ship of length 2 must keep to the ends more often than a uniform one does."""
+def test_the_hider_learns_what_a_seeker_that_stands_still_finds_late(tmp_path):
+    tables = {"ppo": {"learning_rate": 1e-4}, "self_play": {"hider_rate": 100, "hard_share": 0}}
+    recipe = short({"rows": 2, "fleet": [2]}, 30_000, **tables)
+    agent = load_agent(run_recipe(recipe, tmp_path, RunOptions()).checkpoint)
+    rules = recipe.game_rules
+    turns, _ = expected_turns(agent, rules, list_fleets(rules), 0)
+    assert turns @ placing_chances(agent, rules) > (turns.mean() + turns.max()) / 2
+
+
+def test_the_seeker_learns_and_the_best_weights_have_the_logged_gap(tmp_path):
     recipe = short({"rows": 2, "fleet": [2]}, 40_000, validation={"games": 200})
     trained = run_recipe(recipe, tmp_path, RunOptions())
     fresh = PPOAgent(new_network(recipe.game_rules, recipe.network), greedy=False)
     before, after = exploit_solo(fresh), exploit_solo(trained.checkpoint)
     assert after.worst - after.value < (before.worst - before.value) / 2
-    assert after.value - after.floor < (before.value - before.floor) * 0.75
     assert -trained.score == pytest.approx(after.gap) == float(log_of(tmp_path)[-1]["gap"])
     assert "had a gap of" in str(trained)
 
