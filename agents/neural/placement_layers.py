@@ -62,7 +62,8 @@ class PlacementLayer(nn.Module):
         self.score = CellLinear(width, heads)
         # A head can heed the short ships more than the long ones, or less.
         self.length_power = nn.Parameter(torch.zeros(heads, 1, 1))
-        self.update = CellLinear(width + 2 * heads * (1 + with_pings), width)
+        self._input_sizes = [width, 2 * heads * (1 + with_pings)]
+        self.update = CellLinear(sum(self._input_sizes), width)
         self.broadcast = nn.Linear(width + CONTEXT, width)
 
     def forward(
@@ -80,8 +81,8 @@ class PlacementLayer(nn.Module):
             maps = torch.cat([maps, geometry.ping_sums(weights)])
         logs = (maps + LEAST_CHANCE).log()
         # Memory is the bottleneck, so the update is summed in place, and nothing large is joined.
-        of_features, of_maps = self.update.weight.tensor_split([features.shape[0]], 1)
-        update = _at_every_cell(self.broadcast(summarise(features, context)), features.shape[1])
+        of_features, of_maps = self.update.weight.split(self._input_sizes, 1)
+        update = _at_every_cell(self.broadcast(summarise(features, context)), board.rules.cells)
         update.addmm_(of_features, features.flatten(1))
         update.addmm_(of_maps, torch.cat([maps, logs / 2]).flatten(1))
         return features + update.relu_().view_as(features), logs
@@ -111,7 +112,7 @@ class PlacementTower(nn.Module):
         """
         context = self.context(waters.facts).relu()
         planes = waters.planes
-        features = _at_every_cell(self.broadcast(context), planes.shape[1])
+        features = _at_every_cell(self.broadcast(context), board.rules.cells)
         features.addmm_(self.stem.weight, planes.flatten(1))
         if self.cell_bias is not None:
             phase = waters.facts[:, 0]

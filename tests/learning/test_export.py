@@ -30,13 +30,22 @@ def test_a_trace_of_two_attacks_plays_whole_games(played):
     assert traced(seen, legal).tolist() == actions.tolist()
 
 
+def test_it_takes_an_environments_int8_mask(played):
+    module, seen, legal, actions = played
+    assert module(seen, legal.to(torch.int8)).tolist() == actions.tolist()
+
+
 @pytest.mark.slow
-def test_its_onnx_export_plays_whole_games_in_onnxruntime(played, tmp_path):
+@pytest.mark.parametrize("dynamo", [True, False])
+def test_its_onnx_export_plays_whole_games_in_onnxruntime(played, tmp_path, dynamo):
     onnxruntime = pytest.importorskip("onnxruntime")
     module, seen, legal, actions = played
-    free = {0: "batch"}
-    path = tmp_path / "agent.onnx"
-    torch.onnx.export(module, (seen[:2], legal[:2]), path, dynamic_shapes=(free, free))
+    free, names = {0: "batch"}, ["observations", "masks"]
+    axes = (
+        {"dynamic_shapes": (free, free)} if dynamo else {"dynamic_axes": dict.fromkeys(names, free)}
+    )
+    path, example = tmp_path / "agent.onnx", (seen[:2], legal[:2])
+    torch.onnx.export(module, example, path, dynamo=dynamo, input_names=names, **axes)
     session = onnxruntime.InferenceSession(path)
     for rows in (slice(1), slice(None)):
         inputs = {"observations": seen[rows].numpy(), "masks": legal[rows].numpy()}

@@ -164,3 +164,11 @@ def test_an_exported_policy_plays_as_the_model_does(tmp_path):
     assert make_agent(tmp_path, "mini").act(view) == action
     with pytest.raises(ValueError, match="already holds"):
         model.policy.export(tmp_path)
+
+
+def test_salvo_ppo_takes_another_optimiser_and_loads_with_the_keywords_that_made_it(tmp_path):
+    keywords = {"network": {"width": 4}, "optimizer_class": torch.optim.SGD}
+    model = SalvoPPO(SalvoPolicy, SalvoVecEnv("SalvoMini-v0", 2), policy_kwargs=keywords)
+    model.learn(16).save(tmp_path / "model.zip")
+    loaded = SalvoPPO.load(tmp_path / "model.zip", policy_kwargs=keywords)
+    assert type(loaded.policy.optimizer) is torch.optim.SGD
