@@ -38,7 +38,7 @@ class Evaluation:
     mean_turns_se: float = field(default=math.nan, compare=False)
     fleets: int | None = None
     weights: tuple[str | None, ...] = ()
-    cpu_limit: float | None = None
+    cpu_limit: float | None = field(default=None, compare=False)
 
     @property
     def games(self) -> int:
