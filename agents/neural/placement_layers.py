@@ -81,7 +81,7 @@ class PlacementLayer(nn.Module):
             maps = torch.cat([maps, geometry.ping_sums(weights)])
         logs = (maps + LEAST_CHANCE).log()
         # Memory is the bottleneck, so the update is summed in place, and nothing large is joined.
-        of_features, of_maps = self.update.weight.split(self._input_sizes, 1)
+        of_features, of_maps = self.update.weight.split_with_sizes(self._input_sizes, 1)
         update = _at_every_cell(self.broadcast(summarise(features, context)), board.rules.cells)
         update.addmm_(of_features, features.flatten(1))
         update.addmm_(of_maps, torch.cat([maps, logs / 2]).flatten(1))
