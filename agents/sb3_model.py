@@ -26,6 +26,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.wrappers import Env
 from salvo_gym.files import check_format, replacing
+from salvo_gym.players.agent import ActsInBatches
 
 __all__ = ["SB3Agent", "save_model"]
 
@@ -46,7 +47,7 @@ class _Memory:
     action: int | None
 
 
-class SB3Agent:
+class SB3Agent(ActsInBatches):
     """Plays a model's likeliest action. It shares the model's weights, so it follows training.
 
     A MaskablePPO model is given the masks. Any other plays as it trained, without them. A
@@ -88,9 +89,6 @@ class SB3Agent:
                 f"The model observes {planes}, but these rules give the shape "
                 f"{observation_shape(rules)}. If it trained under wrappers, {_HOW_TO_WRAP}."
             )
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         is_recurrent = isinstance(self.policy, RecurrentActorCriticPolicy)

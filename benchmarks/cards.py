@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 
 from salvo_gym import Game, Rules, make_agent
 from salvo_gym.agents.neural.agent import DuelPPOAgent
-from salvo_gym.agents.neural.checkpoint import WEIGHTS, load_agent, read_description
+from salvo_gym.agents.neural.checkpoint import load_agent, read_description
 from salvo_gym.arena import evaluate
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.files import write_text
+from salvo_gym.players.stored import WEIGHTS
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 MARKER = "<!-- Written by benchmarks/cards.py from here on. -->"

@@ -116,10 +116,13 @@ def check_distinct(*paths: Path | None, inputs: Iterable[Path] = ()) -> None:
             raise ValueError(f"{path.name} is named for two purposes. Choose another name for one.")
 
 
-def check_outputs(*paths: Path | None, inputs: Iterable[Path] = (), overwrite: bool) -> None:
+def check_outputs(
+    *names: str | os.PathLike[str] | None, inputs: Iterable[Path] = (), overwrite: bool
+) -> None:
     """Refuse before the work what would be refused after it."""
+    paths = [Path(name) for name in names if name is not None]
     check_distinct(*paths, inputs=inputs)
-    for path in filter(None, paths):
+    for path in paths:
         check_writable(path, overwrite=overwrite)
 
 

@@ -1,5 +1,6 @@
 """The losses of training, and the step that descends them."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -16,6 +17,12 @@ MAX_GRAD_NORM = 1.0
 class Term(NamedTuple):
     weight: float  # 0 for one that is only logged.
     loss: Tensor
+
+
+def minibatches(steps: int, size: int, epochs: int) -> Iterator[Tensor]:
+    """The rows of each, drawn anew for each epoch. None is smaller than `size`, or than all."""
+    for _ in range(epochs):
+        yield from torch.randperm(steps).tensor_split(max(steps // size, 1))
 
 
 def descend(

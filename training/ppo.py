@@ -26,6 +26,7 @@ from salvo_gym.training.losses import (
     descend,
     hiding_loss,
     imitation_loss,
+    minibatches,
     policy_loss,
     value_loss,
 )
@@ -139,11 +140,8 @@ class SalvoPPO(MaskablePPO):
         history: dict[str, list[float]] = defaultdict(list)
 
         steps = self._steps_to_learn_from()
-        minibatches = max(len(steps.actions) // self.batch_size, 1)
-        for _ in range(self.n_epochs):
-            for rows in torch.randperm(len(steps.actions)).tensor_split(minibatches):
-                self._descend(self._terms(steps.select(rows)), history)
-
+        for rows in minibatches(len(steps.actions), self.batch_size, self.n_epochs):
+            self._descend(self._terms(steps.select(rows)), history)
         if self._learns_hiding and (labels := self._recent_hiding_labels()):
             for _ in range(self.hiding.updates):
                 batch = labels.sample(self.hiding.batch_size, self.device)

@@ -20,8 +20,9 @@ from salvo_gym.agents.brain.senses import (
     sense_own_ships,
 )
 from salvo_gym.agents.posterior.footprints import Reals
-from salvo_gym.engine.view import View, Views
+from salvo_gym.engine.view import Views
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
+from salvo_gym.players.agent import ActsInBatches
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
 
@@ -34,7 +35,7 @@ _ALWAYS_FIRES = ScriptedAgent(Style(ping_below=0, dodge=NEVER))
 _PINGS_IN_THE_HUNT = ScriptedAgent(Style(ping_below=100, dodge=NEVER))
 
 
-class Brain:
+class Brain(ActsInBatches):
     """An agent whose three choices are each a weighted sum of senses. It plays under any rules.
 
     Args:
@@ -47,9 +48,6 @@ class Brain:
             raise ValueError(f"A brain needs {WEIGHT_COUNT} weights, each within ±{MAX_WEIGHT:g}.")
         ends = np.cumsum([len(names) for names in SENSES.values()])
         self._choices = dict(zip(SENSES, np.split(self.weights, ends[:-1]), strict=True))
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = _PINGS_IN_THE_HUNT.act_batch(views)

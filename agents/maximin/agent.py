@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from salvo_gym.agents.maximin.batches import action_odds
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.fleets import Fleet
-from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import check_seed
-from salvo_gym.engine.view import View, Views
+from salvo_gym.engine.view import Views
+from salvo_gym.players.agent import ActsInBatches
+from salvo_gym.players.placing import placed_by_moves
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
 
@@ -18,7 +18,7 @@ MAX_ROUNDS = 10_000  # Set by hand, far above any useful number.
 _FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
 
-class MaximinAgent:
+class MaximinAgent(ActsInBatches):
     """Places, hunts and dodges so that an opponent who knows its strategy gains little.
 
     It has no memory: a move depends on the charts and on the view's stream. Its first move under
@@ -31,9 +31,6 @@ class MaximinAgent:
 
     def __init__(self, rounds: int = 32) -> None:
         self._rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         passed = self.action_probabilities(views).cumsum(axis=1)
@@ -53,9 +50,4 @@ class MaximinAgent:
         return odds
 
     def place_fleet(self, rules: Rules, seed: int) -> Fleet:
-        """The fleet that it would place, ship by ship, under `placement=True`."""
-        game = Games(Rules.of(rules, placement=True), 1, check_seed(seed))
-        placer = int(game.players[0])
-        while (views := game.views(placer)).placing[0]:
-            game.step(self.act_batch(views))
-        return views[0].fleet
+        return placed_by_moves(self, rules, [seed])[0]

@@ -13,15 +13,16 @@ from salvo_gym.agents.neural.network import Network, chunks_of
 from salvo_gym.agents.neural.tensor_files import checksum
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.fleets import Fleet, check_fleet
-from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
+from salvo_gym.players.agent import ActsInBatches
+from salvo_gym.players.placing import placed_by_moves
 
 _DRAW_BITS = 24
 _FLEET_OPTIONS = ("rows", "cols", "fleet", "touching")  # What decides if a fleet is legal.
 
 
-class PPOAgent:
+class PPOAgent(ActsInBatches):
     """The network alone: no scripted moves and no search.
 
     One that was trained under `placement=True` places its own ships under any rules. Any other
@@ -57,9 +58,6 @@ class PPOAgent:
 
     def check_rules(self, rules: Rules) -> None:
         self._network_for(rules)
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions, chunks = self._split(views)
@@ -100,12 +98,7 @@ class PPOAgent:
             return [self.fleet] * len(seeds)
         if rules.placement or not own.placement or not len(seeds):
             return [None] * len(seeds)
-        games = Games(replace(rules, placement=True), len(seeds), np.array(seeds, np.uint64))
-        while len(due := np.flatnonzero(games.players == games.starters)):
-            games.step(self.act_batch(games.views(indices=due)), due)
-        return [
-            games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)
-        ]
+        return placed_by_moves(self, rules, seeds)
 
     def _split(self, views: Views) -> tuple[NDArray[np.int64], list[NDArray[np.int64]]]:
         """Actions that hold any seeded placings, and chunks of the rows left to the network."""

@@ -1,4 +1,4 @@
-"""Reads an observation into the inputs of a placement network. It has no weights.
+"""Reads an observation into the inputs of a placement network.
 
 Features are `(channels, cells, batch)`, so that a layer at every cell is one matrix product, and
 sums over cells run along whole rows of memory.
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from salvo_gym.agents.neural.description import Describer
 from salvo_gym.agents.neural.geometry import Geometry, fixed, placement_cells
 from salvo_gym.agents.neural.network import IMPOSSIBLE
 from salvo_gym.engine.channels import channel_names
@@ -57,6 +58,10 @@ class Board(nn.Module):
         covers = torch.stack([_covers(rules, length) for length in lengths])
         self._covers = fixed(covers)
         self._in_window = fixed(self.geometry.window_sums(covers.transpose(1, 2).contiguous()))
+        self._describe, side = Describer(rules, self.geometry), max(rules.rows, rules.cols)
+        # For each ship, the number that `Geometry` gives to each of its destinations.
+        places = torch.cat([2 * side * col + row, 2 * side * row + side + col])
+        self._placement_of = fixed(2 * side**2 * self._length_of_ship[:, None] + places)
         self.position = fixed(_position_planes(rules, row, col)[:, :, None])
 
         of_length = torch.eye(len(lengths))[self._length_of_ship]
@@ -93,14 +98,27 @@ class Board(nn.Module):
         water, struck, _, _ = mix(self.enemy_cells, channels)
         flags = channels[:, 0]
         planes, counts = mix(self.enemy_planes, channels), self.enemy_counts @ flags
-        return self._waters(planes, self.flags[:1] @ flags, counts, self._barred(water, struck))
+        return self._waters(planes, self.flags[:1] @ flags, counts, self.barred(water, struck))
 
-    def before_pings(self, channels: Tensor, waters: Waters) -> Waters:
-        """The enemy's waters, with the placements that only pings have ruled out."""
-        _, struck, _, spent = mix(self.enemy_cells, channels)
-        barred = self._barred(spent, struck)
-        counts = self.enemy_counts @ channels[:, 0] * (1 - barred.amin(1))
-        return waters._replace(counts=counts, barred=barred * IMPOSSIBLE)
+    def describe_enemy(self, channels: Tensor, waters: Waters) -> tuple[Tensor, Tensor]:
+        """The placements that a ship afloat can have, as flat indices, and their descriptions."""
+        water, struck, contacts, spent = mix(self.enemy_cells, channels)
+        ships = struck + contacts + waters.planes[_ENEMY_PLANES.index("enemy_sunk")]
+        marks = torch.stack([ships, 1 - spent, 1 - water]).clamp(0, 1)
+        is_open = (waters.barred == 0) & (waters.counts[:, None] > 0)
+        placements, rows = is_open.flatten(0, 1).nonzero().unbind(1)
+        indices = placements * marks.shape[2] + rows
+        return indices, self._describe(marks, waters.facts, placements, rows)
+
+    def describe_own(self, waters: Waters, ships: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
+        """The same for the `allowed` destinations of each position's ship."""
+        miss, hit, sunk, scanned, _, _, others = waters.planes[: len(_OWN_PLANES) + 2]
+        spent = miss + hit + sunk + others
+        marks = torch.stack([sunk + others, 1 - spent, 1 - spent - scanned]).clamp(0, 1)
+        rows, places = allowed.nonzero().unbind(1)
+        placements = self._placement_of[ships[rows], places]
+        indices = rows * allowed.shape[1] + places
+        return indices, self._describe(marks, waters.facts, placements, rows)
 
     def unexplored(self, channels: Tensor) -> Tensor:
         """Shape `(1, cells, batch)`."""
@@ -114,7 +132,7 @@ class Board(nn.Module):
         placing = self.flags[1:2] @ channels[:, 0]
         counts = self._of_length @ torch.maximum(fleet.amax(1), placing)
         planes = torch.cat([marks, moving, fleet.sum(0, keepdim=True) - moving])
-        return self._waters(planes, placing, counts, self._barred(marks[:3].sum(0), 0))
+        return self._waters(planes, placing, counts, self.barred(marks[:3].sum(0), 0))
 
     def own_ships(self, channels: Tensor) -> tuple[Tensor, Tensor]:
         """How each ship is faring, as `(batch, ships, SHIP_FACTS)`, and whether it is afloat."""
@@ -140,7 +158,7 @@ class Board(nn.Module):
         beside = torch.cat(shared).expand(len(self.rules.fleet), -1, -1)
         return torch.cat([own, beside], 1).permute(2, 0, 1), afloat.permute(2, 0, 1)
 
-    def _barred(self, water: Tensor, struck: Tensor | int) -> Tensor:
+    def barred(self, water: Tensor, struck: Tensor | int) -> Tensor:
         """1 for each placement that no ship afloat can have: on water, or struck in every cell."""
         geometry = self.geometry
         taken = geometry.placement_sums((MAX_SIDE * water + struck)[None])[0]
@@ -157,6 +175,18 @@ class Board(nn.Module):
             counts * (1 - barred.amin(1)),
             barred * IMPOSSIBLE,
         )
+
+
+class CellLinear(nn.Linear):
+    """A linear layer at every cell, for features of shape `(channels, cells, batch)`."""
+
+    def __init__(self, inputs: int, outputs: int, *, zeroed: bool = False) -> None:
+        super().__init__(inputs, outputs, bias=False)
+        if zeroed:
+            nn.init.zeros_(self.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return mix(self.weight, features)
 
 
 def mix(weights: Tensor, features: Tensor) -> Tensor:

@@ -14,10 +14,10 @@ from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.fleets import check_fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_json, write_json
+from salvo_gym.players.stored import BEST, DESCRIPTION, LATEST, RUN_CONFIG, WEIGHTS
 from salvo_gym.schema import Section, validated
 
 FORMAT = 3
-WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
 
 
 class Description(Section):
@@ -103,13 +103,13 @@ def checkpoint_folder(path: Path) -> Path:
         return path.parent
     if path.is_file():
         raise ValueError(f"{path} is not a checkpoint, a folder with {DESCRIPTION} and {WEIGHTS}.")
-    if (path / "best" / DESCRIPTION).exists():
-        return path / "best"
-    if (path / "run.json").exists():
+    if (path / BEST / DESCRIPTION).exists():
+        return path / BEST
+    if (path / RUN_CONFIG).exists():
         raise ValueError(
-            f"The run {path} has no best weights yet. Resume it, or give {path / 'latest'}."
+            f"The run {path} has no best weights yet. Resume it, or give {path / LATEST}."
         )
-    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/best/{DESCRIPTION}"))]
+    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/{BEST}/{DESCRIPTION}"))]
     if runs and not (path / DESCRIPTION).exists():
         raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")
     return path

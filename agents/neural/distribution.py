@@ -36,17 +36,17 @@ class MoveDistribution:
         masks = masks.bool()
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
         if _is_exporting() or may_attack.any():
-            logits, urges = self.outputs.attacks, self.outputs.urges
+            logits, move_logits = self.outputs.attacks, self.outputs.move_logits
         else:  # Everyone is placing, so the first step is forced and the seeker needn't run.
-            logits, urges = may_attack.float(), may_move[:, : network.movable_ships].float()
+            logits, move_logits = may_attack.float(), may_move[:, : network.movable_ships].float()
         self.attacks = logits.masked_fill(~may_attack, IMPOSSIBLE).log_softmax(1)
         # The log-probabilities of the first step: each shot, each ping, then each ship.
         self.choices = self.attacks
         if network.movable_ships:
             self._allowed = may_move.reshape(-1, network.movable_ships, self._placements)
-            urges = urges.masked_fill(~self._allowed.any(2), IMPOSSIBLE)
+            move_logits = move_logits.masked_fill(~self._allowed.any(2), IMPOSSIBLE)
             attacks = self.attacks.masked_fill(~may_attack, IMPOSSIBLE)  # All, while placing.
-            self.choices = torch.cat([attacks, urges], 1).log_softmax(1)
+            self.choices = torch.cat([attacks, move_logits], 1).log_softmax(1)
 
     @cached_property
     def outputs(self) -> Outputs:
@@ -125,9 +125,9 @@ class MoveDistribution:
         return is_best.float().argmax(-1)
 
 
-def timing_log_probs(urges: Tensor, may_move: Tensor) -> Tensor:
+def timing_log_probs(move_logits: Tensor, may_move: Tensor) -> Tensor:
     """`MoveDistribution.timing`, for positions in which an attack is legal."""
-    return pad(urges.masked_fill(~may_move, IMPOSSIBLE), (1, 0)).log_softmax(1)
+    return pad(move_logits.masked_fill(~may_move, IMPOSSIBLE), (1, 0)).log_softmax(1)
 
 
 def _is_exporting() -> bool:

@@ -30,7 +30,7 @@ class Outputs(NamedTuple):
     """The first step of a move, for a batch of positions. Logits are not yet masked."""
 
     attacks: Tensor  # The logits of each shot, then each ping.
-    urges: Tensor  # For each ship, the logit of moving it. That of attacking instead is 0.
+    move_logits: Tensor  # For each ship, the logit of moving it. That of attacking instead is 0.
     belief: Tensor  # For each cell, the logit of a ship lying there.
     features: tuple[Tensor, ...]  # What the critic reads.
 

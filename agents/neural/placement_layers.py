@@ -5,47 +5,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from salvo_gym.agents.neural.board import FACTS, Board, Waters, mix
+from salvo_gym.agents.neural.board import FACTS, Board, CellLinear, Waters
+from salvo_gym.agents.neural.old_layers import Neighbourhood
 from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.rules import MAX_SIDE
 
 CONTEXT = 32
 LEAST_CHANCE = 1e-3
-WINDOW_CELLS = 9
 _MAX_LOOKS = 32
 _MAX_SHARPNESS = 200.0
 # Lets the sharpness cross its whole range within a short run.
 _FOCUS_GAIN = 8.0
-
-
-class CellLinear(nn.Linear):
-    """A linear layer at every cell, for features of shape `(channels, cells, batch)`."""
-
-    def __init__(self, inputs: int, outputs: int, *, zeroed: bool = False) -> None:
-        super().__init__(inputs, outputs, bias=False)
-        if zeroed:
-            nn.init.zeros_(self.weight)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return mix(self.weight, features)
-
-
-class Neighbourhood(nn.Module):
-    """Tells each cell of the 3x3 around it.
-
-    Placements lie only on open water, so they can't tell a pocket between wrecks from a sliver
-    that pings have left.
-    """
-
-    def __init__(self, width: int, channels: int) -> None:
-        super().__init__()
-        self.gather = CellLinear(width, channels)
-        self.spread = CellLinear(channels, width, zeroed=True)
-
-    def forward(self, features: Tensor, board: Board) -> Tensor:
-        nearby = board.geometry.window_sums(self.gather(features)).flatten(1)
-        weights = self.spread.weight / WINDOW_CELLS
-        return torch.addmm(features.flatten(1), weights, nearby).view_as(features)
 
 
 class PlacementLayer(nn.Module):
@@ -67,13 +37,13 @@ class PlacementLayer(nn.Module):
         self.broadcast = nn.Linear(width + CONTEXT, width)
 
     def forward(
-        self, features: Tensor, context: Tensor, waters: Waters, board: Board
+        self, features: Tensor, context: Tensor, waters: Waters, board: Board, priors: Tensor
     ) -> tuple[Tensor, Tensor]:
         """New features, and logs: each head's chances, then the weight that each ping touches."""
         if self.neighbourhood is not None:
             features = self.neighbourhood(features, board)
         geometry = board.geometry
-        shares = (geometry.placement_sums(self.score(features)) + waters.barred).softmax(2)
+        shares = (geometry.placement_sums(self.score(features)) + priors).softmax(2)
         ships = waters.counts * (geometry.lengths[:, 0] / 3) ** self.length_power
         weights = shares * ships[:, :, None]
         maps = geometry.cell_sums(weights)
@@ -104,11 +74,16 @@ class PlacementTower(nn.Module):
         self.cell_bias = nn.Parameter(biases) if shape.cell_bias else None
 
     def forward(
-        self, waters: Waters, board: Board, surveys: Sequence[Waters] = ()
+        self,
+        waters: Waters,
+        board: Board,
+        surveys: Sequence[Waters] = (),
+        priors: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each cell's features, the context of the whole board, and the last layer's logs.
 
-        The first layers attend over the placements of `surveys` instead, one each.
+        The first layers attend over the placements of `surveys` instead, one each. The last adds
+        `priors` to its heads' scores, in place of `waters.barred`.
         """
         context = self.context(waters.facts).relu()
         planes = waters.planes
@@ -121,27 +96,9 @@ class PlacementTower(nn.Module):
         features = features.relu_().view(-1, *planes.shape[1:])
         for index, layer in enumerate(self.layers):
             attended = surveys[index] if index < len(surveys) else waters
-            features, logs = layer(features, context, attended, board)
+            added = priors if priors is not None and layer.with_pings else attended.barred
+            features, logs = layer(features, context, attended, board, added)
         return features, context, logs
-
-
-class DestinationLayer(nn.Module):
-    """A hidden layer for each destination as a whole.
-
-    A plain sum over its cells can't prefer both the rim and the middle to what lies between.
-    """
-
-    def __init__(self, width: int, units: int) -> None:
-        super().__init__()
-        self.hidden = CellLinear(width, units)
-        self.bias = nn.Parameter(torch.zeros(units, 1))
-        self.output = nn.Parameter(torch.zeros(units))
-
-    def forward(self, features: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
-        """Shape `(batch, destinations)`."""
-        sums, counted = per_destination(self.hidden(features), ships, board), allowed[:, None]
-        means = (sums * counted).sum(2, keepdim=True) / counted.sum(2, keepdim=True).clamp(min=1)
-        return (self.output[:, None] * (sums + (self.bias - means)).relu()).sum(1)
 
 
 class SearchForecast(nn.Module):

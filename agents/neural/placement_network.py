@@ -4,7 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
-from salvo_gym.agents.neural.board import ENEMY_PLANES, OWN_PLANES, SHIP_FACTS, Board
+from salvo_gym.agents.neural.board import (
+    ENEMY_PLANES,
+    OWN_PLANES,
+    SHIP_FACTS,
+    Board,
+    CellLinear,
+)
+from salvo_gym.agents.neural.description import PlacementScorer
 from salvo_gym.agents.neural.network import (
     RELUCTANCE_TO_MOVE,
     Network,
@@ -12,10 +19,9 @@ from salvo_gym.agents.neural.network import (
     Values,
     perceptron,
 )
+from salvo_gym.agents.neural.old_layers import before_pings
 from salvo_gym.agents.neural.placement_layers import (
     CONTEXT,
-    CellLinear,
-    DestinationLayer,
     PlacementTower,
     SearchForecast,
     per_destination,
@@ -41,13 +47,17 @@ class Seeker(nn.Module):
         self.tower, self.surveys = PlacementTower(ENEMY_PLANES, shape), shape.surveys
         self.head = CellLinear(shape.width, 3, zeroed=True)
         self.log_sharpness = nn.Parameter(torch.tensor(_SHARPNESS).log())
+        units = shape.placement_units
+        self.scorer = PlacementScorer(units, shape.heads) if units else None
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
         waters = board.enemy_waters(channels)
-        # A hider chose before the pings, so its odds depend on the placements that it had then.
-        surveys = [board.before_pings(channels, waters)] if self.surveys else []
-        features, context, logs = self.tower(waters, board, surveys * self.surveys)
+        surveys = [before_pings(board, channels, waters)] * self.surveys if self.surveys else []
+        priors = None
+        if self.scorer is not None:
+            priors = self.scorer(waters.barred, *board.describe_enemy(channels, waters))
+        features, context, logs = self.tower(waters, board, surveys, priors)
         correction, fire, ping = self.head(features)
         belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)
@@ -71,20 +81,28 @@ class Hider(nn.Module):
         self.trust = nn.Linear(CONTEXT, 2)
         nn.init.zeros_(self.trust.weight)
         nn.init.zeros_(self.trust.bias)
-        units = shape.destination_units
-        self.destination_layer = DestinationLayer(shape.width, units) if units else None
 
     def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
         """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
         features, context, _ = self.tower(board.own_waters(channels, ships), board)
         scores = per_destination(self.head(features), ships, board)
-        if self.destination_layer is not None:
-            preference = self.destination_layer(features, ships, allowed, board)
-            scores = scores + torch.stack([torch.zeros_like(preference), preference], 1)
         if self.forecast is None or not board.rules.sonar:
             return scores
         turns = self.forecast(features, ships, allowed, board).mean(1, keepdim=True)
         return torch.addcmul(scores, self.trust(context)[:, :, None], turns)
+
+
+class DescribingHider(nn.Module):
+    """Scores each destination from its description alone."""
+
+    def __init__(self, shape: PlacementShape) -> None:
+        super().__init__()
+        self.scorer = PlacementScorer(4 * shape.placement_units, 2)
+
+    def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        described = board.describe_own(board.own_waters(channels, ships), ships, allowed)
+        scores: Tensor = self.scorer(channels.new_zeros(allowed.shape), *described)
+        return scores.transpose(0, 1)
 
 
 class PlacementNetwork(Network):
@@ -95,7 +113,8 @@ class PlacementNetwork(Network):
     def __init__(self, rules: Rules, shape: PlacementShape) -> None:
         super().__init__(rules, shape)
         self.board = Board(rules)
-        self.seeker, self.hider = Seeker(shape), Hider(shape)
+        self.seeker = Seeker(shape)
+        self.hider = DescribingHider(shape) if shape.placement_units else Hider(shape)
         self.ship_encoder = nn.Sequential(*list(perceptron(SHIP_FACTS, _HIDDEN, 1))[:-1])
         self.timing = nn.Linear(_HIDDEN, 1)
         summary = shape.width + CONTEXT
@@ -107,8 +126,8 @@ class PlacementNetwork(Network):
     def forward(self, observations: Tensor) -> Outputs:
         channels = self.board.channels(observations)
         attacks, belief, summary = self.seeker(channels, self.board)
-        urges, own = self._read_own_ships(channels)
-        return Outputs(attacks, urges, belief, (summary, own))
+        move_logits, own = self._read_own_ships(channels)
+        return Outputs(attacks, move_logits, belief, (summary, own))
 
     def values(self, outputs: Outputs) -> Values:
         """Each race's critic reads only its own waters, and so never sees the other's luck."""
@@ -118,9 +137,9 @@ class PlacementNetwork(Network):
         return Values(game, win_logit, _TURNS_PER_UNIT * races)
 
     def defend(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The urges and the defence's return alone, which need none of the seeker's time."""
-        urges, own = self._read_own_ships(self.board.channels(observations))
-        return urges, _TURNS_PER_UNIT * self.defence_critic(own)[:, 0]
+        """The logits of moving, and the defence's return, without the seeker's time."""
+        move_logits, own = self._read_own_ships(self.board.channels(observations))
+        return move_logits, _TURNS_PER_UNIT * self.defence_critic(own)[:, 0]
 
     def for_rules(self, rules: Rules) -> "PlacementNetwork":
         if rules == self.rules:
@@ -130,11 +149,11 @@ class PlacementNetwork(Network):
         return twin
 
     def _read_own_ships(self, channels: Tensor) -> tuple[Tensor, Tensor]:
-        """The urge to move each ship, and a summary of those afloat."""
+        """The logit of moving each ship, and a summary of those afloat."""
         facts, afloat = self.board.own_ships(channels)
         ships = self.ship_encoder(facts)
-        urges = self.timing(ships)[:, : self.movable_ships, 0] - RELUCTANCE_TO_MOVE
-        return urges, (ships * afloat).sum(1) / afloat.sum(1).clamp(min=1)
+        move_logits = self.timing(ships)[:, : self.movable_ships, 0] - RELUCTANCE_TO_MOVE
+        return move_logits, (ships * afloat).sum(1) / afloat.sum(1).clamp(min=1)
 
     def _score_destinations(
         self, observations: Tensor, ships: Tensor, allowed: Tensor

@@ -15,7 +15,7 @@ class PlacementShape(Section):
     neighbours: int = Field(default=0, ge=0, le=256)
     surveys: int = Field(default=0, ge=0, le=23)
     searchers: int = Field(default=8, ge=0, le=64)
-    destination_units: int = Field(default=0, ge=0, le=256)
+    placement_units: int = Field(default=0, ge=0, le=256)
     cell_bias: bool = False
 
     @model_validator(mode="after")

@@ -65,8 +65,12 @@ class TowerNetwork(Network):
             enemy = torch.einsum("pc,bcij->bpij", self.enemy_encoding, enemy)
         maps, summary = self.attack(self._with_position(enemy))
         tallies = self._tallies(planes)
-        urges = self.timing(tallies) - RELUCTANCE_TO_MOVE if self.movable_ships else tallies[:, :0]
-        return Outputs(self._attack_logits(planes, maps), urges, maps[:, 0], (tallies, summary))
+        move_logits = (
+            self.timing(tallies) - RELUCTANCE_TO_MOVE if self.movable_ships else tallies[:, :0]
+        )
+        return Outputs(
+            self._attack_logits(planes, maps), move_logits, maps[:, 0], (tallies, summary)
+        )
 
     def values(self, outputs: Outputs) -> Values:
         game, win_logit = self.critic(torch.cat(outputs.features, 1)).unbind(1)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
@@ -15,7 +14,7 @@ from salvo_gym.arena.statistics.intervals import ScoreSums
 from salvo_gym.arena.statistics.results import Evaluation
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
-from salvo_gym.files import check_distinct, check_writable
+from salvo_gym.files import check_outputs
 from salvo_gym.players.registry import AgentSource, files_of
 
 
@@ -57,9 +56,9 @@ def evaluate(
         progress: Whether to draw a bar on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    if record is not None:
-        check_distinct(Path(record), inputs=files_of(agent, opponent) + fleet_files(fleets))
-        check_writable(Path(record), overwrite=overwrite)
+    check_outputs(
+        record, inputs=files_of(agent, opponent) + fleet_files(fleets), overwrite=overwrite
+    )
     enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit)
     pairings = pair_up(
         [agent],

@@ -19,7 +19,7 @@ def hunts_after(views: Views, repositions: NDArray[np.int64], streams: ArrayLike
     return _hunts(views, streams, *views.rules.actions.placement_of(repositions))
 
 
-class VainHunts:
+class EmptyHunts:
     """Hunts for a ship that has dodged to nowhere, which shows how long any hideout would last.
 
     Args:

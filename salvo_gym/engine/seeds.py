@@ -1,11 +1,12 @@
 """Seeds as Python sees them: checked, derived from each other, and in three separate sets."""
 
 import operator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.kernels.keys import PLACING, first_player, fork, key_for, next_seed
 
 SeedSet: TypeAlias = Literal["training", "validation", "reporting"]
@@ -22,6 +23,12 @@ def check_seed(seed: Any) -> int:
     if isinstance(seed, bool) or not 0 <= value < 2**64:
         raise ValueError(f"A seed must be a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return value
+
+
+def check_seed_set(among: SeedSet) -> SeedSet:
+    if among not in get_args(SeedSet):
+        raise unknown("seed set", among, get_args(SeedSet))
+    return among
 
 
 def check_seeds(seed: Any, games: NDArray[np.int64]) -> NDArray[np.uint64]:

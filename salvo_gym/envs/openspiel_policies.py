@@ -1,22 +1,17 @@
 """A Salvo agent as a policy that OpenSpiel's solvers can measure."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyspiel
-from numpy.typing import NDArray
 
-from salvo_gym.engine.view import View, Views
-from salvo_gym.players.agent import call_hook
+from salvo_gym.engine.view import View
+from salvo_gym.players.agent import Agent, call_hook, checked_probabilities
 
 _MOST_HISTORIES = 2_000_000
 
 
-class _StochasticAgent(Protocol):
-    def action_probabilities(self, views: Views) -> NDArray[np.floating[Any]]: ...
-
-
-def tabular_policy(game: pyspiel.Game, agent: _StochasticAgent) -> Any:
+def tabular_policy(game: pyspiel.Game, agent: Agent) -> Any:
     """What an agent with `action_probabilities` does everywhere, as a `pyspiel.TabularPolicy`."""
     if not hasattr(agent, "action_probabilities"):
         raise ValueError(f"{agent!r:.80} is not an agent with action_probabilities(views).")
@@ -47,15 +42,9 @@ def _seems_too_large(game: pyspiel.Game) -> bool:
     return sum(estimates) > _MOST_HISTORIES * len(estimates)
 
 
-def _chances(agent: _StochasticAgent, view: View) -> list[tuple[int, float]]:
-    rows = np.asarray(agent.action_probabilities(view.as_batch()), np.float64)
-    if rows.shape != (shape := (1, view.rules.action_count)):
-        raise ValueError(f"action_probabilities must give the shape {shape}, not {rows.shape}.")
-    legal = np.flatnonzero(view.action_mask)
-    chances = rows[0, legal]
-    if chances.min() < 0 or not np.isclose(chances.sum(), 1, atol=1e-4):
-        raise ValueError(
-            f"The agent's probabilities of the legal actions are {chances}, "
-            "but they must be at least 0 and add up to 1."
-        )
-    return list(zip(legal.tolist(), (chances / chances.sum()).tolist(), strict=True))
+def _chances(agent: Agent, view: View) -> list[tuple[int, float]]:
+    chances, legal = (
+        checked_probabilities(agent, view.as_batch())[0],
+        np.flatnonzero(view.action_mask),
+    )
+    return list(zip(legal.tolist(), chances[legal].tolist(), strict=True))

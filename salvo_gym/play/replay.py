@@ -7,8 +7,8 @@ from salvo_gym.arena.records import Record
 from salvo_gym.play.hints import Estimates
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.registry import AGENT_NAMES, make_agent
-from salvo_gym.render.boards import enemy_board, last_turn, own_board, with_heat
-from salvo_gym.render.scene import Board, Scene
+from salvo_gym.render.boards import spectator_board, with_heat
+from salvo_gym.render.scene import Scene
 from salvo_gym.render.words import count, display_name, shortened
 from salvo_gym.text import printable
 
@@ -43,7 +43,8 @@ class Replay:
         estimates = {player: self._estimates_of(player) for player in (0, 1)}
         boards = []
         for attacker in players:
-            board = with_heat(self._waters_attacked_by(attacker), estimates[attacker].heat)
+            board = spectator_board(self._games[self.step], attacker, self._names)
+            board = with_heat(board, estimates[attacker].heat)
             boards.append(replace(board, remark=estimates[1 - attacker].remark))
         return Scene(
             self.record.rules,
@@ -73,13 +74,6 @@ class Replay:
         rules = f"Rules: {self.record.rules}." if self.step in (0, self.last_step) else ""
         heat = f"There is no heat map for {' or '.join(silent)}." if silent else ""
         return f"{rules} {heat}".strip()
-
-    def _waters_attacked_by(self, attacker: int) -> Board:
-        game, name = self._games[self.step], self._names[attacker]
-        if game.solo:
-            return enemy_board(game.view(0), game.fleets[1], solo=True, attacker=name)
-        board = own_board(game.view(1 - attacker), name, last_turn(game.events, attacker))
-        return replace(board, title=f"{self._names[1 - attacker]}'s fleet")
 
     def _estimates_of(self, player: int) -> Estimates:
         """The player's estimates at its latest decision: an agent can't be asked out of turn."""

@@ -1,5 +1,6 @@
 """What an agent is, and how the package calls one."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -38,11 +39,37 @@ class BatchAgent(Agent, Protocol):
         """One action for each view."""
 
 
+class ActsInBatches(ABC):
+    """A `BatchAgent` for which one view is a batch of one."""
+
+    def act(self, view: View) -> int:
+        return int(self.act_batch(view.as_batch())[0])
+
+    @abstractmethod
+    def act_batch(self, views: Views) -> NDArray[np.int64]: ...
+
+
 def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:
     """An agent's actions, checked against the action space."""
     if prefers_batches(agent, "act", "act_batch"):
         return check_actions(agent.act_batch(views), len(views), views.rules.action_count)  # type: ignore[attr-defined]
     return np.array([encode_action(views.rules, agent.act(view)) for view in views], np.int64)
+
+
+def checked_probabilities(agent: Agent, views: Views) -> NDArray[np.float64]:
+    chances = np.asarray(agent.action_probabilities(views), np.float64)  # type: ignore[attr-defined]
+    if chances.shape != views.action_masks.shape:
+        raise ValueError(
+            f"action_probabilities must give the shape {views.action_masks.shape}, not "
+            f"{chances.shape}. An agent that was made for hide-and-seek needs placement=True."
+        )
+    legal = chances * views.action_masks
+    totals = legal.sum(axis=1, keepdims=True)
+    if not (chances >= 0).all() or not np.allclose(totals, 1, atol=1e-4):
+        raise ValueError(
+            "action_probabilities must be at least 0, and sum to 1 over legal actions."
+        )
+    return np.asarray(legal / totals)
 
 
 def call_hook(agent: object, name: str, *arguments: Any) -> Any:

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import derive_seeds
-from salvo_gym.engine.view import View, Views
-from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
+from salvo_gym.engine.view import Views
+from salvo_gym.players.agent import ActsInBatches, Agent, call_hook, choose_actions, learns
 from salvo_gym.players.registry import AgentSource, make_agent
 
 
-class OpponentMix:
+class OpponentMix(ActsInBatches):
     """Plays each game as one of several agents, which the game's seed chooses.
 
     A member that places its own fleet does so in its games.
@@ -37,9 +37,6 @@ class OpponentMix:
         keys = derive_seeds(streams, self.depth)
         draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
         return np.searchsorted(self._bounds, draws, side="right")
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         members, playing = self.members_under(views.rules), self.members_of(views.streams)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from salvo_gym.engine.fleets import Fleet, check_fleet
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import placing_seed
 from salvo_gym.engine.view import Views
-from salvo_gym.players.agent import Agent, call_hook, prefers_batches
+from salvo_gym.players.agent import Agent, BatchAgent, call_hook, prefers_batches
 from salvo_gym.players.mix import OpponentMix
 
 
@@ -38,6 +39,14 @@ def choose_fleets(agent: Agent, rules: Rules, seeds: list[int]) -> list[Fleet | 
         return [None if fleet is None else check_fleet(rules, fleet) for fleet in fleets]
     except ValueError as error:
         raise ValueError(f"{type(agent).__name__} placed an illegal fleet. {error}") from error
+
+
+def placed_by_moves(agent: BatchAgent, rules: Rules, seeds: Sequence[int]) -> list[Fleet]:
+    """The fleets that it would place, ship by ship, under `placement=True`."""
+    games = Games(Rules.of(rules, placement=True), len(seeds), seeds)
+    while len(due := np.flatnonzero(games.players == games.starters)):
+        games.step(agent.act_batch(games.views(indices=due)), due)
+    return [games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)]
 
 
 def _fleets_of_members(

@@ -23,6 +23,15 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, call_hook
 from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
+from salvo_gym.players.stored import (
+    DESCRIPTION,
+    RUN_CHECKPOINTS,
+    RUN_CONFIG,
+    RUN_LOG,
+    RUN_STATE,
+    SIGNS_OF_WEIGHTS,
+    WEIGHTS,
+)
 from salvo_gym.tracebacks import locating_errors, reason_of
 
 AgentSource: TypeAlias = str | os.PathLike[str] | Agent
@@ -50,12 +59,6 @@ _LOAD_SHIPPED = "salvo_gym.agents.neural.checkpoint:load_shipped"
 _LOAD_BRAIN = "salvo_gym.agents.brain:load_brain"
 _LOAD_SB3_MODEL = "salvo_gym.agents.sb3_model:load_model"
 _START_BOT = "salvo_gym.agents.external:ExternalBot"
-
-# Spelled out here, since the modules that write them load torch.
-WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
-RUN_CONFIG, RUN_LOG, _RUN_STATE = "run.json", "progress.csv", "state.safetensors"
-RUN_CHECKPOINTS = ("best", "latest")
-SIGNS_OF_WEIGHTS = (DESCRIPTION, f"best/{DESCRIPTION}")
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
@@ -232,7 +235,7 @@ class StoredAgent(AgentSpec):
             return [self.path]
         folders = (checkpoint, *(self.run / name for name in RUN_CHECKPOINTS))
         weights = [folder / name for folder in folders for name in (WEIGHTS, DESCRIPTION)]
-        return weights + [self.run / name for name in (RUN_CONFIG, RUN_LOG, _RUN_STATE)]
+        return weights + [self.run / name for name in (RUN_CONFIG, RUN_LOG, RUN_STATE)]
 
     def own_rules(self) -> Rules | None:
         folder = None if self.is_plain_folder else self._checkpoint()

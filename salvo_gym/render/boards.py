@@ -1,5 +1,6 @@
 """From a player's view to the boards that show it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
@@ -10,6 +11,7 @@ from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
 from salvo_gym.engine.charts import Chart
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
+from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 from salvo_gym.render.scene import HOTTEST, Accent, Board, Mark, Outline, Scene, Ship
@@ -24,6 +26,14 @@ def player_scene(
     boards = (target,) if solo else (own_board(view, enemy), target)
     turn = view.turns + bool(view.shots_left)
     return Scene(view.rules, boards, _headline(view, enemy, solo), f"Turn {max(turn, 1)}")
+
+
+def spectator_board(game: Game, attacker: int, names: Sequence[str]) -> Board:
+    """The waters that a player attacks, with their ships."""
+    if game.solo:
+        return enemy_board(game.view(0), game.fleets[1], solo=True, attacker=names[0])
+    board = own_board(game.view(1 - attacker), names[attacker], last_turn(game.events, attacker))
+    return replace(board, title=f"{names[1 - attacker]}'s fleet")
 
 
 def own_board(view: View, enemy: str, enemy_turn: list[Event] | None = None) -> Board:

@@ -7,7 +7,7 @@ from salvo_gym import Fire, Game, Reposition, Rules, make_agent
 from salvo_gym.engine.determinization import games_from
 from salvo_gym.engine.fleets import encode_fleet
 from salvo_gym.engine.hunts import hunts_after
-from salvo_gym.players.drills import search_in_vain
+from salvo_gym.players.empty_searches import simulate_empty_search
 from salvo_gym.players.runner import Runner
 from tests.variants import house_rules, wander
 
@@ -58,8 +58,8 @@ def test_in_a_hunt_the_seeker_takes_every_turn():
     assert hunts.winners.tolist() == [1, 1]
 
 
-def test_a_search_in_vain_tells_when_each_cell_was_first_looked_at():
-    search = search_in_vain(hider_after_two_shots(), [0], Sweeper(), seed=0)
+def test_a_simulate_empty_search_tells_when_each_cell_was_first_looked_at():
+    search = simulate_empty_search(hider_after_two_shots(), [0], Sweeper(), seed=0)
     # With one cell left there is no room to hide, so the search ends on turn 13.
     assert search.first_looks.tolist() == [[0, 0, *range(1, 14), 13]]
     assert search.last_sinkings.tolist() == [0]
@@ -76,6 +76,6 @@ def test_a_search_for_a_ship_being_placed_meets_those_placed_before_it():
             seen.append(view.enemy_waters.named_sunk)
             return super().act(view)
 
-    search = search_in_vain(game.view(0).as_batch(), None, Seeker(), seed=0)
+    search = simulate_empty_search(game.view(0).as_batch(), None, Seeker(), seed=0)
     assert search.last_sinkings.tolist() == [7]
     assert seen[-1] == (0,)

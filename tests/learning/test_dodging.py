@@ -62,7 +62,7 @@ def test_self_play_learns_to_keep_the_dodge_until_its_ship_is_hit():
     recipe = load_recipe("self-play").changed(
         rules="salvo",
         options=OPTIONS,
-        network={"width": 8, "depth": 1, "neighbours": 0},
+        network={"width": 8, "depth": 1},
         ppo={"steps": 130_000, "envs": 128, "batch_size": 256},
         self_play={"hard_share": 0},
     )

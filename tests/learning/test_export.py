@@ -4,14 +4,16 @@ import pytest
 import torch
 
 from salvo_gym import Games, make_agent
+from salvo_gym.agents.neural.agent import PPOAgent
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.fixture(scope="module")
-def played():
-    """Positions from whole games of `ppo-hard` against itself, and its moves in them."""
-    agent, games, rows = make_agent("ppo-hard", "mini"), Games("mini", 3), []
+@pytest.fixture(scope="module", params=["ppo-hard", "ppo-league"])
+def played(request):
+    """Positions from whole games of a network against itself, and its likeliest moves in them."""
+    agent = PPOAgent(make_agent(request.param).network, greedy=True)
+    games, rows = Games("mini", 3), []
     while len(playing := (games.players >= 0).nonzero()[0]):
         views = games.views(indices=playing)
         rows.append((views.observations, views.action_masks, agent.act_batch(views)))

@@ -14,6 +14,7 @@ from salvo_gym.engine.fleets import check_fleet
 
 MINI = Rules.of("mini")
 SMALL = PlacementShape(width=8, neighbours=3, surveys=1, searchers=2, cell_bias=True)
+DESCRIBING = PlacementShape(width=8, placement_units=4)
 
 
 def random_network(rules, shape=SMALL):
@@ -80,6 +81,8 @@ def test_the_most_extreme_draws_are_legal(draw):
         ({"sonar": False, "sunk_report": "flag", "volley": 2}, SMALL),
         ({"reposition": False, "placement": True, "extra_shot": True}, SMALL),
         ({"fleet": (5, 1, 1), "rows": 3, "touching": False, "placement": True}, SMALL),
+        ({"sonar": False, "sunk_report": "flag", "volley": 2, "cols": 4}, DESCRIBING),
+        ({"fleet": (5, 1, 1), "rows": 3, "touching": False, "placement": True}, DESCRIBING),
     ],
 )
 def test_any_network_plays_any_rules_legally(options, shape, greedy):

@@ -21,6 +21,7 @@ from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from salvo_gym.training.self_play.hard_fleets import HardFleets
+from salvo_gym.training.self_play.learner import SelfPlayLearner
 from salvo_gym.training.self_play.rollouts import Rollout
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-3"
@@ -98,6 +99,16 @@ def test_a_family_is_drawn_less_once_it_costs_less():
     easy, hard = archive.draw(10_000, 0.3)[0].bincount()
     assert hard > 5 * easy > 0
     assert len(archive.draw(1000, 0.05)[1]) == 50
+
+
+@pytest.mark.parametrize(("rules", "searches"), [("3x4", 0), ("mini", 1)])
+def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules, searches):
+    recipe = short({}, 10**6, rules=rules, ppo={"envs": 4}, self_play={"search_every": 4})
+    learner = SelfPlayLearner(recipe, None, torch.device("cpu"))
+    learner.begin()
+    for _ in range(2):
+        learner.learn_one_rollout()
+    assert learner.state["archive"].searches == searches
 
 
 def test_a_half_finished_run_goes_on_with_its_average_and_its_archive(tmp_path):

@@ -110,7 +110,7 @@ def test_misuse_is_explained():
             return np.full(views.action_masks.shape, 1 / views.rules.action_count)
 
     game = load_game(tiny(2, 2), first=0)
-    with pytest.raises(ValueError, match="add up to 1"):
+    with pytest.raises(ValueError, match="sum to 1"):
         tabular_policy(game, Unmasked())
     with pytest.raises(ValueError, match="not an agent with action_probabilities"):
         tabular_policy(game, object())

@@ -9,9 +9,9 @@ from pathlib import Path
 from salvo_gym.arena.workers.pool import run_tasks
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.native.threads import MAX_THREADS
+from salvo_gym.players.stored import RUN_CONFIG
 from salvo_gym.training.old_formats import run_league
 from salvo_gym.training.running.folder import (
-    CONFIG,
     RunFolder,
     recipe_to_run,
     refuse_to_overwrite,
@@ -83,7 +83,7 @@ def run_curricula(
     ):
         yield results
         (recipe, out), last = stages[len(results) - 1], results[-1]
-        if (out / CONFIG).exists():  # A resumed run may have kept its own gate.
+        if (out / RUN_CONFIG).exists():  # A resumed run may have kept its own gate.
             recipe = stored_recipe(out)
         if len(stages) > 1 and _misses_gate(recipe, last):
             gate = recipe.validation.gate

@@ -15,13 +15,12 @@ from pydantic import Field
 from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
 from salvo_gym.files import MEGABYTE, check_format, locked, read_json, write_json, write_text
+from salvo_gym.players.stored import BEST, LATEST, RUN_CONFIG, RUN_LOG, RUN_STATE
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.old_formats import with_released_names
 from salvo_gym.training.running.recipe import Recipe, recipe_from
 
 FORMAT = 3
-CONFIG, STATE, LOG = "run.json", "state.safetensors", "progress.csv"
-BEST = "best"
 
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3_contrib", "stable_baselines3", "torch")
 
@@ -40,35 +39,38 @@ class RunFolder:
 
     def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
         refuse_to_overwrite(path, resume=resume)
-        self.path, self.best, self.latest = path, path / BEST, path / "latest"
+        self.path, self.best, self.latest = path, path / BEST, path / LATEST
         self.recipe = recipe_to_run(path, recipe)
         self._lock = locked(path, "training")
 
     def __enter__(self) -> "RunFolder":
         self._lock.__enter__()
-        if not (self.path / CONFIG).exists():
+        if not (self.path / RUN_CONFIG).exists():
             config = {"format": FORMAT, "recipe": self.recipe.model_dump(), "versions": versions()}
-            write_json(self.path / CONFIG, config)
+            write_json(self.path / RUN_CONFIG, config)
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self._lock.__exit__(None, None, None)
 
     def save(
-        self, network: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress
+        self, network: torch.nn.Module, optimizer: torch.optim.Optimizer | None, progress: Progress
     ) -> None:
         """All of the state goes into one file, so that a kill can't leave its parts at odds."""
         tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+        moments = optimizer.state if optimizer else {}
         for name, parameter in network.named_parameters():
-            for moment, tensor in optimizer.state.get(parameter, {}).items():
+            for moment, tensor in moments.get(parameter, {}).items():
                 tensors[f"optimizer/{name}/{moment}"] = tensor
         tensors["progress"] = bytes_tensor(progress.model_dump_json().encode())
-        save_tensors(self.path / STATE, tensors)
-        write_text(self.path / LOG, _as_csv(progress.rows))
+        save_tensors(self.path / RUN_STATE, tensors)
+        write_text(self.path / RUN_LOG, _as_csv(progress.rows))
 
-    def restore(self, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
+    def restore(
+        self, network: torch.nn.Module, optimizer: torch.optim.Optimizer | None
+    ) -> Progress:
         """Load the saved state, if there is one."""
-        path = self.path / STATE
+        path = self.path / RUN_STATE
         if not path.exists():
             return Progress()
         tensors = load_tensors(path, "the run's state")
@@ -79,7 +81,8 @@ class RunFolder:
             raise ValueError(f"{path} is not the state of the run in its folder.") from error
         moments = (_under(f"optimizer/{name}/", tensors) for name, _ in network.named_parameters())
         state = {index: found for index, found in enumerate(moments) if found}
-        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+        if optimizer:
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
         return validated(Progress, document, f"The state {path}")
 
 
@@ -89,12 +92,12 @@ def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
     is_used = path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
     if is_used and not resume:
         raise ValueError(f"{path} is not empty. Pass --resume to continue there, or another --out.")
-    if is_used and not (path / CONFIG).exists():
+    if is_used and not (path / RUN_CONFIG).exists():
         raise ValueError(f"{path} holds no run to resume.")
 
 
 def stored_recipe(path: Path) -> Recipe:
-    config, source = _read_config(path), f"The run {path / CONFIG}"
+    config, source = _read_config(path), f"The run {path / RUN_CONFIG}"
     if config["format"] == 1 or not isinstance(stored := config.get("recipe"), dict):
         return recipe_from(config.get("recipe"), source)
     # Since format 2, a recipe is stored with its own format's defaults and names spelled out.
@@ -108,7 +111,7 @@ def versions() -> dict[str, str]:
 
 def recipe_to_run(path: Path, recipe: Recipe) -> Recipe:
     """`recipe`, unless the folder holds a run that keeps its own, or that refuses this one."""
-    if not (path / CONFIG).exists():
+    if not (path / RUN_CONFIG).exists():
         return recipe
     own = stored_recipe(path)
     if own.format < recipe.format:  # The command is the same, but what it names has changed.
@@ -128,8 +131,8 @@ def recipe_to_run(path: Path, recipe: Recipe) -> Recipe:
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    config: dict[str, Any] = read_json(path / CONFIG, "the run", MEGABYTE)
-    check_format(config, FORMAT, str(path / CONFIG))
+    config: dict[str, Any] = read_json(path / RUN_CONFIG, "the run", MEGABYTE)
+    check_format(config, FORMAT, str(path / RUN_CONFIG))
     return config
 
 

@@ -30,14 +30,15 @@ class Learner(ABC):
 
     Attributes:
         network: The agent's weights.
-        state: All that a run saves, beside the optimiser, whose weights come first in it.
+        state: The tensors that a run saves.
+        optimizer: That of `state`, if a run is to save its moments too.
         plays_duels: Whether the network learns to forecast who wins.
     """
 
     recipe: Recipe
     network: Network
     state: torch.nn.Module
-    optimizer: torch.optim.Optimizer
+    optimizer: torch.optim.Optimizer | None = None
     plays_duels: bool
     steps = games = 0
 
@@ -175,9 +176,8 @@ def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
     if start is None:
         return recipe.network
     if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
-        parts = ("cell_bias", "destination_units")
-        added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
-        return start.shape.model_copy(update=added)
+        cell_bias = start.shape.cell_bias or recipe.network.cell_bias
+        return start.shape.model_copy(update={"cell_bias": cell_bias})
     return start.shape
 
 

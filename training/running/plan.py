@@ -6,8 +6,9 @@ from pathlib import Path
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.players.scripted.style import LEVELS
+from salvo_gym.players.stored import RUN_CONFIG
 from salvo_gym.training.running.curriculum import Curriculum
-from salvo_gym.training.running.folder import CONFIG, stored_recipe
+from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.recipe import Recipe, load_recipe
 from salvo_gym.training.settings import MAX_STEPS
 
@@ -62,7 +63,7 @@ def plan(request: Request) -> list[Curriculum]:
 
 def _recipes(request: Request) -> dict[str, Recipe]:
     chosen = sum([request.level is not None, request.all_levels, request.recipe is not None])
-    if chosen == 0 and request.resume and request.out and (request.out / CONFIG).exists():
+    if chosen == 0 and request.resume and request.out and (request.out / RUN_CONFIG).exists():
         return {request.out.name: stored_recipe(request.out)}
     if chosen != 1:
         raise ValueError(

@@ -47,7 +47,7 @@ class SelfPlay(Section):
 
     temperature: Weight = 0.3  # The hider's bonus.
     cooling: float = Field(default=0.4, gt=0, le=1)  # The share of both that is left at the end.
-    hider_rate: float = Field(default=0.3, gt=0, le=100)  # As a share of the learning rate.
+    hider_rate: float = Field(default=1.0, gt=0, le=100)  # As a share of the learning rate.
     pull: Weight = 0.001  # Of the seeker towards uniform play.
     hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
     search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games.

@@ -12,12 +12,13 @@ import torch
 
 from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
-from salvo_gym.agents.neural.checkpoint import DESCRIPTION, load_agent, save_agent
+from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
 from salvo_gym.agents.neural.network import Network
 from salvo_gym.arena.evaluation import evaluate
 from salvo_gym.arena.progress import progress_bar
+from salvo_gym.players.stored import DESCRIPTION, RUN_STATE
 from salvo_gym.training.exploitation.solo import exploit_solo
-from salvo_gym.training.running.folder import STATE, Progress, RunFolder, versions
+from salvo_gym.training.running.folder import Progress, RunFolder, versions
 from salvo_gym.training.running.learner import Learner, OpponentLearner, starting_network
 from salvo_gym.training.running.memory import check_memory, refusing_when_out_of_memory
 from salvo_gym.training.running.recipe import Recipe
@@ -77,7 +78,7 @@ class Trained:
 def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
     folder = RunFolder(out, recipe, resume=options.resume)
     torch.set_num_threads(options.threads)
-    has_state = (out / STATE).exists() and (folder.latest / DESCRIPTION).exists()
+    has_state = (out / RUN_STATE).exists() and (folder.latest / DESCRIPTION).exists()
     start = load_agent(folder.latest).network if has_state else starting_network(folder.recipe)
     learner = _learner(folder.recipe, start, options)
     with _tensorboard(out, options.tensorboard) as log, folder:

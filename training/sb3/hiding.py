@@ -1,6 +1,6 @@
 """Labels for the hiding loss: how long each destination of a ship would stay unseen.
 
-The ship vanishes instead of moving, and the opponent searches in vain, which labels every
+The ship vanishes instead of moving, and the opponent's search finds nothing, which labels every
 destination at once. For a ship that is being placed, only those before it are on the board.
 """
 
@@ -15,7 +15,7 @@ from torch import Tensor
 from salvo_gym.agents.neural.geometry import placement_cells
 from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent
-from salvo_gym.players.drills import search_in_vain
+from salvo_gym.players.empty_searches import simulate_empty_search
 
 
 class HidingLabels(NamedTuple):
@@ -48,7 +48,7 @@ def hiding_labels(
 
 def _label(views: Views, ships: NDArray[np.int64], seeker: Agent) -> HidingLabels:
     rules, seed = views.rules, int(views.seeds[0])
-    search = search_in_vain(views, None if views.placing[0] else ships, seeker, seed)
+    search = simulate_empty_search(views, None if views.placing[0] else ships, seeker, seed)
     # While other ships are afloat, being found costs nothing: the enemy has work anyway.
     looks = torch.as_tensor(search.first_looks - search.last_sinkings[:, None]).clamp(min=0)
     turns = torch.empty(len(views), 2 * rules.cells)

@@ -14,11 +14,12 @@ from torch import Tensor
 
 from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
-from salvo_gym.agents.neural.checkpoint import WEIGHTS, save_agent
+from salvo_gym.agents.neural.checkpoint import save_agent
 from salvo_gym.agents.neural.distribution import Factors, MoveDistribution
 from salvo_gym.agents.neural.shapes import shape_class
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
+from salvo_gym.players.stored import WEIGHTS
 from salvo_gym.schema import validated
 from salvo_gym.training.losses import ADAM
 

@@ -1,8 +1,8 @@
 """PPO on the games of a network against itself. Every advantage and bonus is counted in turns.
 
 The seeker wants each race short, and the hider wants it long. Left alone, they would chase each
-other for ever. So both are paid for entropy, the hider learns slowly, and the agent is an
-average of the weights.
+other for ever. So both are paid for entropy, and the agent is an average of the weights. The
+optimiser is SOAP, since Adam is slow to learn the rare features that make a fleet hard.
 """
 
 from collections import defaultdict
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pytorch_optimizer import SOAP
 from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
@@ -23,7 +24,8 @@ from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.seeds import game_seeds
-from salvo_gym.training.losses import ADAM, Term, belief_loss, descend, policy_loss
+from salvo_gym.training.exploitation.fleets import list_fleets
+from salvo_gym.training.losses import Term, belief_loss, descend, minibatches, policy_loss
 from salvo_gym.training.running.learner import Learner, shape_of
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.buffer import ATTACK
@@ -52,10 +54,15 @@ class SelfPlayLearner(Learner):
         player.hiding_sharpness.zero_()  # No forecast is trained here.
         self._player, self.network = player.to(device), deepcopy(player).to(device)
         self._archive = HardFleets(rules)
+        # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
+        self._searches = self._settings.hard_share and list_fleets(rules) is None
         self.state = nn.ModuleDict(
             {"player": self._player, "average": self.network, "archive": self._archive}
         )
-        self.optimizer = torch.optim.Adam(self._player.parameters(), **ADAM)
+        # One for each kind of decision. Their statistics rebuild quickly, so no run saves them.
+        self._optimizers: dict[object, SOAP] = defaultdict(
+            lambda: SOAP(self._player.parameters(), betas=(0.9, 0.99), weight_decay=0, eps=1e-7)
+        )
         # A dodge or a volley ties the two races together. Otherwise one is enough.
         self.plays_duels = bool(rules.reposition or rules.volley)
 
@@ -88,10 +95,7 @@ class SelfPlayLearner(Learner):
     def _play(self) -> tuple[Rollout, Tensor]:
         """A rollout, and what each race's fleet cost its seeker."""
         settings, archive, count = self._settings, self._archive, self.recipe.ppo.envs
-        if (
-            settings.hard_share
-            and self.rollouts * count >= archive.searches * settings.search_every
-        ):
+        if self._searches and self.rollouts * count // settings.search_every > archive.searches:
             assert isinstance(self.network, PlacementNetwork)
             self.games += archive.search(self.network)
         seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")
@@ -153,13 +157,13 @@ class SelfPlayLearner(Learner):
         columns = [
             x.to(self._player.device) for x in (*made, *map(torch.cat, (targets, advantages)))
         ]
-        self.optimizer.param_groups[0]["lr"] = rate
-        minibatches = max(len(made.races) // self.recipe.ppo.batch_size, 1)
-        for _ in range(self.recipe.ppo.epochs):
-            for rows in torch.randperm(len(made.races)).tensor_split(minibatches):
-                *chosen, target, advantage = (column[rows] for column in columns)
-                terms = terms_of(_Batch(Decisions(*chosen), target, advantage))
-                descend(self.optimizer, terms, history)
+        optimizer = self._optimizers[terms_of]
+        optimizer.param_groups[0]["lr"] = rate
+        for rows in minibatches(
+            len(made.races), self.recipe.ppo.batch_size, self.recipe.ppo.epochs
+        ):
+            *chosen, target, advantage = (column[rows] for column in columns)
+            descend(optimizer, terms_of(_Batch(Decisions(*chosen), target, advantage)), history)
 
     def _attack_terms(self, batch: _Batch) -> dict[str, Term]:
         made, weights, rules = batch.made, self.recipe.losses, self._player.rules
@@ -193,8 +197,8 @@ class SelfPlayLearner(Learner):
         return terms
 
     def _timing_terms(self, batch: _Batch) -> dict[str, Term]:
-        urges, waste = self._player.defend(batch.made.observations)
-        log_probs = timing_log_probs(urges, batch.made.allowed)
+        move_logits, waste = self._player.defend(batch.made.observations)
+        log_probs = timing_log_probs(move_logits, batch.made.allowed)
         error = mse_loss(batch.made.least_costs + waste, batch.targets)
         return {
             "timing_loss": Term(1, self._policy_loss(log_probs, batch)),

@@ -110,8 +110,10 @@ class Rollout:
     def _time_dodges(self, rows: Rows, may_move: NDArray[np.bool_]) -> Rows:
         """The ship that each player moves, or -1."""
         made = self._blank(rows, DEFENCE, may_move, np.zeros((len(rows), 0)))
-        urges, waste = self._network.defend(made.observations.to(self._network.device))
-        self.timings.append(_drawn(made, timing_log_probs(urges.cpu(), made.allowed), waste.cpu()))
+        move_logits, waste = self._network.defend(made.observations.to(self._network.device))
+        self.timings.append(
+            _drawn(made, timing_log_probs(move_logits.cpu(), made.allowed), waste.cpu())
+        )
         return np.asarray(self.timings[-1].choices - 1)
 
     def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:

@@ -8,14 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from salvo_gym.files import MEGABYTE, read_json
-from salvo_gym.players.registry import (
-    RUN_CHECKPOINTS,
-    RUN_CONFIG,
-    SIGNS_OF_WEIGHTS,
-    AgentSource,
-    StoredAgent,
-    parse_agent,
-)
+from salvo_gym.players.registry import AgentSource, StoredAgent, parse_agent
+from salvo_gym.players.stored import RUN_CHECKPOINTS, RUN_CONFIG, SIGNS_OF_WEIGHTS
 
 MethodSource: TypeAlias = AgentSource | Sequence[AgentSource]
 

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from salvo_gym.arena.records import Record, read_record
 from salvo_gym.engine.game import Game
 from salvo_gym.render import theme
-from salvo_gym.render.boards import enemy_board, last_turn, own_board
+from salvo_gym.render.boards import spectator_board
 from salvo_gym.render.scene import Board, Mark, Scene
 from salvo_gym.render.words import count, narrate
 from salvo_gym.text import printable
@@ -88,7 +88,7 @@ def _film(record: Record) -> dict[str, Any]:
         for attacker in attackers:
             # A shot changes nothing on the side that fires it.
             if not event or event["player"] == attacker or event["move"] != "fire":
-                boards[attacker] = _waters_attacked_by(game, attacker, names[attacker])
+                boards[attacker] = spectator_board(game, attacker, names)
                 drawn[attacker] = _drawing(boards[attacker], rules.rows, rules.cols)
         news = narrate(rules, names[event["player"]], [event]) if event else ""
         frames.append({"news": news, "boards": list(drawn.values())})
@@ -96,17 +96,11 @@ def _film(record: Record) -> dict[str, Any]:
         "rows": rules.rows,
         "cols": rules.cols,
         "rules": str(rules),
-        "titles": ["Enemy waters"] if record.solo else [f"{name}'s fleet" for name in names],
+        "titles": [board.title for board in boards.values()],
         "legend": [mark.value for mark in Scene(rules, tuple(boards.values()), "").legend],
         "frames": frames,
         "result": _result(record, game, names),
     }
-
-
-def _waters_attacked_by(game: Game, attacker: int, name: str) -> Board:
-    if game.solo:
-        return enemy_board(game.view(0), game.fleets[1], solo=True)
-    return own_board(game.view(1 - attacker), name, last_turn(game.events, attacker))
 
 
 def _drawing(board: Board, rows: int, cols: int) -> dict[str, Any]:

@@ -4,18 +4,17 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import get_args
 
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.playing.fleet_files import FleetSource, read_fleets
 from salvo_gym.arena.records import Record
-from salvo_gym.engine.errors import unknown, whole_number
+from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import SeedSet, check_seed, game_seeds, placing_seed
+from salvo_gym.engine.seeds import SeedSet, check_seed, check_seed_set, game_seeds, placing_seed
 from salvo_gym.players.agent import Agent, BatchAgent, learns
 from salvo_gym.players.registry import AgentSource, default_rules
 from salvo_gym.players.runner import AroundCalls, Forfeit, OnMoves, Opening, Runner
@@ -93,8 +92,6 @@ def pair_up(
         raise ValueError("Choose an opponent or solo play, not both.")
     if fleets is not None and not solo:
         raise ValueError("Enemy fleets can be given only in solo play: add --solo.")
-    if among not in get_args(SeedSet):
-        raise unknown("seed set", among, get_args(SeedSet))
     rules = default_rules([*agents, opponent], solo=solo) if rules is None else Rules.of(rules)
     rivals = [] if solo else [enter("hard" if opponent is None else opponent)]
     against = partial(
@@ -102,7 +99,7 @@ def pair_up(
         rules=rules,
         games=whole_number("games", games, 1, MAX_GAMES),
         seed=check_seed(seed),
-        among=among,
+        among=check_seed_set(among),
         # A solo game that ended in a forfeit would pass for a short one.
         fouls=() if solo else PROCESS_FAILURE,
         enemy_fleets=() if fleets is None else read_fleets(fleets, rules),

@@ -8,7 +8,7 @@ from pathlib import Path
 import salvo_gym
 from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark, Evaluation, Section, mishaps
 from salvo_gym.arena.tables import Table, rate_text
-from salvo_gym.files import check_distinct, check_writable, write_json, write_text
+from salvo_gym.files import check_outputs, write_json, write_text
 from salvo_gym.players.scripted.style import LEVELS
 
 _JSON, _MARKDOWN = "report.json", "report.md"
@@ -25,9 +25,7 @@ _TITLES = {
 def check_report_folder(folder: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """Find out that a report can't be written before its games are played."""
     paths = [folder / name for name in (_JSON, _MARKDOWN, *_PLOTS)]
-    check_distinct(*paths, inputs=inputs)
-    for path in paths:
-        check_writable(path, overwrite=overwrite)
+    check_outputs(*paths, inputs=inputs, overwrite=overwrite)
 
 
 def write_report(folder: Path, benchmark: Benchmark) -> Path:

@@ -17,8 +17,9 @@ from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
 from salvo_gym.arena.statistics.results import Comparison
 from salvo_gym.arena.tables import csv_cell
 from salvo_gym.engine.seeds import game_seeds
-from salvo_gym.files import check_distinct, check_writable, replacing, write_text
-from salvo_gym.players.registry import RUN_LOG, AgentSource, parse_agent
+from salvo_gym.files import check_outputs, check_writable, replacing, write_text
+from salvo_gym.players.registry import AgentSource, parse_agent
+from salvo_gym.players.stored import RUN_LOG
 
 _WRITERS: dict[str, Callable[[Comparison], str]] = {
     ".json": lambda comparison: json.dumps(comparison.to_json(), indent=2) + "\n",
@@ -75,10 +76,8 @@ class ComparisonFiles:
         for path in self._paths:
             if path.suffix.lower() not in (*_WRITERS, _CSV):
                 raise ValueError(f"{path} must end in .json, .csv, .md or .tex, to say its format.")
-        paths = [*self._paths, *chain(*self._plots.values())]
-        check_distinct(*paths, None if record is None else Path(record), inputs=inputs)
-        for path in paths:
-            check_writable(path, overwrite=overwrite)
+        plots = chain(*self._plots.values())
+        check_outputs(*self._paths, *plots, record, inputs=inputs, overwrite=overwrite)
 
     @contextmanager
     def listing_games(self, series: Pairing) -> Iterator[Callable[[Outcome], None]]:

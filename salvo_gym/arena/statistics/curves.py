@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from salvo_gym.files import MEGABYTE, read_text
-from salvo_gym.players.registry import RUN_LOG, AgentSource, StoredAgent, parse_agent
+from salvo_gym.players.registry import AgentSource, StoredAgent, parse_agent
+from salvo_gym.players.stored import RUN_LOG
 
 # A curve's two columns in a log.
 SCORES, GAPS = ("steps", "validation"), ("games", "gap")

@@ -27,7 +27,7 @@ def start_hunts(
     ships: Array[int],
     destinations: Array[int],
 ) -> None:
-    """Turn newly dealt solo games into hunts. `VainHunts` says what NOBODY as the ship means."""
+    """Turn newly dealt solo games into hunts. `EmptyHunts` says what NOBODY as the ship means."""
     layout = item(layouts, 0)
     for row in range(len(states)):
         game, log, seen = item(states, row), items(logs, row), items(seen_logs, row)

@@ -7,11 +7,12 @@ from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.kernels.layout import layout_of
 from salvo_gym.engine.raw import states_of
 from salvo_gym.engine.view import View, Views
+from salvo_gym.players.agent import ActsInBatches
 from salvo_gym.players.scripted.choice import choose_all, write_densities
 from salvo_gym.players.scripted.style import ELSEWHERE, LEVELS, Style
 
 
-class ScriptedAgent:
+class ScriptedAgent(ActsInBatches):
     """A compiled player. Environments run it inside their own kernel."""
 
     def __init__(self, style: Style) -> None:
@@ -20,9 +21,6 @@ class ScriptedAgent:
     @property
     def style(self) -> Style:
         return self._style
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(view.as_batch())[0])
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = np.empty(len(views), np.int64)

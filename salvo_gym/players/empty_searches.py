@@ -5,25 +5,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.hunts import VainHunts
+from salvo_gym.engine.hunts import EmptyHunts
 from salvo_gym.engine.seeds import derive_seeds
 from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent, choose_actions
 
 
 class Search(NamedTuple):
-    """A hideout lasts until the first look at any of its cells. `VainHunts` has the details."""
+    """A hideout lasts until the first look at any of its cells. `EmptyHunts` has the details."""
 
     first_looks: NDArray[np.int64]  # Shape `(views, cells)`.
     last_sinkings: NDArray[np.int64]
 
 
-def search_in_vain(views: Views, ships: ArrayLike | None, seeker: Agent, seed: int) -> Search:
+def simulate_empty_search(
+    views: Views, ships: ArrayLike | None, seeker: Agent, seed: int
+) -> Search:
     """From each hider's view a ship dodges to nowhere, and `seeker` hunts until none could be left.
 
-    With `None` as `ships` it shows the seeker's opening search, as `VainHunts` explains.
+    With `None` as `ships` it shows the seeker's opening search, as `EmptyHunts` explains.
     """
-    hunts = VainHunts(views, ships, derive_seeds(seed, np.arange(len(views))))
+    hunts = EmptyHunts(views, ships, derive_seeds(seed, np.arange(len(views))))
     while len(due := hunts.next_turn()):
         hunts.games.step(choose_actions(seeker, hunts.games.views(indices=due)), due)
     return Search(hunts.first_looks, hunts.last_sinkings)
