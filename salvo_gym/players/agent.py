@@ -1,6 +1,5 @@
 """What an agent is, and how the package calls one."""
 
-from abc import ABC, abstractmethod
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -39,14 +38,14 @@ class BatchAgent(Agent, Protocol):
         """One action for each view."""
 
 
-class ActsInBatches(ABC):
+class ActsInBatches:
     """A `BatchAgent` for which one view is a batch of one."""
 
     def act(self, view: View) -> int:
         return int(self.act_batch(view.as_batch())[0])
 
-    @abstractmethod
-    def act_batch(self, views: Views) -> NDArray[np.int64]: ...
+    def act_batch(self, views: Views) -> NDArray[np.int64]:
+        raise NotImplementedError
 
 
 def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:

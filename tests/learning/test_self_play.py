@@ -18,6 +18,7 @@ from salvo_gym.training import exploit_solo
 from salvo_gym.training.exploitation.expected_turns import expected_turns
 from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
 from salvo_gym.training.running.folder import stored_recipe
+from salvo_gym.training.running.learner import starting_network
 from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from salvo_gym.training.self_play.hard_fleets import HardFleets
@@ -109,6 +110,15 @@ def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules
     for _ in range(2):
         learner.learn_one_rollout()
     assert learner.state["archive"].searches == searches
+
+
+def test_it_adds_its_placement_units_to_starting_weights_and_keeps_their_seeker():
+    recipe = short({}, 1000, start="ppo-hard")
+    start = starting_network(recipe)
+    network = SelfPlayLearner(recipe, start, torch.device("cpu")).network
+    seen = torch.tensor(Games(recipe.game_rules, 2, solo=True).observations)
+    assert network.shape.placement_units == recipe.network.placement_units > 0
+    assert torch.allclose(network(seen).attacks, start(seen).attacks, atol=1e-5)
 
 
 def test_a_half_finished_run_goes_on_with_its_average_and_its_archive(tmp_path):

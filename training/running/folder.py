@@ -22,7 +22,15 @@ from salvo_gym.training.running.recipe import Recipe, recipe_from
 
 FORMAT = 3
 
-_LIBRARIES = ("gymnasium", "numba", "numpy", "sb3_contrib", "stable_baselines3", "torch")
+_LIBRARIES = (
+    "gymnasium",
+    "numba",
+    "numpy",
+    "pytorch_optimizer",
+    "sb3_contrib",
+    "stable_baselines3",
+    "torch",
+)
 
 
 class Progress(Section):

@@ -176,8 +176,10 @@ def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
     if start is None:
         return recipe.network
     if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
-        cell_bias = start.shape.cell_bias or recipe.network.cell_bias
-        return start.shape.model_copy(update={"cell_bias": cell_bias})
+        # Placement units replace the hider, which only self-play would train anew.
+        parts = ("cell_bias", "placement_units") if recipe.self_play else ("cell_bias",)
+        added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
+        return start.shape.model_copy(update=added)
     return start.shape
 
 

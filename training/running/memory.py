@@ -12,6 +12,8 @@ from salvo_gym.training.running.recipe import Recipe
 _ADVICE = "Lower 'ppo.envs' or 'ppo.batch_size'."
 # The features of one cell in one position that are alive at once, in bytes for each channel.
 _ACTING, _LEARNING = 32, 128
+# Those of one placement while learning, in bytes: its description, and each hidden unit.
+_DESCRIBING, _SCORING = 250, 12
 
 
 def check_memory(recipe: Recipe) -> None:
@@ -21,6 +23,9 @@ def check_memory(recipe: Recipe) -> None:
     # Self-play keeps whole games, which take about as many steps as the board has cells.
     steps = ppo.envs * rules.cells if recipe.self_play else recipe.rollout_size
     needed = 2 * step * steps + rows * rules.cells * recipe.network.width
+    if units := getattr(recipe.network, "placement_units", 0):
+        placements = len(set(rules.fleet)) * 2 * max(rules.rows, rules.cols) ** 2
+        needed += min(ppo.batch_size, steps) * placements * (_DESCRIBING + _SCORING * units)
     if needed > (total := psutil.virtual_memory().total):
         raise ValueError(
             f"The recipe needs about {needed / 2**30:.0f} GB of memory, and this machine has "

@@ -23,6 +23,7 @@ from salvo_gym.agents.neural.network import IMPOSSIBLE, Network
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import HIDER, Games
+from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.exploitation.fleets import list_fleets
 from salvo_gym.training.losses import Term, belief_loss, descend, minibatches, policy_loss
@@ -55,7 +56,8 @@ class SelfPlayLearner(Learner):
         self._player, self.network = player.to(device), deepcopy(player).to(device)
         self._archive = HardFleets(rules)
         # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
-        self._searches = self._settings.hard_share and list_fleets(rules) is None
+        is_large = list_fleets(Rules.of(rules, volley=False)) is None
+        self._searches = is_large and self._settings.hard_share > 0
         self.state = nn.ModuleDict(
             {"player": self._player, "average": self.network, "archive": self._archive}
         )
