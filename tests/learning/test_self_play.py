@@ -53,7 +53,7 @@ def test_the_hider_learns_what_a_seeker_that_stands_still_finds_late(tmp_path):
 
 
 def test_the_seeker_learns_and_the_best_weights_have_the_logged_gap(tmp_path):
-    recipe = short({"rows": 2, "fleet": [2]}, 40_000, validation={"games": 200})
+    recipe = short({"rows": 2, "fleet": [2]}, 80_000, validation={"games": 200})
     trained = run_recipe(recipe, tmp_path, RunOptions())
     fresh = PPOAgent(new_network(recipe.game_rules, recipe.network), greedy=False)
     before, after = exploit_solo(fresh), exploit_solo(trained.checkpoint)
