@@ -16,6 +16,7 @@ _NEAR_SHIPS = ((0, 0), (0, 1), (0, 2), (0, 3), (1, 0), (2, 0), (1, 1))
 _NEAR_WATER = ((0, 1), (1, 0))
 _STEPS = 4  # Lengths, and distances from the edge, are told apart up to this many.
 _COUNTS = (len(_NEAR_SHIPS), 2 * (len(_NEAR_WATER) + 2), 3 * _STEPS + 3)
+_PHASE = sum(_COUNTS) - 3  # The row of `facts[:, 0]`.
 
 
 class Describer(nn.Module):
@@ -102,17 +103,23 @@ def _whereabouts(rules: Rules, geometry: Geometry) -> Tensor:
 
 
 class PlacementScorer(nn.Module):
-    """One hidden layer on the columns of descriptions. Every score starts at 0."""
+    """One hidden layer on the columns of descriptions. Every score starts at 0.
+
+    Placing and dodging are two games, and each has weights of its own: a gap between two ships is
+    a poor place to start in, but a good one to dodge to.
+    """
 
     def __init__(self, units: int, outputs: int) -> None:
         super().__init__()
-        # It needs no bias, since the inputs for a length sum to 1.
-        self.hidden = nn.Linear(sum(_COUNTS), units, bias=False)
-        nn.init.normal_(self.hidden.weight, std=0.3)
-        self.output = nn.Parameter(torch.zeros(outputs, units))
+        # They need no bias, since the inputs for a length sum to 1.
+        self.hidden = nn.ParameterList(0.3 * torch.randn(units, sum(_COUNTS)) for _ in range(2))
+        self.output = nn.ParameterList(torch.zeros(outputs, units) for _ in range(2))
 
     def forward(self, base: Tensor, indices: Tensor, described: Tensor) -> Tensor:
         """For each output, a copy of `base` with the scores at those flat indices."""
-        scores = self.output @ (self.hidden.weight @ described).relu_()
-        filled = base.flatten().repeat(scores.shape[0], 1).index_copy_(1, indices, scores)
+        filled = base.flatten().repeat(self.output[0].shape[0], 1)
+        for phase, (hidden, output) in enumerate(zip(self.hidden, self.output, strict=True)):
+            columns = (described[_PHASE] == phase).nonzero()[:, 0]
+            scores = output @ (hidden @ described.index_select(1, columns)).relu_()
+            filled.index_copy_(1, indices[columns], scores)
         return filled.view(-1, *base.shape)

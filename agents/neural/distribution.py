@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs
+from salvo_gym.agents.neural.network import IMPOSSIBLE, Destinations, Network, Outputs, is_exporting
 
 
 class Factors(NamedTuple):
@@ -35,7 +35,7 @@ class MoveDistribution:
 
         masks = masks.bool()
         may_attack, may_move = masks[:, : self._attacks], masks[:, self._attacks :]
-        if _is_exporting() or may_attack.any():
+        if is_exporting() or may_attack.any():
             logits, move_logits = self.outputs.attacks, self.outputs.move_logits
         else:  # Everyone is placing, so the first step is forced and the seeker needn't run.
             logits, move_logits = may_attack.float(), may_move[:, : network.movable_ships].float()
@@ -68,11 +68,10 @@ class MoveDistribution:
         log_probs = torch.zeros_like(self.choices[:, 0])
         moving = choices >= self._attacks
         # An exported graph can't branch on its input, so it finds a destination for every row.
-        is_exporting = _is_exporting()
-        if not self.network.movable_ships or not (is_exporting or moving.any()):
+        if not self.network.movable_ships or not (is_exporting() or moving.any()):
             return choices, log_probs
         rows = torch.arange(choices.shape[0], device=choices.device)
-        rows = rows if is_exporting else rows[moving]
+        rows = rows if is_exporting() else rows[moving]
         ships = (choices[rows] - self._attacks).clamp(min=0)
         places = self.destinations(rows, ships).log_probs
         place = self._first_best(places) if draws is None else sample(places, draws[rows, 1])
@@ -128,10 +127,6 @@ class MoveDistribution:
 def timing_log_probs(move_logits: Tensor, may_move: Tensor) -> Tensor:
     """`MoveDistribution.timing`, for positions in which an attack is legal."""
     return pad(move_logits.masked_fill(~may_move, IMPOSSIBLE), (1, 0)).log_softmax(1)
-
-
-def _is_exporting() -> bool:
-    return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
 
 
 def _pick(values: Tensor, indices: Tensor) -> Tensor:

@@ -95,6 +95,11 @@ def chunks_of(rows: NDArray[np.int64], rules: Rules) -> list[NDArray[np.int64]]:
     return np.array_split(rows, -(-len(rows) * rules.cells // _CHUNK)) if len(rows) else []
 
 
+def is_exporting() -> bool:
+    """An exported graph can't branch on its input."""
+    return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
+
+
 def centred(values: Tensor, allowed: Tensor) -> Tensor:
     """Each row less its mean over the allowed entries."""
     return values - (values * allowed).sum(1, keepdim=True) / allowed.sum(1, keepdim=True).clamp(1)

@@ -10,6 +10,7 @@ from salvo_gym.agents.neural.board import (
     SHIP_FACTS,
     Board,
     CellLinear,
+    Waters,
 )
 from salvo_gym.agents.neural.description import PlacementScorer
 from salvo_gym.agents.neural.network import (
@@ -17,6 +18,7 @@ from salvo_gym.agents.neural.network import (
     Network,
     Outputs,
     Values,
+    is_exporting,
     perceptron,
 )
 from salvo_gym.agents.neural.old_layers import before_pings
@@ -35,6 +37,7 @@ _SHARPNESS = (3.0, 3.0, 3.0)
 # A new policy pings unless a shot has about an even chance.
 PING_HANDICAP = 2.0
 _HIDDEN = 32
+_HIDER_UNITS = 4  # For each of the seeker's placement units: the hider scores far fewer placements.
 # The races' returns are counted in turns.
 _TURNS_PER_UNIT = 5.0
 
@@ -81,28 +84,30 @@ class Hider(nn.Module):
         self.trust = nn.Linear(CONTEXT, 2)
         nn.init.zeros_(self.trust.weight)
         nn.init.zeros_(self.trust.bias)
+        units = _HIDER_UNITS * shape.placement_units
+        self.scorer = PlacementScorer(units, 1) if units else None
 
     def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
         """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
-        features, context, _ = self.tower(board.own_waters(channels, ships), board)
+        waters = board.own_waters(channels, ships)
+        if self.scorer is None:
+            return self._by_layers(waters, ships, allowed, board)
+        blank = channels.new_zeros(allowed.shape)
+        preference = self.scorer(blank, *board.describe_own(waters, ships, allowed))[0]
+        scores = torch.stack([blank, preference], 1)
+        # Placing then goes by the descriptions alone, which is several times as fast.
+        is_dodging = 1 - waters.facts[:, :1, None]
+        if is_exporting() or is_dodging.any():
+            scores = scores + is_dodging * self._by_layers(waters, ships, allowed, board)
+        return scores
+
+    def _by_layers(self, waters: Waters, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
+        features, context, _ = self.tower(waters, board)
         scores = per_destination(self.head(features), ships, board)
         if self.forecast is None or not board.rules.sonar:
             return scores
         turns = self.forecast(features, ships, allowed, board).mean(1, keepdim=True)
         return torch.addcmul(scores, self.trust(context)[:, :, None], turns)
-
-
-class DescribingHider(nn.Module):
-    """Scores each destination from its description alone."""
-
-    def __init__(self, shape: PlacementShape) -> None:
-        super().__init__()
-        self.scorer = PlacementScorer(4 * shape.placement_units, 2)
-
-    def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
-        described = board.describe_own(board.own_waters(channels, ships), ships, allowed)
-        scores: Tensor = self.scorer(channels.new_zeros(allowed.shape), *described)
-        return scores.transpose(0, 1)
 
 
 class PlacementNetwork(Network):
@@ -113,8 +118,7 @@ class PlacementNetwork(Network):
     def __init__(self, rules: Rules, shape: PlacementShape) -> None:
         super().__init__(rules, shape)
         self.board = Board(rules)
-        self.seeker = Seeker(shape)
-        self.hider = DescribingHider(shape) if shape.placement_units else Hider(shape)
+        self.seeker, self.hider = Seeker(shape), Hider(shape)
         self.ship_encoder = nn.Sequential(*list(perceptron(SHIP_FACTS, _HIDDEN, 1))[:-1])
         self.timing = nn.Linear(_HIDDEN, 1)
         summary = shape.width + CONTEXT

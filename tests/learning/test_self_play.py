@@ -14,6 +14,7 @@ from salvo_gym.agents.neural.checkpoint import load_agent, read_description
 from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
+from salvo_gym.engine.fleets import ship_cells
 from salvo_gym.training import exploit_solo
 from salvo_gym.training.exploitation.expected_turns import expected_turns
 from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
@@ -58,7 +59,8 @@ def test_the_seeker_learns_and_the_best_weights_have_the_logged_gap(tmp_path):
     fresh = PPOAgent(new_network(recipe.game_rules, recipe.network), greedy=False)
     before, after = exploit_solo(fresh), exploit_solo(trained.checkpoint)
     assert after.worst - after.value < (before.worst - before.value) / 2
-    assert -trained.score == pytest.approx(after.gap) == float(log_of(tmp_path)[-1]["gap"])
+    logged = [float(row["gap"]) for row in log_of(tmp_path) if row["gap"]]
+    assert -trained.score == pytest.approx(after.gap) == min(logged)
     assert "had a gap of" in str(trained)
 
 
@@ -87,6 +89,21 @@ def test_a_race_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
     )
     assert torch.cat([chosen, sure]).bincount()[::2].tolist() == games.turns[:, 0].tolist()
     assert all(made.labels.gather(1, made.choices[:, None]).all() for made in rollout.contacts)
+
+
+def test_an_early_dodge_moves_a_damaged_ship():
+    games = Games(Rules.of("mini", placement=True), 32)
+    network = new_network(games.rules, PlacementShape(width=4, depth=1))
+    torch.nn.init.constant_(network.timing.bias, -30)  # It never dodges of its own accord.
+    assert not Rollout(network, games.copy()).dodgers
+    rollout = Rollout(network, games, early_dodges=0.5)
+    dodgers = rollout.dodgers
+    assert not any(made.choices.any() for made in rollout.timings)
+    assert sum(len(views) for views, _ in dodgers) > 32
+    for views, actions in dodgers:
+        for view, ship in zip(views, games.rules.actions.placement_of(actions)[0], strict=True):
+            cells = ship_cells(view.fleet[ship], games.rules.fleet[ship])
+            assert any(view.own_waters.hits[cell] for cell in cells)
 
 
 def test_a_family_is_drawn_less_once_it_costs_less():

@@ -176,7 +176,7 @@ def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
     if start is None:
         return recipe.network
     if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
-        # Placement units replace the hider, which only self-play would train anew.
+        # With placement units the hider's layers no longer place, so only self-play adds them.
         parts = ("cell_bias", "placement_units") if recipe.self_play else ("cell_bias",)
         added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
         return start.shape.model_copy(update=added)

@@ -22,8 +22,8 @@ RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
 
 _NOT_IN_SELF_PLAY = (
-    *("opponents", "fleet_styles", "imitation", "reward", "hiding", "league"),
-    *("ppo.gamma", "ppo.rollout_steps", "losses.hiding", "validation.gate"),
+    *("opponents", "fleet_styles", "imitation", "reward", "league"),
+    *("ppo.gamma", "ppo.rollout_steps", "validation.gate"),
 )
 
 

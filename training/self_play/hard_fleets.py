@@ -6,6 +6,7 @@ has lately cost. Training on the newest family alone makes the seeker forget the
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,10 +25,11 @@ from salvo_gym.training.exploitation.fleet_search import (
 from salvo_gym.training.self_play.rollouts import Rollout
 
 FAMILIES = 64
-_TEMPERATURE = 0.25  # A family that costs this many turns more is drawn e times as often.
-_EVEN_SHARE = 0.005  # Of the races, for a family that costs what the hider's own fleets do.
-_LARGEST_SHARE = 0.1  # For any one family.
-_MEMORY = 200  # About how many of a family's games its cost is averaged over.
+_TEMPERATURE = 0.2  # A family that costs this many turns more is drawn e times as often.
+_EVEN_SHARE = 0.001  # Of the races, for a family that costs what the hider's own fleets do.
+_NEW_COST = 0.6  # What a family is taken to cost until its games tell.
+_LARGEST_SHARE = 0.05  # For any one family.
+_MEMORY = 300  # About how many of a family's games its cost is averaged over.
 
 
 class HardFleets(nn.Module):
@@ -51,14 +53,14 @@ class HardFleets(nn.Module):
         """Add a family, in place of the easiest if the archive is full. Return the games played."""
         rules = replace(self._rules, volley=False)
         seeker, rng = seeker.for_rules(rules), np.random.default_rng(np.random.randint(2**31))
-
-        def turns_to_sink(fleets: list[Fleet]) -> np.ndarray:
-            return Rollout(seeker, training_games(rules, fleets, rng, solo=True)).costs[::2].numpy()
-
-        parents = next(islice(generations(rules, turns_to_sink, rng), self._generations - 1, None))
+        # Every other search has the dodge. That doubles the noise, but finds the fleets that leave
+        # a good hideout.
+        play = _duels if rules.reposition and self.searches % 2 else _solo_games
+        search = generations(rules, partial(play, seeker, rng), rng)
+        parents = next(islice(search, self._generations - 1, None))
         place = self.costs.argmin()
         self.codes[place] = torch.tensor([encode_fleet(rules, fleet) for fleet in parents])
-        self.costs[place] = self.costs.max().clamp(min=2 * _TEMPERATURE)
+        self.costs[place] = _NEW_COST
         self.searches.add_(1)
         return self._generations * POPULATION
 
@@ -75,3 +77,18 @@ class HardFleets(nn.Module):
         games = families.bincount(minlength=FAMILIES)
         surprises = families.bincount(costs - self.costs[families], minlength=FAMILIES)
         self.costs.add_(surprises / (games + _MEMORY))
+
+
+def _solo_games(
+    network: PlacementNetwork, rng: np.random.Generator, fleets: list[Fleet]
+) -> np.ndarray:
+    games = training_games(network.rules, fleets, rng, solo=True)
+    return Rollout(network, games).costs[::2].numpy()
+
+
+def _duels(network: PlacementNetwork, rng: np.random.Generator, fleets: list[Fleet]) -> np.ndarray:
+    """The fleets meet in pairs, so that each has one race."""
+    games = training_games(network.rules, fleets[::2], rng, solo=False)
+    for game, fleet in enumerate(fleets[1::2]):
+        games.arrange(game, (fleet, None))
+    return Rollout(network, games).costs.numpy()

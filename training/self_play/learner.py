@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
+from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.distribution import entropy, timing_log_probs
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Network
@@ -26,14 +27,25 @@ from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.exploitation.fleets import list_fleets
-from salvo_gym.training.losses import Term, belief_loss, descend, minibatches, policy_loss
+from salvo_gym.training.losses import (
+    Term,
+    belief_loss,
+    descend,
+    hiding_loss,
+    minibatches,
+    policy_loss,
+)
 from salvo_gym.training.running.learner import Learner, shape_of
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.buffer import ATTACK
+from salvo_gym.training.sb3.hiding import hiding_labels
 from salvo_gym.training.self_play.hard_fleets import HardFleets
 from salvo_gym.training.self_play.rollouts import Decisions, Rollout
 
 _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, the latest ones.
+# The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
+# that dodge early: with this chance in each turn, about a third do.
+_EARLY_DODGES = 0.02
 
 
 class _Batch(NamedTuple):
@@ -52,7 +64,7 @@ class SelfPlayLearner(Learner):
             raise ValueError("Self-play needs a placement network, not towers.")
         if start is not None:
             player.load_state_dict(start.state_dict(), strict=False)
-        player.hiding_sharpness.zero_()  # No forecast is trained here.
+        player.hiding_sharpness.fill_(recipe.hiding.sharpness if recipe.losses.hiding else 0)
         self._player, self.network = player.to(device), deepcopy(player).to(device)
         self._archive = HardFleets(rules)
         # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
@@ -81,10 +93,14 @@ class SelfPlayLearner(Learner):
         if rollout.timings:
             timings = self._gae(rollout.timings, rollout.costs, 1)
             self._update(self._timing_terms, [timings], rate, history)
-        hidings = [self._monte_carlo(rollout.placings, fleet_costs)]
+        hider_rate = rate * self._settings.hider_rate
+        placings = self._monte_carlo(rollout.placings, fleet_costs)
+        self._update(self._hiding_terms, [placings], hider_rate, history)
         if rollout.dodges:
-            hidings.append(self._monte_carlo(rollout.dodges, rollout.costs - fleet_costs))
-        self._update(self._hiding_terms, hidings, rate * self._settings.hider_rate, history)
+            dodges = self._monte_carlo(rollout.dodges, rollout.costs - fleet_costs)
+            self._update(self._hiding_terms, [dodges], hider_rate, history)
+        if rollout.dodgers and self.recipe.losses.hiding:
+            self._forecast_dodges(rollout, rate, history)
 
         self._average(1 / (1 + _AVERAGED_SHARE * (self.rollouts - 1)))
         history["turns"] = fleet_costs[_joined(rollout.placings).races].tolist()
@@ -103,18 +119,16 @@ class SelfPlayLearner(Learner):
         seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")
         games = Games(self._player.rules, count, seeds, hide_and_seek=not self.plays_duels)
         hard_races, families = self._place_hard_fleets(games)
-        rollout = Rollout(self._player, games, self.recipe.ppo.contact_share)
+        rollout = Rollout(self._player, games, self.recipe.ppo.contact_share, _EARLY_DODGES)
         self._has_won = torch.as_tensor(games.winners[:, None] == np.arange(2)).flatten().float()
         self.steps, self.games = self.steps + int(games.turns.sum()), self.games + count
 
-        # What follows a dodge is mostly luck, so a fleet is judged by the forecast at that point.
-        forecasts = _forecasts_after_dodges(rollout)
-        costs = torch.where(forecasts.isnan(), rollout.costs, forecasts)
         if len(families):
-            archive.record(
-                families, costs[hard_races] - costs[_joined(rollout.placings).races].mean()
-            )
-        return rollout, costs
+            usual = rollout.costs[_joined(rollout.placings).races].mean()
+            archive.record(families, rollout.costs[hard_races] - usual)
+        # What follows a dodge is mostly luck, so a placing is judged by the forecast at that point.
+        forecasts = _forecasts_after_dodges(rollout)
+        return rollout, torch.where(forecasts.isnan(), rollout.costs, forecasts)
 
     def _place_hard_fleets(self, games: Games) -> tuple[Tensor, Tensor]:
         """Give some hiders a fleet from the archive. Return their races, and the families."""
@@ -166,6 +180,18 @@ class SelfPlayLearner(Learner):
         ):
             *chosen, target, advantage = (column[rows] for column in columns)
             descend(optimizer, terms_of(_Batch(Decisions(*chosen), target, advantage)), history)
+
+    def _forecast_dodges(
+        self, rollout: Rollout, rate: float, history: dict[str, list[float]]
+    ) -> None:
+        """The hiding loss shows the dodge a good destination that it would seldom have tried."""
+        hiding, optimizer = self.recipe.hiding, self._optimizers[hiding_loss]
+        labels = hiding_labels(rollout.dodgers, PPOAgent(self._player, greedy=False), hiding.games)
+        optimizer.param_groups[0]["lr"] = rate
+        for _ in range(hiding.updates):
+            batch = labels.sample(hiding.batch_size, self._player.device)
+            loss = hiding_loss(self._player.destinations(*batch[:3]), batch.turns, batch.allowed)
+            descend(optimizer, {"hiding_loss": Term(self.recipe.losses.hiding, loss)}, history)
 
     def _attack_terms(self, batch: _Batch) -> dict[str, Term]:
         made, weights, rules = batch.made, self.recipe.losses, self._player.rules

@@ -16,6 +16,7 @@ from salvo_gym.agents.neural.network import IMPOSSIBLE, chunks_of
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import Games
+from salvo_gym.engine.view import Views
 from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE
 
@@ -39,21 +40,31 @@ class Rollout:
     """Plays `games` out. Each list has a `Decisions` for every round in which one was made.
 
     A shot at a sonar contact can't be wasted, so it is taken without asking the network. Only
-    `contact_share` of those are kept, to teach the network to do the same.
+    `contact_share` of those are kept, to teach the network to do the same. `early_dodges` is
+    the chance in each turn that a damaged ship moves, whatever the network chose.
 
     Attributes:
         costs: Of each race. The critic finishes one that the end of a duel cut short.
+        dodgers: The views in which a ship dodged, with the actions.
     """
 
     @torch.no_grad()
-    def __init__(self, network: PlacementNetwork, games: Games, contact_share: float = 0) -> None:
+    def __init__(
+        self,
+        network: PlacementNetwork,
+        games: Games,
+        contact_share: float = 0,
+        early_dodges: float = 0,
+    ) -> None:
         self._network, self._games, self._contact_share = network, games, contact_share
+        self._early_dodges = early_dodges
         self.channel_names = channel_names(games.rules)
         self.attacks: list[Decisions] = []
         self.contacts: list[Decisions] = []
         self.timings: list[Decisions] = []
         self.placings: list[Decisions] = []
         self.dodges: list[Decisions] = []
+        self.dodgers: list[tuple[Views, Rows]] = []
         while (games.players >= 0).any():
             self._move()
         self.costs = self._final_costs()
@@ -77,6 +88,9 @@ class Rollout:
                 kept.append(self._hide(rows, ships[rows], places[rows, ships[rows]]))
                 first = planes.attacks + 2 * planes.cells * ships[rows]
                 actions[rows] = first + kept[-1].choices.numpy()
+
+        if len(rows := np.flatnonzero(~is_placing & (ships >= 0))):
+            self.dodgers.append((games.views(indices=rows), actions[rows]))
 
         is_attacking = is_live & (ships < 0)
         if games.rules.sonar:
@@ -111,10 +125,19 @@ class Rollout:
         """The ship that each player moves, or -1."""
         made = self._blank(rows, DEFENCE, may_move, np.zeros((len(rows), 0)))
         move_logits, waste = self._network.defend(made.observations.to(self._network.device))
-        self.timings.append(
-            _drawn(made, timing_log_probs(move_logits.cpu(), made.allowed), waste.cpu())
-        )
-        return np.asarray(self.timings[-1].choices - 1)
+        log_probs = timing_log_probs(move_logits.cpu(), made.allowed)
+        self.timings.append(_drawn(made, log_probs, waste.cpu()))
+        # These are not the network's choices, so they must not be learned as such.
+        draws = torch.rand(made.allowed.shape) * (made.allowed & self._damaged(made.observations))
+        highest, ships = draws.max(1)
+        is_early = highest > 1 - self._early_dodges
+        return np.asarray(torch.where(is_early, ships, self.timings[-1].choices - 1))
+
+    def _damaged(self, observations: Tensor) -> Tensor:
+        """Whether each own ship has been hit."""
+        first, hits = map(self.channel_names.index, ("own_ship_0", "own_hit"))
+        ships = observations[:, first : first + len(self._games.rules.fleet)]
+        return (ships & observations[:, hits, None]).flatten(2).any(2).bool()
 
     def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:
         made = self._blank(rows, DEFENCE, allowed, ships)
