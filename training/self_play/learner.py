@@ -44,8 +44,8 @@ from salvo_gym.training.self_play.rollouts import Decisions, Rollout
 
 _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, the latest ones.
 # The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
-# that dodge early: with this chance in each turn, about a third do.
-_EARLY_DODGES = 0.02
+# that dodge early: with this chance in each turn, about a sixth do.
+_EARLY_DODGES = 0.01
 
 
 class _Batch(NamedTuple):
