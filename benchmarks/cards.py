@@ -129,8 +129,10 @@ def training(name: str) -> list[str]:
     steps, scores = np.array(story["validation_curve"]).T
     figure = Figure(figsize=(5, 2.6), layout="constrained")
     axes = figure.subplots()
-    axes.plot(steps / 1e6, np.abs(scores), marker="o")
-    axes.set(xlabel="Million steps", ylabel="Shots" if scores[0] < 0 else "Win rate", xlim=0)
+    axes.plot(steps / 1e6, scores * np.sign(scores[0]), marker="o")
+    measure = "Shots" if scores[0] < 0 else "Win rate"
+    measure = "Gap in turns, at least" if story["recipe"].get("self_play") else measure
+    axes.set(xlabel="Million steps", ylabel=measure, xlim=0)
     axes.set_title(f"{story['recipe']['validation']['games']:,} validation games a point", size=10)
     figure.savefig(folder / "curve.png")
     return [
