@@ -49,6 +49,11 @@ def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
     return -gains.sum(1).mean()
 
 
+def uniform_losses(log_probs: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy from uniform play. Unlike entropy, it revives a move whose chance is 0."""
+    return -(log_probs * allowed).sum(1) / allowed.sum(1)
+
+
 def value_loss(values: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
     """Weighted, since the steps that were dropped are those in which the learner didn't dodge."""
     return (mse_loss(values, returns, reduction="none").mean(1) * weights).sum() / weights.sum()

@@ -2,10 +2,13 @@
 
 import csv
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from stable_baselines3.common.utils import set_random_seed
 
 from salvo_gym import Games, Rules
 from salvo_gym.agents.neural.agent import PPOAgent
@@ -18,11 +21,14 @@ from salvo_gym.engine.fleets import ship_cells
 from salvo_gym.training import exploit_solo
 from salvo_gym.training.exploitation.expected_turns import expected_turns
 from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
+from salvo_gym.training.losses import Term, descend
 from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.learner import starting_network
 from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
+from salvo_gym.training.sb3.hiding import hiding_labels
 from salvo_gym.training.self_play.hard_fleets import HardFleets
+from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
 from salvo_gym.training.self_play.learner import SelfPlayLearner
 from salvo_gym.training.self_play.rollouts import Rollout
 
@@ -69,6 +75,7 @@ def test_the_seeker_learns_and_the_best_weights_have_the_logged_gap(tmp_path):
     [
         {"sonar": True, "reposition": True},
         {"volley": True, "sunk_report": "flag"},
+        {"volley": True, "reposition": True, "sunk_report": "flag", "fleet": [2]},
         {"sonar": 1, "extra_shot": True, "touching": False, "fleet": [2, 1]},
     ],
     ids=str,
@@ -104,6 +111,29 @@ def test_an_early_dodge_moves_a_damaged_ship():
         for view, ship in zip(views, games.rules.actions.placement_of(actions)[0], strict=True):
             cells = ship_cells(view.fleet[ship], games.rules.fleet[ship])
             assert any(view.own_waters.hits[cell] for cell in cells)
+
+
+@pytest.mark.parametrize(("sonar", "rows"), [(False, 3), (True, 7)])
+def test_the_hunt_loss_shortens_the_longest_wait_for_a_ship_that_has_dodged(sonar, rows):
+    set_random_seed(0)
+    rules = Rules(rows=rows, cols=5, fleet=(2,), sonar=sonar, placement=True)
+    network = new_network(rules, PlacementShape(width=8, depth=2))
+    dodgers = Rollout(network, Games(rules, 16), early_dodges=1).dodgers
+
+    def longest_wait():
+        views, actions = (part[0] for part in zip(*dodgers, strict=True))
+        first = np.zeros(400, np.int64)
+        repeated = [(views.select(first), actions[first])]
+        labels = hiding_labels(repeated, PPOAgent(network, greedy=False), len(first))
+        return (labels.turns * labels.allowed).mean(0).max()
+
+    before, optimizer = longest_wait(), torch.optim.Adam(network.parameters(), 1e-2)
+    for _ in range(25):
+        lessons = hunt_lessons(network, dodgers[:1], 4, temperature=0.3)
+        for _ in range(2):
+            loss = hunt_loss(network, lessons.sample(128, network.device), bonus=0, pull=0)
+            descend(optimizer, {"hunt_loss": Term(1, loss)}, defaultdict(list))
+    assert longest_wait() < 0.9 * before
 
 
 def test_a_family_is_drawn_less_once_it_costs_less():

@@ -51,6 +51,7 @@ class SelfPlay(Section):
     pull: Weight = 0.001  # Of the seeker towards uniform play.
     hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
     search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games.
+    hunts: int = Field(default=48, ge=0, le=4096)  # Dodges in a rollout whose hunts are studied.
 
 
 class Recipe(Section):

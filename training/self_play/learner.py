@@ -34,18 +34,21 @@ from salvo_gym.training.losses import (
     hiding_loss,
     minibatches,
     policy_loss,
+    uniform_losses,
 )
 from salvo_gym.training.running.learner import Learner, shape_of
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.buffer import ATTACK
 from salvo_gym.training.sb3.hiding import hiding_labels
 from salvo_gym.training.self_play.hard_fleets import HardFleets
+from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
 from salvo_gym.training.self_play.rollouts import Decisions, Rollout
 
 _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, the latest ones.
 # The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
 # that dodge early: with this chance in each turn, about a sixth do.
 _EARLY_DODGES = 0.01
+_HUNT_WEIGHT = 2  # Weights from 1 to 5 did about equally well on 10x10.
 
 
 class _Batch(NamedTuple):
@@ -88,6 +91,9 @@ class SelfPlayLearner(Learner):
         rollout, fleet_costs = self._play()
 
         history: dict[str, list[float]] = defaultdict(list)
+        self._lessons = hunt_lessons(
+            self._player, rollout.dodgers, self._settings.hunts, self._temperature
+        )
         attacks = self._gae(rollout.attacks, rollout.costs, -1)
         self._update(self._attack_terms, [attacks, *_unscored(rollout.contacts)], rate, history)
         if rollout.timings:
@@ -200,8 +206,7 @@ class SelfPlayLearner(Learner):
         values, is_chosen = self._player.values(outputs), ~batch.targets.isnan()
         assert values.races is not None
         forecasts = made.least_costs - values.races[:, ATTACK]
-        # Entropy can't bring back a move whose chance has reached 0, but this can.
-        from_uniform = -(log_probs * made.allowed).sum(1) / made.allowed.sum(1)
+        from_uniform = uniform_losses(log_probs, made.allowed)
         unfired = rules.actions.shots(made.allowed)
         terms = {
             "policy_loss": Term(1, self._policy_loss(log_probs, batch)),
@@ -222,6 +227,11 @@ class SelfPlayLearner(Learner):
             terms["win_loss"] = Term(
                 weights.win, binary_cross_entropy_with_logits(values.win_logit, has_won)
             )
+        if self._lessons is not None:
+            # In updates of their own, the hunts would make it forget the rest of the game.
+            lessons = self._lessons.sample(len(made.races) // 3 + 1, self._player.device)
+            loss = hunt_loss(self._player, lessons, self._entropy_bonus, self._settings.pull)
+            terms["hunt_loss"] = Term(_HUNT_WEIGHT, loss)
         return terms
 
     def _timing_terms(self, batch: _Batch) -> dict[str, Term]:
