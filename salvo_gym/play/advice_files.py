@@ -18,7 +18,7 @@ _SETTING = re.compile(r"(format|rules)\b[\s:=]*(.*)", re.IGNORECASE)
 
 
 class AdviceFile:
-    """A file that is read once, if it `exists`, and then written again with its comments.
+    """A file that is read if it `exists`, and then written again with its comments.
 
     Attributes:
         rules: Those that it names, if it does.
@@ -29,8 +29,8 @@ class AdviceFile:
         self.rules: Rules | None = None
         self._lines: list[tuple[int, str, str]] = []
         self._comments: dict[int, list[str]] = defaultdict(list)  # By the reports before them.
-        text = read_text(path, "the game", MEGABYTE) if exists else ""
-        for number, line in enumerate(text.split("\n"), 1):
+        self._text = self._read() if exists else ""
+        for number, line in enumerate(self._text.split("\n"), 1):
             # Joining files leaves their byte-order marks at the starts of lines.
             report, mark, comment = line.lstrip("\ufeff").partition("#")
             if setting := _SETTING.fullmatch(report.strip()):
@@ -53,7 +53,16 @@ class AdviceFile:
         lines = [f"format {FORMAT}", f"rules {next(presets, json.dumps(rules.to_json()))}"]
         for told in range(max([len(reports), *self._comments]) + 1):
             lines += [*self._comments.get(told, ()), *reports[told : told + 1]]
+        if self.path.exists() and self._read() != self._text:
+            raise ValueError(
+                f"{self.path} has changed since it was read, so your last line was not saved. "
+                "Run the command again to go on from the file."
+            )
         write_text(self.path, "\n".join(lines) + "\n")
+        self._text = self._read()
+
+    def _read(self) -> str:
+        return read_text(self.path, "the game", MEGABYTE)
 
     def _set(self, name: str, value: str, place: str) -> None:
         if name == "format":

@@ -27,6 +27,10 @@ _SCAN = rf"(?:sonar|ping(?:ing)?|scan(?:ning)?){_AT}"
 _SHIFT = r"(?:move|place|put|reposition) ?(?:the |my )?"
 _FIRE = re.compile(rf"(?:{_SHOOT})?(?P<cell>{_CELL})")
 _PING = re.compile(rf"{_SCAN}(?P<cell>{_CELL})")
+# A form may give a ping's cell in a field of its own, which alone would be a shot.
+_CELL_LABEL = re.compile(
+    r"(?i)\b(sonar|ping|scan)\W{1,20}(?:cell|target|cent(?:er|re)|position|coordinates?)\W{1,20}"
+)
 _MOVE = re.compile(rf"{_SHIFT}(?P<rest>.*)")
 _PLACEMENT = re.compile(
     rf" ?(?:(?:to|at|on|from) )?(?P<cell>{_CELL}) ?"
@@ -99,8 +103,10 @@ def read_last_move(rules: Rules, reply: str) -> Move:
     """The last move in a longer text. A cell that is only mentioned counts if there is no other."""
     ships = "|".join(map(str.strip, _ship_spellings(rules)))
     phrase = re.compile(
-        rf"\b(?:(?:{_SHOOT}|{_SCAN})(?:{_CELL})|{_SHIFT}(?:{ships})\b{_PLACEMENT.pattern})\b"
+        rf"(?<!after )\b(?:(?:{_SHOOT}|{_SCAN})(?:{_CELL})"
+        rf"|{_SHIFT}(?:{ships})\b{_PLACEMENT.pattern})\b"
     )
+    reply = _CELL_LABEL.sub(r"\1 ", reply)
     lines = re.sub(r"</?[a-z_]+>", "\n", reply).splitlines()
     for line in reversed(lines):
         text, answer = _plain(line), _plain(re.split(r"[:\[{]", line)[-1])

@@ -9,6 +9,7 @@ import pytest
 from salvo_gym import Game, Rules, encode_action, make_agent
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.play.advice import Adviser, UnclearSinkingError
+from salvo_gym.play.advice_files import AdviceFile
 from salvo_gym.play.commands import Report, read_report
 from salvo_gym.play.refusals import RefusedError
 
@@ -143,6 +144,15 @@ def test_a_file_keeps_the_rules_the_reports_and_the_comments(salvo, tmp_path):
     assert json.loads(rules.removeprefix("rules "))["rows"] == 8
     first = json.loads(salvo("advise", "--size", 8, "--json")[1])["cell"]
     assert advised == f"{cell_name(first)} miss"
+
+
+def test_a_file_that_was_edited_meanwhile_is_left_alone(tmp_path):
+    file = AdviceFile(path := tmp_path / "game.txt", exists=False)
+    file.save(adviser_after("A1 miss"))
+    path.write_text(edited := path.read_text() + "# Sam's ships touch.\n")
+    with pytest.raises(ValueError, match="has changed since it was read"):
+        file.save(adviser_after("A1 miss", "A2 miss"))
+    assert path.read_text() == edited
 
 
 def test_the_first_format_opens_however_it_was_saved(salvo, tmp_path):
