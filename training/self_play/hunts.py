@@ -23,6 +23,7 @@ from salvo_gym.engine.view import Views
 from salvo_gym.training.losses import uniform_losses
 
 _REPEATS = 16  # The hunts from each position.
+_KL_PENALTY = 0.4  # Turns for each nat. Without it the hunt overshoots, and leaves other hideouts.
 _LEAST_WEIGHT = 0.03  # Moves that are this unlikely to be needed aren't worth learning from.
 
 
@@ -78,8 +79,7 @@ def hunt_loss(network: PlacementNetwork, lessons: Lessons, bonus: float, pull: f
     """Minus the turns that its moves save, with the seeker's entropy bonus and pull to uniform."""
     logits = network(lessons.observations).attacks
     log_probs = logits.masked_fill(~lessons.allowed, IMPOSSIBLE).log_softmax(1)
-    # Each nat of change costs a turn. Otherwise the hunt overshoots, and leaves other hideouts.
-    gains = lessons.savings - (log_probs - lessons.log_probs) * lessons.allowed
+    gains = lessons.savings - _KL_PENALTY * (log_probs - lessons.log_probs) * lessons.allowed
     worth: Tensor = (log_probs.exp() * gains).sum(1) + bonus * entropy(log_probs)
     return (pull * uniform_losses(log_probs, lessons.allowed) - worth).mean()
 
@@ -115,12 +115,20 @@ def _reach(network: PlacementNetwork, ship: int) -> tuple[Tensor, Tensor]:
 def _lessons(moves: _Moves, covers: Tensor, finds: Tensor, temperature: float) -> Lessons:
     """For the hunts from one position. `covers` and `finds` have a row for each hideout."""
     steps = moves.hunts % _REPEATS, moves.numbers
-    missed = torch.ones(_REPEATS, int(moves.numbers.max()) + 2, len(finds))
-    missed[steps[0], steps[1] + 1] = 1 - finds.T[moves.choices]
-    unseen = missed.cumprod(1)  # By hunt, move and hideout.
+    found = torch.zeros(_REPEATS, int(moves.numbers.max()) + 2, len(finds))
+    luck = torch.zeros_like(found)
+    found[steps[0], steps[1] + 1] = finds.T[moves.choices]
+    unseen = (1 - found).cumprod(1)  # By hunt, move and hideout.
     turns = unseen.sum(1)
-    # A hider that saw this very hunt would know its luck, which no opponent does.
-    hider = ((turns.sum(0) - turns) / (_REPEATS - 1) / temperature).softmax(1)
+
+    # Giving back the turns that luck saved halves the noise, which would blur the hider's choice.
+    surprises = finds.T[moves.choices] - moves.log_probs.exp() @ finds.T
+    luck[steps[0], steps[1] + 1] = surprises * unseen[steps]
+    hidden = unseen.sum((0, 2))
+    turns_to_go = hidden.flip(0).cumsum(0).flip(0) / hidden.clamp(min=1)
+    estimates = turns + turns_to_go @ luck
+    # A hider that saw this very hunt would know its choices, which no opponent does.
+    hider = ((estimates.sum(0) - estimates) / (_REPEATS - 1) / temperature).softmax(1)
 
     left = hider[steps[0]] * unseen[steps]
     weights = left.sum(1)
