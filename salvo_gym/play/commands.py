@@ -29,7 +29,8 @@ _FIRE = re.compile(rf"(?:{_SHOOT})?(?P<cell>{_CELL})")
 _PING = re.compile(rf"{_SCAN}(?P<cell>{_CELL})")
 # A form may give a ping's cell in a field of its own, which alone would be a shot.
 _CELL_LABEL = re.compile(
-    r"(?i)\b(sonar|ping|scan)\W{1,20}(?:cell|target|cent(?:er|re)|position|coordinates?)\W{1,20}"
+    r"(?im)((?:^|[:=])[^\w\n]{0,9}(?:sonar|ping|scan))"
+    r"\W{1,20}(?:cell|target|cent(?:er|re)|position|coordinates?)\W{1,20}"
 )
 _MOVE = re.compile(rf"{_SHIFT}(?P<rest>.*)")
 _PLACEMENT = re.compile(
