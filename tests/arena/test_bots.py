@@ -182,7 +182,8 @@ def test_work_in_the_background_is_charged_even_once_it_has_ended(puppet, tmp_pa
     os.mkfifo(done := tmp_path / "done")
     burn = shlex.join([*PYTHON, "-c", "import time\nwhile time.process_time() < 0.06: pass"])
     command = f"{launcher}{burn} > {done} &"
-    code = f"for _ in range(6): os.system({command!r}); open({str(done)!r}).read()\nprint({{}})"
+    # Well past the limit, since a new process may go unseen for a tenth of a second.
+    code = f"for _ in range(20): os.system({command!r}); open({str(done)!r}).read()\nprint({{}})"
     bot = f"cmd:{puppet.command('game', code)}"
     [(_, forfeit)] = evaluate(bot, rules="mini", games=1, cpu_limit=0.25).tally.forfeit_examples
     assert "more than 0.25 CPU seconds" in forfeit.reason
