@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from salvo_gym.agents.neural.covering import Covering
 from salvo_gym.agents.neural.description import Describer
 from salvo_gym.agents.neural.geometry import Geometry, fixed, placement_cells
 from salvo_gym.agents.neural.network import IMPOSSIBLE
@@ -43,7 +44,7 @@ class Waters(NamedTuple):
 class Board(nn.Module):
     """Reads observations under any rules into features of fixed sizes."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, cover_rounds: int = 0) -> None:
         super().__init__()
         self.rules, self.geometry = rules, Geometry(rules)
         names, ships = channel_names(rules), range(len(rules.fleet))
@@ -58,10 +59,11 @@ class Board(nn.Module):
         covers = torch.stack([_covers(rules, length) for length in lengths])
         self._covers = fixed(covers)
         self._in_window = fixed(self.geometry.window_sums(covers.transpose(1, 2).contiguous()))
+        self._covering = Covering(rules, covers, cover_rounds) if cover_rounds else None
         self._describe, side = Describer(rules, self.geometry), max(rules.rows, rules.cols)
-        # For each ship, the number that `Geometry` gives to each of its destinations.
+        # For each length, the number that `Geometry` gives to each of its destinations.
         places = torch.cat([2 * side * col + row, 2 * side * row + side + col])
-        self._placement_of = fixed(2 * side**2 * self._length_of_ship[:, None] + places)
+        self._placement_of = fixed(2 * side**2 * torch.arange(len(lengths))[:, None] + places)
         self.position = fixed(_position_planes(rules, row, col)[:, :, None])
 
         of_length = torch.eye(len(lengths))[self._length_of_ship]
@@ -100,7 +102,29 @@ class Board(nn.Module):
         planes, counts = mix(self.enemy_planes, channels), self.enemy_counts @ flags
         return self._waters(planes, self.flags[:1] @ flags, counts, self.barred(water, struck))
 
-    def describe_enemy(self, channels: Tensor, waters: Waters) -> tuple[Tensor, Tensor]:
+    def is_hunt(self, flags: Tensor) -> Tensor:
+        """Whether the enemy has dodged, and has one ship left. `flags` is `(channels, batch)`."""
+        return (self.flags[0] @ flags > 0) & ((self.enemy_counts @ flags).sum(0) < 1.5)
+
+    def cover_enemy(self, channels: Tensor, waters: Waters) -> tuple[Tensor, Tensor]:
+        """Two covers for the shortest ship afloat: before any ping, and now.
+
+        Return their hiders' log-odds as `(2, placements, batch)`, and their looks as planes.
+        """
+        assert self._covering is not None
+        water, struck, contacts, spent = mix(self.enemy_cells, channels)
+        closed = torch.cat([spent + struck, water + struck], 1)
+        lengths = (waters.counts > 0).float().argmax(0)
+        # While a ship that was seen is being finished, a cover isn't worth its time.
+        is_busy = (contacts + waters.planes[_ENEMY_PLANES.index("enemy_hit")]).amax(0) > 0
+        hideouts, looks = self._covering(lengths.masked_fill(is_busy, -1).repeat(2), closed)
+        odds = hideouts.new_zeros(waters.barred[:, :, 0].numel(), hideouts.shape[1])
+        odds = odds.scatter(0, self._placement_of[lengths].T.repeat(1, 2), hideouts)
+        return odds.unflatten(1, (2, -1)).movedim(1, 0), torch.cat(looks.chunk(2, 2))
+
+    def describe_enemy(
+        self, channels: Tensor, waters: Waters, *odds: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The placements that a ship afloat can have, as flat indices, and their descriptions."""
         water, struck, contacts, spent = mix(self.enemy_cells, channels)
         ships = struck + contacts + waters.planes[_ENEMY_PLANES.index("enemy_sunk")]
@@ -108,7 +132,8 @@ class Board(nn.Module):
         is_open = (waters.barred == 0) & (waters.counts[:, None] > 0)
         placements, rows = is_open.flatten(0, 1).nonzero().unbind(1)
         indices = placements * marks.shape[2] + rows
-        return indices, self._describe(marks, waters.facts, placements, rows)
+        chosen = (each[:, placements, rows] for each in odds)
+        return indices, self._describe(marks, waters.facts, placements, rows, *chosen)
 
     def describe_own(self, waters: Waters, ships: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
         """The same for the `allowed` destinations of each position's ship."""
@@ -116,9 +141,11 @@ class Board(nn.Module):
         spent = miss + hit + sunk + others
         marks = torch.stack([sunk + others, 1 - spent, 1 - spent - scanned]).clamp(0, 1)
         rows, places = allowed.nonzero().unbind(1)
-        placements = self._placement_of[ships[rows], places]
-        indices = rows * allowed.shape[1] + places
-        return indices, self._describe(marks, waters.facts, placements, rows)
+        lengths, indices = self._length_of_ship[ships], rows * allowed.shape[1] + places
+        placements, odds = self._placement_of[lengths[rows], places], []
+        if self._covering is not None:
+            odds.append(self._covering(lengths, spent).hideouts[None, places, rows])
+        return indices, self._describe(marks, waters.facts, placements, rows, *odds)
 
     def unexplored(self, channels: Tensor) -> Tensor:
         """Shape `(1, cells, batch)`."""

@@ -42,10 +42,13 @@ class Describer(nn.Module):
         )
         self._shift, self._scale = fixed(kinds[:, :1]), fixed(kinds[:, 1:])
 
-    def forward(self, marks: Tensor, facts: Tensor, placements: Tensor, rows: Tensor) -> Tensor:
+    def forward(
+        self, marks: Tensor, facts: Tensor, placements: Tensor, rows: Tensor, *odds: Tensor
+    ) -> Tensor:
         """A column for each of `placements`, in the position that `rows` gives for it.
 
         `marks` has three planes: the ships seen, the open water before any ping, and that left.
+        `odds` are further rows, which are added as they are.
         """
         lines, chosen = self._geometry.as_lines(marks), placements * marks.shape[2] + rows
         maps = [self._mean_around(lines[:1], *offset) for offset in _NEAR_SHIPS]
@@ -54,7 +57,9 @@ class Describer(nn.Module):
         columns = [each.flatten(1).index_select(1, chosen) for each in maps]
         columns.append(self._whereabouts.index_select(1, placements))
         columns.append(torch.cat([facts[:, :2].T, marks[:1].mean(1) * 6]).index_select(1, rows))
-        return torch.cat(columns).mul_(self._scale).add_(self._shift)
+        described = torch.cat([*columns, *odds])
+        described[: sum(_COUNTS)].mul_(self._scale).add_(self._shift)
+        return described
 
     def _mean_around(self, lines: Tensor, beyond: int, aside: int) -> Tensor:
         if aside:
@@ -106,20 +111,26 @@ class PlacementScorer(nn.Module):
     """One hidden layer on the columns of descriptions. Every score starts at 0.
 
     Placing and dodging are two games, and each has weights of its own: a gap between two ships is
-    a poor place to start in, but a good one to dodge to.
+    a poor place to start in, but a good one to dodge to. The last `odds` inputs are logs of odds,
+    and also go straight to the outputs.
     """
 
-    def __init__(self, units: int, outputs: int) -> None:
+    def __init__(self, units: int, outputs: int, odds: int) -> None:
         super().__init__()
+        inputs = sum(_COUNTS) + odds
         # They need no bias, since the inputs for a length sum to 1.
-        self.hidden = nn.ParameterList(0.3 * torch.randn(units, sum(_COUNTS)) for _ in range(2))
+        self.hidden = nn.ParameterList(0.3 * torch.randn(units, inputs) for _ in range(2))
         self.output = nn.ParameterList(torch.zeros(outputs, units) for _ in range(2))
+        self.powers = nn.Parameter(torch.zeros(2, outputs, odds)) if odds else None
 
     def forward(self, base: Tensor, indices: Tensor, described: Tensor) -> Tensor:
         """For each output, a copy of `base` with the scores at those flat indices."""
         filled = base.flatten().repeat(self.output[0].shape[0], 1)
         for phase, (hidden, output) in enumerate(zip(self.hidden, self.output, strict=True)):
             columns = (described[_PHASE] == phase).nonzero()[:, 0]
-            scores = output @ (hidden @ described.index_select(1, columns)).relu_()
+            inputs = described.index_select(1, columns)
+            scores = output @ (hidden @ inputs).relu_()
+            if self.powers is not None:
+                scores = scores.addmm(self.powers[phase], inputs[sum(_COUNTS) :])
             filled.index_copy_(1, indices[columns], scores)
         return filled.view(-1, *base.shape)

@@ -79,16 +79,19 @@ class PlacementTower(nn.Module):
         board: Board,
         surveys: Sequence[Waters] = (),
         priors: Tensor | None = None,
+        hints: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each cell's features, the context of the whole board, and the last layer's logs.
 
         The first layers attend over the placements of `surveys` instead, one each. The last adds
-        `priors` to its heads' scores, in place of `waters.barred`.
+        `priors` to its heads' scores, in place of `waters.barred`. `hints` are added to the stem's.
         """
         context = self.context(waters.facts).relu()
         planes = waters.planes
         features = _at_every_cell(self.broadcast(context), board.rules.cells)
         features.addmm_(self.stem.weight, planes.flatten(1))
+        if hints is not None:
+            features += hints.flatten(1)
         if self.cell_bias is not None:
             phase = waters.facts[:, 0]
             biases = self.cell_bias[:, :, : board.rules.rows, : board.rules.cols].flatten(2)

@@ -1,5 +1,7 @@
 """The default network: a seeker, a hider, the timing of the dodge, and a critic for each race."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
@@ -12,6 +14,7 @@ from salvo_gym.agents.neural.board import (
     CellLinear,
     Waters,
 )
+from salvo_gym.agents.neural.covering import LOOK_PLANES
 from salvo_gym.agents.neural.description import PlacementScorer
 from salvo_gym.agents.neural.network import (
     RELUCTANCE_TO_MOVE,
@@ -50,26 +53,36 @@ class Seeker(nn.Module):
         self.tower, self.surveys = PlacementTower(ENEMY_PLANES, shape), shape.surveys
         self.head = CellLinear(shape.width, 3, zeroed=True)
         self.log_sharpness = nn.Parameter(torch.tensor(_SHARPNESS).log())
-        units = shape.placement_units
-        self.scorer = PlacementScorer(units, shape.heads) if units else None
+        units, self.covers = shape.placement_units, 2 * bool(shape.cover_rounds)
+        self.scorer = PlacementScorer(units, shape.heads, self.covers) if units else None
+        if self.covers:
+            self.cover_stem = CellLinear(self.covers * LOOK_PLANES, shape.width, zeroed=True)
+            self.cover_trust = nn.Parameter(torch.zeros(self.covers * LOOK_PLANES, CONTEXT))
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
         waters = board.enemy_waters(channels)
         surveys = [before_pings(board, channels, waters)] * self.surveys if self.surveys else []
-        priors = None
+        priors, hints, odds, planned = None, None, list[Tensor](), channels.new_zeros(())
+        if self.covers:
+            *odds, looks = board.cover_enemy(channels, waters)
+            hints = self.cover_stem(looks)
         if self.scorer is not None:
-            priors = self.scorer(waters.barred, *board.describe_enemy(channels, waters))
-        features, context, logs = self.tower(waters, board, surveys, priors)
+            priors = self.scorer(waters.barred, *board.describe_enemy(channels, waters, *odds))
+        features, context, logs = self.tower(waters, board, surveys, priors, hints)
         correction, fire, ping = self.head(features)
         belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)
+        if self.covers:
+            planned = ((self.cover_trust @ context.T / 4)[:, None] * looks).sum(0)
         if board.rules.sonar:
             finds = board.geometry.window_sums(belief.sigmoid() * board.unexplored(channels))[0]
-            worth = sharpness[1] * (finds + 1e-4).log() + sharpness[2] * logs[-1]
+            worth = sharpness[1] * (finds + 1e-4).log() + sharpness[2] * logs[-1] + planned
             # Like the shots' term, this is at most 0, and that for the best window.
             ping = ping + worth - (worth.amax(0) + PING_HANDICAP)
             logits = torch.cat([logits, ping])
+        else:
+            logits = logits + planned
         return logits.T, belief.T, summarise(features, context)
 
 
@@ -85,7 +98,7 @@ class Hider(nn.Module):
         nn.init.zeros_(self.trust.weight)
         nn.init.zeros_(self.trust.bias)
         units = _HIDER_UNITS * shape.placement_units
-        self.scorer = PlacementScorer(units, 1) if units else None
+        self.scorer = PlacementScorer(units, 1, bool(shape.cover_rounds)) if units else None
 
     def forward(self, channels: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
         """Shape `(batch, 2, placements)`: the turns unseen, and a preference."""
@@ -117,7 +130,7 @@ class PlacementNetwork(Network):
 
     def __init__(self, rules: Rules, shape: PlacementShape) -> None:
         super().__init__(rules, shape)
-        self.board = Board(rules)
+        self.board = Board(rules, shape.cover_rounds)
         self.seeker, self.hider = Seeker(shape), Hider(shape)
         self.ship_encoder = nn.Sequential(*list(perceptron(SHIP_FACTS, _HIDDEN, 1))[:-1])
         self.timing = nn.Linear(_HIDDEN, 1)
@@ -125,11 +138,13 @@ class PlacementNetwork(Network):
         self.attack_critic = perceptron(summary, 2 * _HIDDEN, 1)
         self.defence_critic = perceptron(_HIDDEN, _HIDDEN, 1)
         self.game_critic = perceptron(summary + _HIDDEN + 2, _HIDDEN, 2)
+        # The hunt for a last ship after a dodge is a game of its own, with weights of its own.
+        self.hunter = Seeker(shape) if shape.hunter else None
         self.register_buffer("hiding_sharpness", torch.tensor(1.0))
 
     def forward(self, observations: Tensor) -> Outputs:
         channels = self.board.channels(observations)
-        attacks, belief, summary = self.seeker(channels, self.board)
+        attacks, belief, summary = self._seek(channels)
         move_logits, own = self._read_own_ships(channels)
         return Outputs(attacks, move_logits, belief, (summary, own))
 
@@ -151,6 +166,18 @@ class PlacementNetwork(Network):
         twin = PlacementNetwork(rules, self.shape).to(self.device)
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         return twin
+
+    def _seek(self, channels: Tensor) -> Sequence[Tensor]:
+        is_hunting = self.board.is_hunt(channels[:, 0])
+        if self.hunter is None or not (is_exporting() or is_hunting.any()):
+            return self.seeker(channels, self.board)  # type: ignore[no-any-return]
+        if is_exporting():
+            both = zip(*(x(channels, self.board) for x in (self.hunter, self.seeker)), strict=True)
+            return [hunting.where(is_hunting[:, None], other) for hunting, other in both]
+        parts = (self.seeker, ~is_hunting), (self.hunter, is_hunting)
+        outputs = [part(channels[:, :, rows], self.board) for part, rows in parts if rows.any()]
+        order = is_hunting.argsort(stable=True).argsort()
+        return [torch.cat(each)[order] for each in zip(*outputs, strict=True)]
 
     def _read_own_ships(self, channels: Tensor) -> tuple[Tensor, Tensor]:
         """The logit of moving each ship, and a summary of those afloat."""

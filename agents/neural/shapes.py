@@ -16,12 +16,16 @@ class PlacementShape(Section):
     surveys: int = Field(default=0, ge=0, le=23)
     searchers: int = Field(default=8, ge=0, le=64)
     placement_units: int = Field(default=0, ge=0, le=256)
+    cover_rounds: int = Field(default=0, ge=0, le=256)
+    hunter: bool = False
     cell_bias: bool = False
 
     @model_validator(mode="after")
-    def _last_layer_heeds_pings(self) -> Self:
+    def _check_together(self) -> Self:
         if self.surveys >= self.depth:
             raise ValueError("'network.surveys' must be less than 'network.depth'")
+        if self.cover_rounds and not self.placement_units:
+            raise ValueError("'network.cover_rounds' needs 'network.placement_units'")
         return self
 
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
-from salvo_gym import Game, Games, Rules, SalvoAI
+from salvo_gym import Game, Games, Reposition, Rules, SalvoAI
 from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
@@ -14,7 +14,7 @@ from salvo_gym.engine.fleets import check_fleet
 
 MINI = Rules.of("mini")
 SMALL = PlacementShape(width=8, neighbours=3, surveys=1, searchers=2, cell_bias=True)
-DESCRIBING = PlacementShape(width=8, placement_units=4)
+DESCRIBING = PlacementShape(width=8, placement_units=4, cover_rounds=4, hunter=True)
 
 
 def random_network(rules, shape=SMALL):
@@ -129,9 +129,24 @@ def test_with_even_scores_a_placement_layer_counts_placements():
     assert belief.exp()[0].tolist() == pytest.approx(np.array([0, 2, 2, 1, 3, 2]) / 5, abs=2e-3)
 
 
+def test_the_hunter_alone_seeks_a_last_ship_after_a_dodge():
+    rules = Rules(rows=3, cols=4, fleet=(2, 2), sonar=False)
+    game = Game(rules, fleets=([(0, 0, "H"), (1, 0, "H")],) * 2, first=0)
+    seen = [game.view(0).observation]
+    for moves in ([0, Reposition(1, (2, 2, "H")), 11], [1, 10]):  # A dodge, and then a sinking.
+        for move in moves:
+            game.play(move)
+        seen.append(game.view(0).observation)
+    network, seen = random_network(rules, DESCRIBING), torch.tensor(np.stack(seen))
+    before = network(seen).attacks
+    torch.nn.init.ones_(network.hunter.head.weight)
+    assert (network(seen).attacks != before).any(1).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("shape", [SMALL, DESCRIBING])
 @pytest.mark.parametrize("greedy", [True, False])
-def test_an_agent_moves_the_same_alone_and_in_a_batch(greedy):
-    views, agent = midgame(16), PPOAgent(random_network(MINI), greedy=greedy)
+def test_an_agent_moves_the_same_alone_and_in_a_batch(greedy, shape):
+    views, agent = midgame(16, moves=14), PPOAgent(random_network(MINI, shape), greedy=greedy)
     actions = agent.act_batch(views)
     assert actions.tolist() == [agent.act(view) for view in views]
     assert len(set(actions.tolist())) > 4

@@ -27,6 +27,7 @@ from salvo_gym.training.running.learner import starting_network
 from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from salvo_gym.training.sb3.hiding import hiding_labels
+from salvo_gym.training.self_play.dodges import dodge_loss, turns_wasted
 from salvo_gym.training.self_play.hard_fleets import HardFleets
 from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
 from salvo_gym.training.self_play.learner import SelfPlayLearner
@@ -103,7 +104,7 @@ def test_an_early_dodge_moves_a_damaged_ship():
     network = new_network(games.rules, PlacementShape(width=4, depth=1))
     torch.nn.init.constant_(network.timing.bias, -30)  # It never dodges of its own accord.
     assert not Rollout(network, games.copy()).dodgers
-    rollout = Rollout(network, games, early_dodges=0.5)
+    rollout = Rollout(network, games, early_dodges=0.6)
     dodgers = rollout.dodgers
     assert not any(made.choices.any() for made in rollout.timings)
     assert sum(len(views) for views, _ in dodgers) > 32
@@ -136,6 +137,72 @@ def test_the_hunt_loss_shortens_the_longest_wait_for_a_ship_that_has_dodged(sona
     assert longest_wait() < 0.9 * before
 
 
+def test_until_a_dodge_a_race_costs_what_it_would_have_without_one():
+    games = Games(Rules(rows=4, cols=4, fleet=(2,), sonar=False, placement=True), 64)
+    network = new_network(games.rules, PlacementShape(width=4, depth=1))
+    torch.nn.init.constant_(network.timing.bias, -30)
+    for weights in network.attack_critic.parameters():
+        torch.nn.init.zeros_(weights)  # It forecasts that no more turns are wasted.
+    rollout = Rollout(network, games, early_dodges=1)
+    first_hits = torch.full((128,), torch.inf)
+    for made in rollout.attacks:
+        races = made.races[made.labels.gather(1, made.choices[:, None])[:, 0] > 0]
+        first_hits[races] = first_hits[races].minimum(
+            made.least_costs[torch.isin(made.races, races)]
+        )
+    dodged = torch.cat([made.races for made in rollout.dodges])
+    assert len(dodged) > 64
+    assert rollout.undodged_costs[dodged].tolist() == first_hits[dodged].tolist()
+    assert (rollout.costs[dodged] > rollout.undodged_costs[dodged]).all()
+
+
+def test_a_seeker_that_knows_the_dodge_looks_at_its_likeliest_hideout_first():
+    torch.manual_seed(0)
+    board = new_network(Rules(rows=3, cols=12, fleet=(2,)), PlacementShape()).board
+    chances = torch.zeros(2, 72)
+    chances[:, [36, 41, 47]] = torch.tensor([[0.6, 0.3, 0.1], [0.1, 0.6, 0.3]])  # Far apart.
+    assert turns_wasted(board, 0, chances)[:, [36, 41, 47]].tolist() == [[1, 2, 3], [3, 1, 2]]
+
+
+def test_the_dodge_loss_makes_a_ship_last_longer_against_a_seeker_that_knows_it():
+    set_random_seed(0)
+    rules = Rules(rows=7, cols=7, fleet=(2,), placement=True)
+    network = new_network(rules, PlacementShape(width=8, placement_units=4, cover_rounds=12))
+    network.hiding_sharpness.fill_(0)
+    dodges = max(Rollout(network, Games(rules, 32), early_dodges=1).dodges, key=lambda x: len(x[0]))
+
+    @torch.no_grad()
+    def turns():
+        moves = network.destinations(dodges.observations, dodges.labels, dodges.allowed)
+        chances = moves.log_probs.exp()
+        return (chances * turns_wasted(network.board, 0, chances)).sum(1).mean()
+
+    before, optimizer = turns(), torch.optim.Adam(network.parameters(), 1e-2)
+    for _ in range(40):
+        descend(optimizer, {"dodge_loss": Term(1, dodge_loss(network, dodges))}, defaultdict(list))
+    assert turns() > 1.1 * before
+
+
+def test_only_some_rollouts_are_duels_and_those_teach_the_dodge():
+    options = {"reposition": True}
+    recipe = short(options, 10**6, ppo={"envs": 16}, self_play={"duel_every": 3})
+    learner = SelfPlayLearner(recipe, None, torch.device("cpu"))
+    learner.begin()
+    logs = [learner.learn_one_rollout() for _ in range(4)]
+    assert ["dodge_loss" in log for log in logs] == [True, False, False, True]
+
+
+def test_haste_teaches_the_seeker_to_prefer_a_likely_hit_to_a_ping():
+    def share_of_hits(haste):
+        options = {"rows": 4, "sonar": True, "reposition": True}
+        tables = {"ppo": {"envs": 64}, "self_play": {"haste": haste, "duel_every": 1000}}
+        learner = SelfPlayLearner(short(options, 10**6, **tables), None, torch.device("cpu"))
+        learner.begin()
+        return [learner.learn_one_rollout() for _ in range(12)][-1]["haste"]
+
+    assert share_of_hits(5) > 1.2 * share_of_hits(0)
+
+
 def test_a_family_is_drawn_less_once_it_costs_less():
     torch.manual_seed(0)
     rules = Rules.of("3x4", placement=True)
@@ -159,12 +226,14 @@ def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules
     assert learner.state["archive"].searches == searches
 
 
-def test_it_adds_its_placement_units_to_starting_weights_and_keeps_their_seeker():
-    recipe = short({}, 1000, start="ppo-hard")
+def test_it_adds_its_own_parts_to_starting_weights_and_keeps_their_seeker():
+    recipe = short({"reposition": True}, 1000, start="ppo-hard", network={"cover_rounds": 4})
     start = starting_network(recipe)
     network = SelfPlayLearner(recipe, start, torch.device("cpu")).network
     seen = torch.tensor(Games(recipe.game_rules, 2, solo=True).observations)
     assert network.shape.placement_units == recipe.network.placement_units > 0
+    assert network.shape.cover_rounds == 4
+    assert torch.equal(network.hunter.head.weight, start.seeker.head.weight)
     assert torch.allclose(network(seen).attacks, start(seen).attacks, atol=1e-5)
 
 
@@ -188,6 +257,7 @@ def test_a_half_finished_run_goes_on_with_its_average_and_its_archive(tmp_path):
     [
         ({"opponents": {"hard": 1}}, "no use for 'opponents'"),
         ({"imitation": {"steps": 5}}, "no use for 'imitation'"),
+        ({"hiding": {"sharpness": 2}}, "no use for 'hiding.sharpness'"),
         ({"ppo": {"gamma": 0.9}}, "no use for 'ppo.gamma'"),
     ],
 )

@@ -177,7 +177,9 @@ def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
         return recipe.network
     if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
         # With placement units the hider's layers no longer place, so only self-play adds them.
-        parts = ("cell_bias", "placement_units") if recipe.self_play else ("cell_bias",)
+        parts = ["cell_bias"]
+        if recipe.self_play and not start.shape.placement_units:
+            parts += ["placement_units", "cover_rounds"]
         added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
         return start.shape.model_copy(update=added)
     return start.shape

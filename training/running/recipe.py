@@ -24,6 +24,7 @@ MAX_ROLLOUT = 2**20
 _NOT_IN_SELF_PLAY = (
     *("opponents", "fleet_styles", "imitation", "reward", "league"),
     *("ppo.gamma", "ppo.rollout_steps", "validation.gate"),
+    *("losses.hiding", "hiding.games", "hiding.sharpness"),
 )
 
 
@@ -52,6 +53,8 @@ class SelfPlay(Section):
     hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
     search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games.
     hunts: int = Field(default=48, ge=0, le=4096)  # Dodges in a rollout whose hunts are studied.
+    duel_every: int = Field(default=1, ge=1, le=1000)  # Rollouts. The rest are hide-and-seek.
+    haste: float = Field(default=0.15, ge=0, le=10)  # Turns for a hit, while the enemy can dodge.
 
 
 class Recipe(Section):

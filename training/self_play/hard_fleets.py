@@ -53,10 +53,7 @@ class HardFleets(nn.Module):
         """Add a family, in place of the easiest if the archive is full. Return the games played."""
         rules = replace(self._rules, volley=False)
         seeker, rng = seeker.for_rules(rules), np.random.default_rng(np.random.randint(2**31))
-        # Every other search has the dodge. That doubles the noise, but finds the fleets that leave
-        # a good hideout.
-        play = _duels if rules.reposition and self.searches % 2 else _solo_games
-        search = generations(rules, partial(play, seeker, rng), rng)
+        search = generations(rules, partial(_solo_games, seeker, rng), rng)
         parents = next(islice(search, self._generations - 1, None))
         place = self.costs.argmin()
         self.codes[place] = torch.tensor([encode_fleet(rules, fleet) for fleet in parents])
@@ -84,11 +81,3 @@ def _solo_games(
 ) -> np.ndarray:
     games = training_games(network.rules, fleets, rng, solo=True)
     return Rollout(network, games).costs[::2].numpy()
-
-
-def _duels(network: PlacementNetwork, rng: np.random.Generator, fleets: list[Fleet]) -> np.ndarray:
-    """The fleets meet in pairs, so that each has one race."""
-    games = training_games(network.rules, fleets[::2], rng, solo=False)
-    for game, fleet in enumerate(fleets[1::2]):
-        games.arrange(game, (fleet, None))
-    return Rollout(network, games).costs.numpy()

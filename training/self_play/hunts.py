@@ -23,7 +23,7 @@ from salvo_gym.engine.view import Views
 from salvo_gym.training.losses import uniform_losses
 
 _REPEATS = 16  # The hunts from each position.
-_KL_PENALTY = 0.4  # Turns for each nat. Without it the hunt overshoots, and leaves other hideouts.
+_KL_PENALTY = 0.2  # Turns for each nat. Without it the hunt overshoots, and leaves other hideouts.
 _LEAST_WEIGHT = 0.03  # Moves that are this unlikely to be needed aren't worth learning from.
 
 

@@ -17,11 +17,10 @@ from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from salvo_gym.agents.neural.agent import PPOAgent
-from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.distribution import entropy, timing_log_probs
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Network
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
+from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
@@ -31,7 +30,6 @@ from salvo_gym.training.losses import (
     Term,
     belief_loss,
     descend,
-    hiding_loss,
     minibatches,
     policy_loss,
     uniform_losses,
@@ -39,15 +37,15 @@ from salvo_gym.training.losses import (
 from salvo_gym.training.running.learner import Learner, shape_of
 from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.sb3.buffer import ATTACK
-from salvo_gym.training.sb3.hiding import hiding_labels
+from salvo_gym.training.self_play.dodges import dodge_loss
 from salvo_gym.training.self_play.hard_fleets import HardFleets
 from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
 from salvo_gym.training.self_play.rollouts import Decisions, Rollout
 
 _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, the latest ones.
 # The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
-# that dodge early: with this chance in each turn, about a sixth do.
-_EARLY_DODGES = 0.01
+# that dodge early: with this chance for each ship, about a third do.
+_EARLY_DODGES = 0.1
 _HUNT_WEIGHT = 2  # Weights from 1 to 5 did about equally well on 10x10.
 
 
@@ -56,18 +54,27 @@ class _Batch(NamedTuple):
     targets: Tensor  # What each decision's race came to cost, in hindsight.
     advantages: Tensor
 
+    def select(self, rows: Tensor, device: torch.device | None = None) -> "_Batch":
+        *made, targets, advantages = (x[rows].to(device) for x in (*self.made, *self[1:]))
+        return _Batch(Decisions(*made), targets, advantages)
+
 
 class SelfPlayLearner(Learner):
     def __init__(self, recipe: Recipe, start: Network | None, device: torch.device) -> None:
         assert recipe.self_play is not None
         self.recipe, self._settings, rules = recipe, recipe.self_play, recipe.game_rules
         torch.manual_seed(recipe.seed)
-        player = new_network(rules, shape_of(recipe, start))
-        if not isinstance(player, PlacementNetwork):
+        shape = shape_of(recipe, start)
+        if not isinstance(shape, PlacementShape):
             raise ValueError("Self-play needs a placement network, not towers.")
+        player = PlacementNetwork(
+            rules, shape.model_copy(update={"hunter": shape.hunter or rules.reposition})
+        )
         if start is not None:
             player.load_state_dict(start.state_dict(), strict=False)
-        player.hiding_sharpness.fill_(recipe.hiding.sharpness if recipe.losses.hiding else 0)
+            if player.hunter is not None and not shape.hunter:
+                player.hunter.load_state_dict(player.seeker.state_dict())
+        player.hiding_sharpness.fill_(0)  # It dodges by its preference, and needs no forecast.
         self._player, self.network = player.to(device), deepcopy(player).to(device)
         self._archive = HardFleets(rules)
         # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
@@ -88,53 +95,56 @@ class SelfPlayLearner(Learner):
 
     def _learn(self, rate: float, share_done: float) -> dict[str, float]:
         self._entropy_scale: float = self._settings.cooling**share_done
-        rollout, fleet_costs = self._play()
+        rollout = self._play()
 
         history: dict[str, list[float]] = defaultdict(list)
         self._lessons = hunt_lessons(
             self._player, rollout.dodgers, self._settings.hunts, self._temperature
         )
-        attacks = self._gae(rollout.attacks, rollout.costs, -1)
-        self._update(self._attack_terms, [attacks, *_unscored(rollout.contacts)], rate, history)
+        # A dodge starts a new search. The one before it is scored as hide-and-seek, which spares it
+        # the luck of the hunt.
+        costs = torch.stack([rollout.undodged_costs, rollout.costs])
+        attacks = _merged(self._gae(rollout.attacks, costs, -1), *_unscored(rollout.contacts))
+        flags = attacks.made.observations[:, :, 0, 0].T.float().to(self._player.device)
+        is_hunt = self._player.board.is_hunt(flags).cpu()
+        self._update(self._attack_terms, attacks.select(~is_hunt), rate, history)
+        if is_hunt.any():
+            self._update(self._hunt_terms, attacks.select(is_hunt), rate, history)
         if rollout.timings:
-            timings = self._gae(rollout.timings, rollout.costs, 1)
-            self._update(self._timing_terms, [timings], rate, history)
-        hider_rate = rate * self._settings.hider_rate
-        placings = self._monte_carlo(rollout.placings, fleet_costs)
-        self._update(self._hiding_terms, [placings], hider_rate, history)
+            timings = self._gae(rollout.timings, rollout.costs[None], 1)
+            self._update(self._timing_terms, timings, rate, history)
+        placings = self._monte_carlo(rollout.placings, rollout.undodged_costs)
+        self._update(self._placing_terms, placings, rate * self._settings.hider_rate, history)
         if rollout.dodges:
-            dodges = self._monte_carlo(rollout.dodges, rollout.costs - fleet_costs)
-            self._update(self._hiding_terms, [dodges], hider_rate, history)
-        if rollout.dodgers and self.recipe.losses.hiding:
-            self._forecast_dodges(rollout, rate, history)
+            self._improve_dodges(_joined(rollout.dodges), rate, history)
 
         self._average(1 / (1 + _AVERAGED_SHARE * (self.rollouts - 1)))
-        history["turns"] = fleet_costs[_joined(rollout.placings).races].tolist()
+        history["turns"] = rollout.undodged_costs[_joined(rollout.placings).races].tolist()
         return {name: float(np.mean(values)) for name, values in history.items()}
 
     @property
     def rollouts(self) -> int:
         return (self.games - self._archive.games_played) // self.recipe.ppo.envs
 
-    def _play(self) -> tuple[Rollout, Tensor]:
-        """A rollout, and what each race's fleet cost its seeker."""
+    def _play(self) -> Rollout:
         settings, archive, count = self._settings, self._archive, self.recipe.ppo.envs
         if self._searches and self.rollouts * count // settings.search_every > archive.searches:
             assert isinstance(self.network, PlacementNetwork)
             self.games += archive.search(self.network)
         seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")
-        games = Games(self._player.rules, count, seeds, hide_and_seek=not self.plays_duels)
+        rules, is_due = self._player.rules, self.rollouts % settings.duel_every == 0
+        is_duel = rules.volley or (rules.reposition and is_due)
+        games = Games(rules, count, seeds, hide_and_seek=not is_duel)
         hard_races, families = self._place_hard_fleets(games)
         rollout = Rollout(self._player, games, self.recipe.ppo.contact_share, _EARLY_DODGES)
-        self._has_won = torch.as_tensor(games.winners[:, None] == np.arange(2)).flatten().float()
+        has_won = torch.as_tensor(games.winners[:, None] == np.arange(2)).flatten().float()
+        self._has_won = has_won if is_duel else None
         self.steps, self.games = self.steps + int(games.turns.sum()), self.games + count
 
         if len(families):
-            usual = rollout.costs[_joined(rollout.placings).races].mean()
-            archive.record(families, rollout.costs[hard_races] - usual)
-        # What follows a dodge is mostly luck, so a placing is judged by the forecast at that point.
-        forecasts = _forecasts_after_dodges(rollout)
-        return rollout, torch.where(forecasts.isnan(), rollout.costs, forecasts)
+            usual = rollout.undodged_costs[_joined(rollout.placings).races].mean()
+            archive.record(families, rollout.undodged_costs[hard_races] - usual)
+        return rollout
 
     def _place_hard_fleets(self, games: Games) -> tuple[Tensor, Tensor]:
         """Give some hiders a fleet from the archive. Return their races, and the families."""
@@ -147,11 +157,15 @@ class SelfPlayLearner(Learner):
         return torch.tensor(races), families
 
     def _gae(self, rounds: list[Decisions], costs: Tensor, sign: int) -> _Batch:
-        """Generalised advantage estimation, on forecasts of the whole race's cost."""
+        """Generalised advantage estimation, on forecasts of the whole race's cost.
+
+        If `costs` has two rows, the second is for the decisions after the enemy's dodge.
+        """
         following, targets = costs.clone(), []
         for made in reversed(rounds):
-            targets.append(following[made.races])
-            following[made.races] = made.estimates.lerp(targets[-1], self.recipe.ppo.gae_lambda)
+            parts = self._has_moved(made) % len(costs), made.races
+            targets.append(following[parts])
+            following[parts] = made.estimates.lerp(targets[-1], self.recipe.ppo.gae_lambda)
         made, hindsight = _joined(rounds), torch.cat(targets[::-1])
         advantages = sign * (hindsight - made.estimates)
         return _Batch(made, hindsight, advantages - advantages.mean())
@@ -170,34 +184,24 @@ class SelfPlayLearner(Learner):
     def _update(
         self,
         terms_of: Callable[[_Batch], dict[str, Term]],
-        parts: Sequence[_Batch],
+        batch: _Batch,
         rate: float,
         history: dict[str, list[float]],
     ) -> None:
-        made = _joined([part.made for part in parts])
-        _, targets, advantages = zip(*parts, strict=True)
-        columns = [
-            x.to(self._player.device) for x in (*made, *map(torch.cat, (targets, advantages)))
-        ]
-        optimizer = self._optimizers[terms_of]
+        optimizer, ppo = self._optimizers[terms_of], self.recipe.ppo
         optimizer.param_groups[0]["lr"] = rate
-        for rows in minibatches(
-            len(made.races), self.recipe.ppo.batch_size, self.recipe.ppo.epochs
-        ):
-            *chosen, target, advantage = (column[rows] for column in columns)
-            descend(optimizer, terms_of(_Batch(Decisions(*chosen), target, advantage)), history)
+        for rows in minibatches(len(batch.targets), ppo.batch_size, ppo.epochs):
+            descend(optimizer, terms_of(batch.select(rows, self._player.device)), history)
 
-    def _forecast_dodges(
-        self, rollout: Rollout, rate: float, history: dict[str, list[float]]
+    def _improve_dodges(
+        self, dodges: Decisions, rate: float, history: dict[str, list[float]]
     ) -> None:
-        """The hiding loss shows the dodge a good destination that it would seldom have tried."""
-        hiding, optimizer = self.recipe.hiding, self._optimizers[hiding_loss]
-        labels = hiding_labels(rollout.dodgers, PPOAgent(self._player, greedy=False), hiding.games)
+        optimizer = self._optimizers[dodge_loss]
         optimizer.param_groups[0]["lr"] = rate
-        for _ in range(hiding.updates):
-            batch = labels.sample(hiding.batch_size, self._player.device)
-            loss = hiding_loss(self._player.destinations(*batch[:3]), batch.turns, batch.allowed)
-            descend(optimizer, {"hiding_loss": Term(self.recipe.losses.hiding, loss)}, history)
+        for _ in range(self.recipe.hiding.updates):
+            rows = torch.randint(len(dodges.races), (self.recipe.hiding.batch_size,))
+            batch = Decisions(*(column[rows].to(self._player.device) for column in dodges))
+            descend(optimizer, {"dodge_loss": Term(1, dodge_loss(self._player, batch))}, history)
 
     def _attack_terms(self, batch: _Batch) -> dict[str, Term]:
         made, weights, rules = batch.made, self.recipe.losses, self._player.rules
@@ -222,14 +226,23 @@ class SelfPlayLearner(Learner):
             contacts = made.observations[:, channel_names(rules).index("enemy_contact")].flatten(1)
             at_contacts = rules.actions.shots(log_probs).masked_fill(contacts == 0, IMPOSSIBLE)
             terms["contact_loss"] = Term(1, -(at_contacts.logsumexp(1) * ~is_chosen).mean())
-        if self.plays_duels:
+        if self._has_won is not None:
             has_won = self._has_won.to(self._player.device)[made.races]
             terms["win_loss"] = Term(
                 weights.win, binary_cross_entropy_with_logits(values.win_logit, has_won)
             )
+        if rules.reposition:
+            # A dodge makes earlier pings stale, so a ship that was found is best finished at once.
+            hits = (rules.actions.shots(log_probs).exp() * made.labels).sum(1)
+            terms["haste"] = Term(
+                -self._settings.haste, (hits * (1 - self._has_moved(made))).mean()
+            )
+        return terms
+
+    def _hunt_terms(self, batch: _Batch) -> dict[str, Term]:
+        terms = self._attack_terms(batch)
         if self._lessons is not None:
-            # In updates of their own, the hunts would make it forget the rest of the game.
-            lessons = self._lessons.sample(len(made.races) // 3 + 1, self._player.device)
+            lessons = self._lessons.sample(len(batch.targets), self._player.device)
             loss = hunt_loss(self._player, lessons, self._entropy_bonus, self._settings.pull)
             terms["hunt_loss"] = Term(_HUNT_WEIGHT, loss)
         return terms
@@ -244,7 +257,7 @@ class SelfPlayLearner(Learner):
             "value_loss": Term(self.recipe.losses.value, error),
         }
 
-    def _hiding_terms(self, batch: _Batch) -> dict[str, Term]:
+    def _placing_terms(self, batch: _Batch) -> dict[str, Term]:
         made = batch.made
         log_probs = self._player.destinations(
             made.observations, made.labels, made.allowed
@@ -260,6 +273,11 @@ class SelfPlayLearner(Learner):
         )
         return policy_loss(log_ratios, batch.advantages[:, None], self.recipe.ppo.clip_range)
 
+    def _has_moved(self, made: Decisions) -> Tensor:
+        """1 where the enemy has dodged, and 0 elsewhere."""
+        flags = made.observations[:, :, 0, 0].float()
+        return (flags @ self._player.board.flags[0].to(flags.device)).long()
+
     @property
     def _temperature(self) -> float:
         return self._settings.temperature * self._entropy_scale
@@ -274,21 +292,17 @@ class SelfPlayLearner(Learner):
             mean.lerp_(latest, weight)
 
 
-def _forecasts_after_dodges(rollout: Rollout) -> Tensor:
-    """For each race, the seeker's first forecast once a ship has moved; NaN if there was none."""
-    forecasts, names = torch.full_like(rollout.costs, torch.nan), rollout.channel_names
-    for made in reversed(rollout.attacks if rollout.dodges else []):
-        has_moved = made.observations[:, names.index("enemy_has_moved"), 0, 0] > 0
-        forecasts[made.races[has_moved]] = made.estimates[has_moved]
-    return forecasts
-
-
 def _unscored(contacts: list[Decisions]) -> list[_Batch]:
     """Shots that the network didn't choose have no target and no advantage."""
     return [
         _Batch(made, torch.full_like(made.estimates, torch.nan), torch.zeros_like(made.estimates))
         for made in contacts
     ]
+
+
+def _merged(*parts: _Batch) -> _Batch:
+    made, targets, advantages = zip(*parts, strict=True)
+    return _Batch(_joined(made), torch.cat(targets), torch.cat(advantages))
 
 
 def _joined(parts: Sequence[Decisions]) -> Decisions:

@@ -41,10 +41,11 @@ class Rollout:
 
     A shot at a sonar contact can't be wasted, so it is taken without asking the network. Only
     `contact_share` of those are kept, to teach the network to do the same. `early_dodges` is
-    the chance in each turn that a damaged ship moves, whatever the network chose.
+    the chance that a ship moves once it is damaged, whatever the network chose.
 
     Attributes:
         costs: Of each race. The critic finishes one that the end of a duel cut short.
+        undodged_costs: The same, but the critic also finishes a race where a ship dodged.
         dodgers: The views in which a ship dodged, with the actions.
     """
 
@@ -57,7 +58,14 @@ class Rollout:
         early_dodges: float = 0,
     ) -> None:
         self._network, self._games, self._contact_share = network, games, contact_share
-        self._early_dodges = early_dodges
+        # The hits at which each game's, each player's and each ship's early dodge comes, if ever.
+        # A chance for each turn instead would pay the seeker to leave ships unfinished.
+        lengths, draws = (
+            torch.tensor(games.rules.fleet),
+            torch.rand(2, len(games), 2, len(games.rules.fleet)),
+        )
+        hits = (3 * lengths * draws[0]).clamp(max=lengths - 1).clamp(min=1)
+        self._hits_to_dodge = hits.where(draws[1] < early_dodges, torch.inf)
         self.channel_names = channel_names(games.rules)
         self.attacks: list[Decisions] = []
         self.contacts: list[Decisions] = []
@@ -65,9 +73,13 @@ class Rollout:
         self.placings: list[Decisions] = []
         self.dodges: list[Decisions] = []
         self.dodgers: list[tuple[Views, Rows]] = []
+        self.undodged_costs = torch.full((2 * len(games),), torch.nan)
         while (games.players >= 0).any():
             self._move()
-        self.costs = self._final_costs()
+        self.costs = torch.as_tensor(games.turns).float().flatten()
+        for player in () if games.solo else range(2):
+            self._forecast(self.costs, player, games.winners != player)
+        self.undodged_costs = self.costs.where(self.undodged_costs.isnan(), self.undodged_costs)
 
     def _move(self) -> None:
         games, planes = self._games, self._games.rules.actions
@@ -89,8 +101,10 @@ class Rollout:
                 first = planes.attacks + 2 * planes.cells * ships[rows]
                 actions[rows] = first + kept[-1].choices.numpy()
 
-        if len(rows := np.flatnonzero(~is_placing & (ships >= 0))):
+        if len(rows := np.flatnonzero(is_dodging := ~is_placing & (ships >= 0))):
             self.dodgers.append((games.views(indices=rows), actions[rows]))
+            for player in range(2):
+                self._forecast(self.undodged_costs, player, is_dodging & (self._players != player))
 
         is_attacking = is_live & (ships < 0)
         if games.rules.sonar:
@@ -128,16 +142,15 @@ class Rollout:
         log_probs = timing_log_probs(move_logits.cpu(), made.allowed)
         self.timings.append(_drawn(made, log_probs, waste.cpu()))
         # These are not the network's choices, so they must not be learned as such.
-        draws = torch.rand(made.allowed.shape) * (made.allowed & self._damaged(made.observations))
-        highest, ships = draws.max(1)
-        is_early = highest > 1 - self._early_dodges
+        is_due = self._hits(made.observations) >= self._hits_to_dodge[rows, self._players[rows]]
+        is_early, ships = (is_due & made.allowed).max(1)
         return np.asarray(torch.where(is_early, ships, self.timings[-1].choices - 1))
 
-    def _damaged(self, observations: Tensor) -> Tensor:
-        """Whether each own ship has been hit."""
+    def _hits(self, observations: Tensor) -> Tensor:
+        """On each own ship."""
         first, hits = map(self.channel_names.index, ("own_ship_0", "own_hit"))
         ships = observations[:, first : first + len(self._games.rules.fleet)]
-        return (ships & observations[:, hits, None]).flatten(2).any(2).bool()
+        return (ships & observations[:, hits, None]).flatten(2).sum(2)
 
     def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:
         made = self._blank(rows, DEFENCE, allowed, ships)
@@ -168,17 +181,14 @@ class Rollout:
         unhit = sum(self._games.rules.fleet) - hit_counts(observations, self.channel_names)[:, side]
         return torch.as_tensor(turns + unhit)
 
-    def _final_costs(self) -> Tensor:
-        games = self._games
-        costs = torch.as_tensor(games.turns).float()
-        for player in () if games.solo else range(2):
-            for rows in self._chunks(games.winners != player):
-                seen = games.views(player, rows).observations
-                outputs = self._network(torch.as_tensor(seen, device=self._network.device))
-                waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
-                least = self._least_costs(seen, games.turns[rows, player], ATTACK)
-                costs[rows, player] = least + waste
-        return costs.flatten()
+    def _forecast(self, costs: Tensor, player: int, is_due: NDArray[np.bool_]) -> None:
+        """Write the critic's forecasts of that player's races, as they stand, into `costs`."""
+        for rows in self._chunks(is_due):
+            seen = self._games.views(player, rows).observations
+            outputs = self._network(torch.as_tensor(seen, device=self._network.device))
+            waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
+            least = self._least_costs(seen, self._games.turns[rows, player], ATTACK)
+            costs[2 * rows + player] = least + waste
 
 
 def _drawn(blank: Decisions, log_probs: Tensor, waste: Tensor | int) -> Decisions:
