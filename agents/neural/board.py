@@ -120,7 +120,8 @@ class Board(nn.Module):
         hideouts, looks = self._covering(lengths.masked_fill(is_busy, -1).repeat(2), closed)
         odds = hideouts.new_zeros(waters.barred[:, :, 0].numel(), hideouts.shape[1])
         odds = odds.scatter(0, self._placement_of[lengths].T.repeat(1, 2), hideouts)
-        return odds.unflatten(1, (2, -1)).movedim(1, 0), torch.cat(looks.chunk(2, 2))
+        looks = looks.unflatten(2, (2, -1)).movedim(2, 0).flatten(0, 1)
+        return odds.unflatten(1, (2, -1)).movedim(1, 0), looks
 
     def describe_enemy(
         self, channels: Tensor, waters: Waters, *odds: Tensor

@@ -54,35 +54,36 @@ class Covering(nn.Module):
 
         With the index -1, a position's cover is all zeros.
         """
+        is_due = lengths == torch.arange(len(self._covers), device=lengths.device)[:, None]
+        if is_exporting():  # A graph can't choose its work, so it solves every length at once.
+            hideouts, looks = self._solve(slice(None), closed)
+            return Cover((hideouts * is_due[:, None]).sum(0), (looks * is_due[:, None]).sum(1))
         hideouts = closed.new_zeros(self._covers.shape[1], closed.shape[1])
         looks = closed.new_zeros(LOOK_PLANES, *closed.shape)
-        for length, covers in enumerate(self._covers):
-            is_due = lengths == length
-            if is_exporting() or is_due.any():
-                # An exported graph can't reshape an empty batch.
-                columns = slice(None) if is_exporting() else is_due.nonzero()[:, 0]
-                is_open = (covers @ closed[:, columns] == 0) * covers.amax(1, keepdim=True)
-                for whole, part in zip(
-                    (hideouts, looks), self._solve(length, is_open), strict=True
-                ):
-                    whole[..., columns] += part * is_due[columns]
+        for length, flags in enumerate(is_due):
+            if len(columns := flags.nonzero()[:, 0]):
+                part = self._solve(slice(length, length + 1), closed[:, columns])
+                hideouts[:, columns], looks[:, :, columns] = part[0][0], part[1][:, 0]
         return Cover(hideouts, looks)
 
-    def _solve(self, length: int, is_open: Tensor) -> Cover:
-        rows, cols, batch = self._rules.rows, self._rules.cols, is_open.shape[1]
-        down, across, barred = self._down[length], self._across[length], IMPOSSIBLE * (1 - is_open)
-        logits = ahead = is_open.new_zeros(rows * cols, batch)
+    def _solve(self, lengths: slice, closed: Tensor) -> tuple[Tensor, Tensor]:
+        """The parts of a `Cover`, with an axis for the lengths before the last two."""
+        covers, down = self._covers[lengths], self._down[lengths]
+        across, count = self._across[lengths].flatten(0, 1), covers.shape[0]
+        is_open = (covers @ closed == 0) * covers.amax(2, keepdim=True)
+        barred, by_line = IMPOSSIBLE * (1 - is_open), (*across.shape[:2], -1)
+        logits = ahead = closed.new_zeros(count, *closed.shape)
         for _ in range(self._rounds):
-            lines = down @ ahead.softmax(0).view(rows, -1)
-            chances = across.bmm(lines.view(2 * rows, cols, -1)).flatten(0, 1) + _TINY
-            hider = barred.add(chances.log(), alpha=-_POWER).softmax(0) * is_open
-            lines = across.mT.bmm(hider.view(2 * rows, cols, -1))
-            found = (down.T @ lines.flatten(1)).view(rows * cols, -1) + _TINY
+            lines = down.bmm(ahead.softmax(1).view(count, self._rules.rows, -1))
+            chances = across.bmm(lines.view(by_line)).view_as(is_open) + _TINY
+            hider = barred.add(chances.log(), alpha=-_POWER).softmax(1) * is_open
+            lines = across.mT.bmm(hider.view(by_line)).view(*down.shape[:2], -1)
+            found = down.mT.bmm(lines).view_as(ahead) + _TINY
             logits, before = ahead.add(found.log(), alpha=_STEP / _POWER), logits
             ahead = before.lerp(logits, 1 + _MOMENTUM)
-        shares, found = (x / x.amax(0) for x in (logits.softmax(0), found))
+        shares, found = (x / x.amax(1, keepdim=True) for x in (logits.softmax(1), found))
         looks = torch.stack([2 * shares, (shares + 0.01).log() / 2, (found + 0.01).log()])
-        return Cover((hider * is_open.sum(0) + 0.03).log(), looks)
+        return (hider * is_open.sum(1, keepdim=True) + 0.03).log(), looks
 
 
 def _near(rules: Rules, side: int, size: int) -> Tensor:

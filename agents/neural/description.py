@@ -57,9 +57,7 @@ class Describer(nn.Module):
         columns = [each.flatten(1).index_select(1, chosen) for each in maps]
         columns.append(self._whereabouts.index_select(1, placements))
         columns.append(torch.cat([facts[:, :2].T, marks[:1].mean(1) * 6]).index_select(1, rows))
-        described = torch.cat([*columns, *odds])
-        described[: sum(_COUNTS)].mul_(self._scale).add_(self._shift)
-        return described
+        return torch.cat([torch.cat(columns).mul_(self._scale).add_(self._shift), *odds])
 
     def _mean_around(self, lines: Tensor, beyond: int, aside: int) -> Tensor:
         if aside:

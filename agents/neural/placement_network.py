@@ -53,18 +53,19 @@ class Seeker(nn.Module):
         self.tower, self.surveys = PlacementTower(ENEMY_PLANES, shape), shape.surveys
         self.head = CellLinear(shape.width, 3, zeroed=True)
         self.log_sharpness = nn.Parameter(torch.tensor(_SHARPNESS).log())
-        units, self.covers = shape.placement_units, 2 * bool(shape.cover_rounds)
-        self.scorer = PlacementScorer(units, shape.heads, self.covers) if units else None
-        if self.covers:
-            self.cover_stem = CellLinear(self.covers * LOOK_PLANES, shape.width, zeroed=True)
-            self.cover_trust = nn.Parameter(torch.zeros(self.covers * LOOK_PLANES, CONTEXT))
+        units, covers = shape.placement_units, 2 * bool(shape.cover_rounds)
+        self.scorer = PlacementScorer(units, shape.heads, covers) if units else None
+        self.has_covers = bool(covers)
+        if covers:
+            self.cover_stem = CellLinear(covers * LOOK_PLANES, shape.width, zeroed=True)
+            self.cover_trust = nn.Parameter(torch.zeros(covers * LOOK_PLANES, CONTEXT))
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
         waters = board.enemy_waters(channels)
         surveys = [before_pings(board, channels, waters)] * self.surveys if self.surveys else []
         priors, hints, odds, planned = None, None, list[Tensor](), channels.new_zeros(())
-        if self.covers:
+        if self.has_covers:
             *odds, looks = board.cover_enemy(channels, waters)
             hints = self.cover_stem(looks)
         if self.scorer is not None:
@@ -73,7 +74,7 @@ class Seeker(nn.Module):
         correction, fire, ping = self.head(features)
         belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)
-        if self.covers:
+        if self.has_covers:
             planned = ((self.cover_trust @ context.T / 4)[:, None] * looks).sum(0)
         if board.rules.sonar:
             finds = board.geometry.window_sums(belief.sigmoid() * board.unexplored(channels))[0]
@@ -159,6 +160,13 @@ class PlacementNetwork(Network):
         """The logits of moving, and the defence's return, without the seeker's time."""
         move_logits, own = self._read_own_ships(self.board.channels(observations))
         return move_logits, _TURNS_PER_UNIT * self.defence_critic(own)[:, 0]
+
+    @torch.no_grad()
+    def drop_hiding_forecast(self) -> None:
+        """Left untrained, it would go stale, and wreck the dodge of a later run that used it."""
+        self.hiding_sharpness.zero_()
+        for weights in (*self.hider.head.parameters(), *self.hider.trust.parameters()):
+            weights[0] = 0
 
     def for_rules(self, rules: Rules) -> "PlacementNetwork":
         if rules == self.rules:

@@ -183,6 +183,20 @@ def test_the_dodge_loss_makes_a_ship_last_longer_against_a_seeker_that_knows_it(
     assert turns() > 1.1 * before
 
 
+def test_a_later_run_that_uses_the_hiding_forecast_starts_from_the_same_dodge():
+    recipe = short({"reposition": True}, 10**6, ppo={"envs": 16})
+    start = starting_network(recipe.changed(start="ppo-hard"))
+    learner = SelfPlayLearner(recipe, start, torch.device("cpu"))
+    learner.begin()
+    learner.learn_one_rollout()
+    network = learner.network
+    dodges = Rollout(network, Games(network.rules, 8), early_dodges=1).dodges[0]
+    before = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs
+    network.hiding_sharpness.fill_(4)
+    after = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs
+    torch.testing.assert_close(after, before, atol=0.02, rtol=0)
+
+
 def test_only_some_rollouts_are_duels_and_those_teach_the_dodge():
     options = {"reposition": True}
     recipe = short(options, 10**6, ppo={"envs": 16}, self_play={"duel_every": 3})
@@ -192,13 +206,20 @@ def test_only_some_rollouts_are_duels_and_those_teach_the_dodge():
     assert ["dodge_loss" in log for log in logs] == [True, False, False, True]
 
 
+def test_a_row_of_the_log_has_the_losses_of_duels_whichever_rollout_it_follows(tmp_path):
+    recipe = short({"reposition": True}, 2500, ppo={"envs": 16}, self_play={"duel_every": 2})
+    run_recipe(recipe, tmp_path, RunOptions())
+    first, _, *_ = log_of(tmp_path)
+    assert float(first["dodge_loss"]) < 0
+
+
 def test_haste_teaches_the_seeker_to_prefer_a_likely_hit_to_a_ping():
     def share_of_hits(haste):
         options = {"rows": 4, "sonar": True, "reposition": True}
         tables = {"ppo": {"envs": 64}, "self_play": {"haste": haste, "duel_every": 1000}}
         learner = SelfPlayLearner(short(options, 10**6, **tables), None, torch.device("cpu"))
         learner.begin()
-        return [learner.learn_one_rollout() for _ in range(12)][-1]["haste"]
+        return [learner.learn_one_rollout() for _ in range(12)][-1]["hit_chance"]
 
     assert share_of_hits(5) > 1.2 * share_of_hits(0)
 

@@ -126,18 +126,20 @@ class _Run:
         learner, recipe, total = self._learner, self._recipe, self._recipe.total_steps
         if recipe.ppo.minutes:  # The bar then counts seconds.
             total = math.ceil(60 * recipe.ppo.minutes)
-        last_save, shown = time.monotonic(), 0
+        last_save, shown, metrics = time.monotonic(), 0, Row()
         with progress_bar(
             f"Training {self._folder.path.name}", total, is_shown=show_progress
         ) as advance:
             while not self._is_over:
                 steps_before = learner.steps
-                metrics = learner.learn_one_rollout(self._cpu_seconds())
+                # Some losses occur only in some rollouts, so a row has the latest of each.
+                metrics |= learner.learn_one_rollout(self._cpu_seconds())
                 share = learner.share_done(self._cpu_seconds())
                 self._is_over = share >= 1
                 is_due = self._is_over or self._is_validation_due(steps_before)
                 if learner.rollouts % _ROLLOUTS_PER_LOG_ROW == 0 or is_due:
                     self._add_row(metrics, validate=is_due)
+                    metrics.clear()
                 if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
                     self._save()
                     last_save = time.monotonic()

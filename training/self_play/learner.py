@@ -74,7 +74,7 @@ class SelfPlayLearner(Learner):
             player.load_state_dict(start.state_dict(), strict=False)
             if player.hunter is not None and not shape.hunter:
                 player.hunter.load_state_dict(player.seeker.state_dict())
-        player.hiding_sharpness.fill_(0)  # It dodges by its preference, and needs no forecast.
+        player.drop_hiding_forecast()  # It dodges by its preference alone.
         self._player, self.network = player.to(device), deepcopy(player).to(device)
         self._archive = HardFleets(rules)
         # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
@@ -234,7 +234,7 @@ class SelfPlayLearner(Learner):
         if rules.reposition:
             # A dodge makes earlier pings stale, so a ship that was found is best finished at once.
             hits = (rules.actions.shots(log_probs).exp() * made.labels).sum(1)
-            terms["haste"] = Term(
+            terms["hit_chance"] = Term(
                 -self._settings.haste, (hits * (1 - self._has_moved(made))).mean()
             )
         return terms

@@ -60,13 +60,12 @@ class Rollout:
         self._network, self._games, self._contact_share = network, games, contact_share
         # The hits at which each game's, each player's and each ship's early dodge comes, if ever.
         # A chance for each turn instead would pay the seeker to leave ships unfinished.
-        lengths, draws = (
-            torch.tensor(games.rules.fleet),
-            torch.rand(2, len(games), 2, len(games.rules.fleet)),
-        )
+        lengths = torch.tensor(games.rules.fleet)
+        draws = torch.rand(2, len(games), 2, len(lengths))
+        # Most draws pass the last hit, since most players wait until a ship is about to sink.
         hits = (3 * lengths * draws[0]).clamp(max=lengths - 1).clamp(min=1)
         self._hits_to_dodge = hits.where(draws[1] < early_dodges, torch.inf)
-        self.channel_names = channel_names(games.rules)
+        self._channel_names = channel_names(games.rules)
         self.attacks: list[Decisions] = []
         self.contacts: list[Decisions] = []
         self.timings: list[Decisions] = []
@@ -108,7 +107,7 @@ class Rollout:
 
         is_attacking = is_live & (ships < 0)
         if games.rules.sonar:
-            contacts = self._observations[:, self.channel_names.index("enemy_contact")]
+            contacts = self._observations[:, self._channel_names.index("enemy_contact")]
             contacts = contacts.reshape(len(games), -1)
             rows = np.flatnonzero(is_attacking & contacts.any(axis=1))
             actions[rows] = (contacts[rows] * (1 + np.random.rand(len(rows), planes.cells))).argmax(
@@ -148,7 +147,7 @@ class Rollout:
 
     def _hits(self, observations: Tensor) -> Tensor:
         """On each own ship."""
-        first, hits = map(self.channel_names.index, ("own_ship_0", "own_hit"))
+        first, hits = map(self._channel_names.index, ("own_ship_0", "own_hit"))
         ships = observations[:, first : first + len(self._games.rules.fleet)]
         return (ships & observations[:, hits, None]).flatten(2).sum(2)
 
@@ -178,7 +177,9 @@ class Rollout:
     def _least_costs(
         self, observations: NDArray[np.uint8], turns: NDArray[np.int16], side: int
     ) -> Tensor:
-        unhit = sum(self._games.rules.fleet) - hit_counts(observations, self.channel_names)[:, side]
+        unhit = (
+            sum(self._games.rules.fleet) - hit_counts(observations, self._channel_names)[:, side]
+        )
         return torch.as_tensor(turns + unhit)
 
     def _forecast(self, costs: Tensor, player: int, is_due: NDArray[np.bool_]) -> None:
