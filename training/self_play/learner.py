@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
+from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.agents.neural.distribution import entropy, timing_log_probs
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Network
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
@@ -26,6 +27,7 @@ from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.exploitation.fleets import list_fleets
+from salvo_gym.training.exploitation.solo import exploit_solo
 from salvo_gym.training.losses import (
     Term,
     belief_loss,
@@ -46,6 +48,7 @@ _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, 
 # The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
 # that dodge early: with this chance for each ship, about a third do.
 _EARLY_DODGES = 0.1
+_STEPS_PER_VALIDATION_GAME = 100  # The budget for finding the gap.
 _HUNT_WEIGHT = 2  # Weights from 1 to 5 did about equally well on 10x10.
 
 
@@ -89,6 +92,18 @@ class SelfPlayLearner(Learner):
         )
         # A dodge or a volley ties the two races together. Otherwise one is enough.
         self.plays_duels = bool(rules.reposition or rules.volley)
+
+    def validate(self) -> dict[str, float]:
+        games = self.recipe.validation.games
+        found = exploit_solo(
+            PPOAgent(deepcopy(self.network).cpu(), greedy=self.recipe.plays == "greedily"),
+            rules=Rules.of(self.recipe.game_rules, volley=False),
+            steps=_STEPS_PER_VALIDATION_GAME * games,
+            games=games,
+            among="validation",
+        )
+        bounds = {"gap": found.gap, "worst": found.worst, "floor": found.floor}
+        return bounds | {"validation": -found.gap, "validation_se": found.gap_se}
 
     def _seed(self, seed: int) -> None:
         set_random_seed(seed % 2**32)
