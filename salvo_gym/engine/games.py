@@ -44,7 +44,8 @@ class Games:
     Args:
         rules: A preset's name, or `Rules`.
         count: The number of games, up to 2**20.
-        seed: Game `i` is `Game(rules, seed + i)`. A list gives each game its own.
+        seed: Game 0 is `Game(rules, seed)`, and the others' seeds are hashed from it, so batches
+            with different seeds share no game. A list gives each game its own.
         solo: Whether player 0 takes every turn, and nobody places or repositions.
         hide_and_seek: As `solo`, but first player 1 places its fleet, and it gains 1 for each
             turn. The rules get `placement=True`.

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from salvo_gym.engine.errors import unknown
-from salvo_gym.engine.kernels.keys import PLACING, first_player, fork, key_for, next_seed
+from salvo_gym.engine.kernels.keys import NEXT_GAME, PLACING, first_player, fork, key_for, next_seed
 
 SeedSet: TypeAlias = Literal["training", "validation", "reporting"]
 
 # A seed's top two bits name its set, so that the sets can't meet.
 _TOP_BITS: dict[SeedSet, int] = {"training": 0b00, "validation": 0b10, "reporting": 0b11}
+_BATCH = NEXT_GAME + 1  # A use of a seed, after those that the kernels have.
 
 
 def check_seed(seed: Any) -> int:
@@ -32,14 +33,25 @@ def check_seed_set(among: SeedSet) -> SeedSet:
 
 
 def check_seeds(seed: Any, games: NDArray[np.int64]) -> NDArray[np.uint64]:
-    """A seed for each of `games`: from a list of as many, or one seed plus the game's index."""
+    """A seed for each of `games`: from a list of as many, or from the batch's one seed."""
     if not np.ndim(seed):
-        return np.uint64(check_seed(seed)) + games.astype(np.uint64)
+        return batch_seeds(check_seed(seed), games)
     if len(seed) != len(games):
         raise ValueError(f"Expected one seed, or {len(games)}, not {len(seed)}.")
     if isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1:
         return seed.copy()
     return np.array([check_seed(one) for one in seed], np.uint64)
+
+
+def batch_seeds(seed: int, games: ArrayLike) -> NDArray[np.uint64]:
+    """The seeds of those games of a batch. Batches with different seeds share no game.
+
+    Game 0 has `seed` itself, so that a batch of one is `Game(rules, seed)`. The others have
+    training seeds, hashed from `seed` and the game's index.
+    """
+    games = np.asarray(games, np.int64)
+    hashed = fork_seeds(derive_seeds([seed], _BATCH), games) >> np.uint64(2)
+    return np.where(games == 0, np.uint64(seed), hashed)
 
 
 def derive_seed(seed: int, use: int) -> int:

@@ -102,7 +102,7 @@ def test_placing_with_slips_and_dead_ends():
 def test_a_batch_with_resets_plays_each_game_as_the_oracle_does():
     for seed, rules in enumerate(house_rules("dots")):
         games, rng = Games(rules, 3, seed), np.random.default_rng(seed)
-        oracles = [oracle_of(Game(rules, seed + index)) for index in range(3)]
+        oracles = [oracle_of(Game(rules, own_seed)) for own_seed in games.seeds]
         for step in range(40):
             masks, views = games.action_masks, games.views()
             assert np.array_equal(games.observations, views.observations)

@@ -18,7 +18,7 @@ EXACT_OCCUPANCY = {(0, 0): 0.0800, (0, 4): 0.1667, (2, 2): 0.1841, (4, 4): 0.213
 
 def test_occupancy_matches_the_exact_figures():
     rules, size = Rules(), 20_000
-    batches = (Games(rules, size, part * size) for part in range(10))
+    batches = (Games(rules, size, part) for part in range(10))
     grids = [batch.occupied(player).mean(0) for batch in batches for player in (0, 1)]
     occupancy = np.mean(grids, axis=0)
     for turns, (cell, exact) in product(range(4), EXACT_OCCUPANCY.items()):

@@ -24,10 +24,10 @@ def stories(games):
     return [games.events(index) for index in range(len(games))]
 
 
-def test_game_i_is_the_game_of_seed_plus_i():
+def test_each_game_is_the_game_of_its_own_seed():
     games = Games("salvo", 5, seed=7)
-    for index in range(5):
-        game = Game("salvo", 7 + index)
+    for index, seed in enumerate(games.seeds):
+        game = Game("salvo", seed)
         assert (Game.of(games, index).fleets, games.players[index]) == (game.fleets, game.player)
         assert np.array_equal(games.observations[index], game.view(game.player).observation)
     assert games.winners.tolist() == [-1] * 5
@@ -60,9 +60,10 @@ def test_reset_starts_the_games_that_an_environment_would():
 
     games, env = midgame(3), gym.make("SalvoMini-v0")
     kept = games.events(0)
+    seeds = games.seeds.tolist()
     games.reset(np.array([False, True, False]))
-    env.reset(seed=4), env.reset()
-    assert games.seeds.tolist() == [3, env.unwrapped.game().seed, 5]
+    env.reset(seed=seeds[1]), env.reset()
+    assert games.seeds.tolist() == [seeds[0], env.unwrapped.game().seed, seeds[2]]
     assert (games.events(0), games.events(1)) == (kept, [])
 
 
@@ -81,7 +82,7 @@ def test_reset_starts_the_games_that_an_environment_would():
     ],
 )
 def test_a_reset_moves_each_chosen_game_on_by_one_seed(indices, chosen):
-    games, following = Games("mini", 4), Games("mini", 4)
+    games, following = Games("mini", 4, range(4)), Games("mini", 4, range(4))
     games.reset(indices), following.reset()
     assert games.seeds.tolist() == [following.seeds[i] if i in chosen else i for i in range(4)]
 

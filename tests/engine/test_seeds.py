@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from salvo_gym import Game
+from salvo_gym import Game, Games
 from salvo_gym.engine.kernels.keys import first_player, fork, next_seed
 from salvo_gym.engine.seeds import game_seeds
 
@@ -31,6 +31,26 @@ def test_series_share_no_seeds_with_each_other_or_with_training():
     training = np.concatenate([next_seed(series[0]), game_seeds(0, 5000, among="training")])
     validation = game_seeds(0, 5000, among="validation")
     assert training.max() < validation.min() <= validation.max() < np.min(series)
+
+
+def test_batches_share_no_game_with_each_other_or_with_the_games_that_follow():
+    batches = [Games("mini", 500, seed) for seed in range(8)]
+    seeds = [games.seeds for games in batches]
+    for games in batches:
+        games.reset()
+        seeds.append(games.seeds)
+    assert len(np.unique(seeds)) == 16 * 500
+    assert np.max(seeds) < 2**62  # All are training seeds.
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**64 - 1])
+def test_a_game_of_a_batch_depends_on_the_seed_and_its_index_alone(seed):
+    seeds = Games("mini", 9, seed).seeds.tolist()
+    assert seeds[0] == Game("mini", seed).seed == seed
+    assert Games("mini", 4, seed).seeds.tolist() == seeds[:4]
+    games = Games("mini", 9, seed=list(range(9)))
+    games.reset([5, 2], seed=seed)
+    assert games.seeds.tolist() == [0, 1, seeds[2], 3, 4, seeds[5], 6, 7, 8]
 
 
 def test_each_move_has_its_own_seed_within_the_players_own_stream():

@@ -118,7 +118,7 @@ def test_threads_share_a_batch_of_any_size():
 
 
 def test_the_version_compiled_for_the_default_rules_plays_as_games_does():
-    envs, games = gym.make_vec("Salvo-v0", 20, opponent="hard"), Games("salvo", 20)
+    envs, games = gym.make_vec("Salvo-v0", 20, opponent="hard"), Games("salvo", 20, range(20))
     observations, info = envs.reset(seed=0)
     hard, live = make_agent("hard"), np.ones(20, bool)
     while live.any():

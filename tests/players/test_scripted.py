@@ -30,7 +30,7 @@ def test_no_move_is_illegal_under_any_option(variants):
         # Each agent takes each seat, in games against several of the others.
         size = 2 * len(agents)
         seats = np.array([np.arange(size) % len(agents), np.arange(size) // 2])
-        games = Games(rules, size, index * size)
+        games = Games(rules, size, index)
         while len(due := np.flatnonzero(games.players >= 0)):
             views, rows = games.views(indices=due), np.arange(len(due))
             choices = np.array([agent.act_batch(views) for agent in agents])
