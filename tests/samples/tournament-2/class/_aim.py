@@ -1,0 +1,2 @@
+def first_legal(view):
+    return int(view.action_mask.argmax())
