@@ -166,12 +166,26 @@ def test_a_log_is_read_as_people_save_it(tmp_path, delimiter):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "games;gap\n100;2,5\n2,00E+03;0,410\n",
+        "games\tgap\n100,0\t2,5\n2000\t,41\n",
+        'games,gap\n100,"2,5"\n2000,"0,41"\n',
+    ],
+)
+def test_decimal_commas_give_what_points_give(tmp_path, text):
+    assert curve_of(write_log(tmp_path, text), GAPS) == ([100, 2000], [2.5, 0.41])
+
+
+@pytest.mark.parametrize(
     ("log", "arguments", "message"),
     [
         ("games,gap\n1,\n", "a.png", "no gaps to draw"),
         ("steps,gap\n1,2\n", "a.png", "one column called games"),
         ("games,gap\n1,2\n2,low\n", "a.png", "line 3"),
         ("games,gap\n1,000,2\n", "a.png", "more cells than the header"),
+        ("games;gap\n1.000;2,5\n", "a.png", "separator of thousands"),
+        ("games\tgap\n1,000\t2.5\n", "a.png", "separator of thousands"),
         ("games,gap\n1,2\n", "a.csv", "must end in .png"),
         ("games,gap\n1,2\n", "a.png hard", "hard has no gaps"),
         ("games,gap\n1,2\n", "a.png --games 1000", "can't take --games"),

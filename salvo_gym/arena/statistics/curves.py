@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from salvo_gym.players.stored import RUN_LOG
 # A curve's two columns in a log.
 SCORES, GAPS = ("steps", "validation"), ("games", "gap")
 SIZE_LIMIT = 256 * MEGABYTE
+
+_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
 class Curve(NamedTuple):
@@ -54,7 +57,17 @@ def _read_log(path: Path, time: str, value: str) -> list[tuple[float, float]]:
             if any(row.get(None, ())):
                 raise ValueError("it has more cells than the header")
             if row[value].strip() and row[value].strip().lower() != value:  # A header may recur.
-                points.append((float(row[time]), float(row[value])))
+                if _GROUPED_DIGITS.fullmatch(row[time].strip()):
+                    raise ValueError(
+                        f"{row[time]!r} could have decimals or a separator of thousands. "
+                        f"Save the {time} as plain whole numbers"
+                    )
+                points.append((_number(row[time]), _number(row[value])))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"Can't read the log {path}, line {rows.line_num}: {error}.") from error
     return sorted(point for point in points if all(map(math.isfinite, point)))
+
+
+def _number(cell: str) -> float:
+    """Spreadsheets in many countries write a decimal comma."""
+    return float(cell.replace(",", "."))
