@@ -12,8 +12,9 @@ from sb3_contrib import MaskablePPO
 from salvo_gym.agents.sb3_model import SB3Agent
 from salvo_gym.arena import evaluate
 from salvo_gym.training import SalvoVecEnv
-from salvo_gym.training.running.curriculum import run_curricula
-from salvo_gym.training.running.recipe import Recipe
+from salvo_gym.training.recipe import Recipe
+from salvo_gym.training.running.plan import Run
+from salvo_gym.training.running.run import run
 from salvo_gym.training.running.trainer import RunOptions
 
 SEEDS = (0, 1, 2)
@@ -55,9 +56,9 @@ def print_row(name: str, agents: Iterable[Path | SB3Agent]) -> None:
 def main(out: Path, workers: int) -> None:
     print("| Variant | Wins against `hard`, by seed | Solo turns, by seed |\n|---|---|---|")
     for number, (name, recipe) in enumerate(VARIANTS.items()):
-        curricula = [[(recipe.changed(seed=seed), out / f"{number}-{seed}")] for seed in SEEDS]
-        runs = run_curricula(curricula, RunOptions(resume=True), workers=workers, ray=None)
-        print_row(name, (trained.checkpoint.with_name("latest") for (trained,) in runs))
+        curricula = [[Run(recipe.changed(seed=seed), out / f"{number}-{seed}")] for seed in SEEDS]
+        runs = run(curricula, RunOptions(resume=True, workers=workers))
+        print_row(name, (trained.checkpoint.with_name("latest") for trained in runs))
     print_row("Stock `MlpPolicy`", map(stock_mlp, SEEDS))
 
 

@@ -18,6 +18,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.envs.vector import SalvoVectorEnv
 from salvo_gym.players.agent import Agent
+from salvo_gym.players.registry import make_agent
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.losses import (
     MAX_GRAD_NORM,
@@ -36,7 +37,6 @@ from salvo_gym.training.sb3.labeller import Labeller
 from salvo_gym.training.sb3.policy import RacePolicy, SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 from salvo_gym.training.settings import PPO, ContactShare, Hiding, Losses, Reward, Weight
-from salvo_gym.training.sparring import make_partner
 
 _HIDING_ROLLOUTS_KEPT = 16
 
@@ -117,7 +117,10 @@ class SalvoPPO(MaskablePPO):
         super()._setup_model()
         self.policy.separates_races = self.reward is None
         if self.reward is None and isinstance(self.policy.network.shape, TowerShape):
-            raise ValueError("Towers estimate one return, so they need a 'reward' table.")
+            raise ValueError(
+                "Towers estimate one return, so they need a 'reward' table. A recipe that was "
+                "written for the first release needs the line 'format = 1'."
+            )
 
     def collect_rollouts(
         self,
@@ -229,7 +232,7 @@ class SalvoPPO(MaskablePPO):
 
     def _teaching(self) -> Agent | None:
         if isinstance(self.teacher, str):
-            self.teacher = make_partner(self.teacher, self._envs.rules)
+            self.teacher = make_agent(self.teacher, self._envs.rules)
         if not (self.is_imitating or self.pull):
             return None
         if self.teacher is None:

@@ -12,7 +12,6 @@ from salvo_gym.players.mix import OpponentMix
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import ALONG_RIM, INTO_SCANNED, Style
-from salvo_gym.training.old_formats import VARIANTS_OF_HARD
 
 SELF = "self"  # Among a recipe's opponents: the network in training.
 
@@ -20,10 +19,12 @@ SELF = "self"  # Among a recipe's opponents: the network in training.
 coast_guard = ScriptedAgent(Style(rim_bonus=50, slack=10, hideout=ALONG_RIM, flagship_dodges=100))
 drifter = ScriptedAgent(Style(slack=30, ping_below=80, hideout=INTO_SCANNED, flagship_dodges=0))
 
-
-def make_partner(name: str, rules: Rules) -> Agent:
-    style = VARIANTS_OF_HARD.get(name)
-    return ScriptedAgent(style) if style else make_agent(name, rules)
+# Variants of `hard` that stored recipes and runs have as opponents and teachers.
+patient = ScriptedAgent(Style(flagship_dodges=0))
+loose = ScriptedAgent(Style(slack=20))
+rim_watcher = ScriptedAgent(Style(rim_bonus=100, slack=5, flagship_dodges=0))
+rim_hider = ScriptedAgent(Style(hideout=ALONG_RIM, rim_bonus=25))
+backtracker = ScriptedAgent(Style(hideout=INTO_SCANNED, flagship_dodges=100, slack=10))
 
 
 def make_opponent(shares: dict[str, float], mirror: PPOAgent) -> Agent | None:
@@ -32,7 +33,7 @@ def make_opponent(shares: dict[str, float], mirror: PPOAgent) -> Agent | None:
     `mirror` plays for the name `"self"`.
     """
     rules = mirror.network.rules
-    agents = [mirror if name == SELF else make_partner(name, rules) for name in shares]
+    agents = [mirror if name == SELF else make_agent(name, rules) for name in shares]
     for name, agent in zip(shares, agents, strict=True):
         if learns(agent):
             raise ValueError(f"{name!r} follows one game at a time, but training plays many.")

@@ -107,11 +107,6 @@ class TowerNetwork(Network):
         turns, preference = maps.reshape(count, 2, -1).unbind(1)
         return turns, preference
 
-    def use_bfloat16(self, is_on: bool) -> None:
-        for module in self.modules():
-            if isinstance(module, Tower):
-                module.use_bfloat16 = is_on
-
     def _attack_logits(self, planes: Tensor, maps: Tensor) -> Tensor:
         """A learned preference on top of the belief, so that a better belief plays better."""
         belief = maps[:, 0].detach()

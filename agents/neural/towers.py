@@ -1,7 +1,5 @@
 """The bodies of the network: each turns planes into maps over the cells, and a summary."""
 
-from contextlib import nullcontext
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
@@ -17,16 +15,13 @@ class Tower(nn.Module):
         self.head = nn.Linear(features, outputs)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
-        self.use_bfloat16 = False
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """Maps of shape `(batch, maps, cells)`, and a summary of `(batch, SUMMARY_SIZE)`."""
-        halved = self.use_bfloat16
-        with torch.autocast(planes.device.type, torch.bfloat16) if halved else nullcontext():
-            features, summary = self.features(planes)
+        features, summary = self.features(planes)
         cells = planes.shape[2] * planes.shape[3]
-        maps = self.head(features.float()).reshape(planes.shape[0], cells, -1)
-        return maps.transpose(1, 2), summary.float()
+        maps = self.head(features).reshape(planes.shape[0], cells, -1)
+        return maps.transpose(1, 2), summary
 
     def features(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import Ray, RuleOptions, Workers, parse_options
+from salvo_gym.cli.options import Ray, RuleOptions, parse_options
 
 
 def train(
@@ -47,7 +47,10 @@ def train(
     tensorboard: Annotated[
         bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")
     ] = False,
-    workers: Workers = 1,
+    workers: Annotated[
+        int,
+        typer.Option(metavar="N", help="Processes: for a seed each, or sharing one self-play run."),
+    ] = 1,
     ray: Ray = None,
 ) -> None:
     """Train a PPO agent.
@@ -55,8 +58,8 @@ def train(
     Example: salvo train --recipe sprint
     """
     # torch takes seconds to load, and the other commands may not need it.
-    from salvo_gym.training.running.curriculum import run_curricula
     from salvo_gym.training.running.plan import Request, plan
+    from salvo_gym.training.running.run import run
     from salvo_gym.training.running.trainer import RunOptions
 
     request = Request(
@@ -73,14 +76,21 @@ def train(
         options=parse_options(rule_options),
         minutes=minutes,
     )
-    options = RunOptions(resume, device, threads, tensorboard, progress=workers == 1 and not ray)
+    options = RunOptions(
+        resume=resume,
+        device=device,
+        threads=threads,
+        workers=workers,
+        tensorboard=tensorboard,
+        progress=True,
+    )
     curricula = plan(request)
-    if resume and not any(folder.exists() for stages in curricula for _, folder in stages):
-        typer.echo(f"There is no run in {curricula[0][0][1]} yet, so one starts.", err=True)
+    first_folders = [curriculum[0].folder for curriculum in curricula]
+    if resume and not any(folder.exists() for folder in first_folders):
+        typer.echo(f"There is no run in {first_folders[0]} yet, so one starts.", err=True)
     try:
-        for results in run_curricula(curricula, options, workers=workers, ray=ray):
-            for trained in results:
-                print(trained)
+        for trained in run(curricula, options, ray=ray):
+            print(trained)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("Repeat the command with --resume to continue.")
         raise

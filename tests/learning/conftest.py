@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from salvo_gym.training.running.recipe import recipe_from
+from salvo_gym.training.recipe import recipe_from
 from tests.learning.tiny import TINY
 
 

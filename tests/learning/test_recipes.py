@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym.training.old_formats import VARIANTS_OF_HARD
 from salvo_gym.training.running.plan import Request, plan
-from salvo_gym.training.running.recipe import RECIPES, Recipe, load_recipe
-from salvo_gym.training.sparring import coast_guard, drifter
+from salvo_gym.training.recipe import RECIPES, Recipe, load_recipe
 from tests.learning.tiny import TINY
 
 ROOT = Path(__file__).parents[2]
@@ -19,10 +17,9 @@ def test_every_shipped_recipe_loads_and_has_seeds_of_its_own():
     assert len(set(seeds)) == len(seeds) >= 6
 
 
-@pytest.mark.parametrize("version", ["format = 1", ""])
-def test_a_recipe_of_format_1_keeps_its_meaning(tmp_path, version):
+def test_a_recipe_of_format_1_keeps_its_meaning(tmp_path):
     text = (ROOT / "tests" / "samples" / "recipe-1.toml").read_text()
-    (tmp_path / "old.toml").write_text(text.replace("format = 1", f"{version}\nstart = 'ppo-hard'"))
+    (tmp_path / "old.toml").write_text("start = 'ppo-hard'\n" + text)
     recipe = load_recipe(tmp_path / "old.toml")
     assert (recipe.game_rules.rows, recipe.ppo.envs, recipe.opponents) == (6, 32, {"hard": 1})
     assert (recipe.network.body, recipe.start) == ("convolutional", "ppo-hard-v0")
@@ -34,10 +31,6 @@ def test_the_manual_explains_every_key():
     schema = Recipe.model_json_schema()
     keys = {key for table in [schema, *schema["$defs"].values()] for key in table["properties"]}
     assert {key for key in keys if not re.search(rf"[`.\[]{key}[`.\]]", manual)} == set()
-
-
-def test_the_held_out_players_are_not_sparring_partners():
-    assert not {coast_guard.style, drifter.style} & set(VARIANTS_OF_HARD.values())
 
 
 @pytest.mark.parametrize(
@@ -71,6 +64,7 @@ def test_recipes_as_people_save_them(tmp_path, tiny, saved):
         ('"mini"', '"minni"', "Did you mean 'mini'"),
         ('"mini"', '"mini"\nfleet_styles = ["edge"]', "Did you mean 'edges'"),
         ('"mini"', '"mini"\nformat = 4', "newer release"),
+        ("[ppo]", "[league]\n[ppo]", "no longer trains leagues. Take the table out"),
         ("[ppo]", "[ppo", "not valid TOML"),
     ],
 )
@@ -100,6 +94,8 @@ def test_a_curriculum_for_each_seed_gets_folders_of_its_own():
         (8, f"x/seed-8/ppo-{level}") for level in ("easy", "medium", "hard")
     ]
     assert {recipe.imitation.steps + recipe.ppo.steps for recipe, _ in curricula[0]} == {1000}
+    starts = [run.recipe.start for run in curricula[1]]
+    assert starts == [None, *(str(run.folder / "best") for run in curricula[1][:2])]
 
 
 def test_the_command_can_change_the_rules_and_set_a_budget_of_time():
@@ -115,7 +111,7 @@ def test_the_command_can_change_the_rules_and_set_a_budget_of_time():
         (Request(level="easy", all_levels=True), "Choose one of"),
         (Request(level="hrad"), "Did you mean 'hard'"),
         (Request(recipe="ppo-leage"), "Did you mean 'ppo-league'"),
-        (Request(level="easy", steps=0), "at least 1"),
+        (Request(level="easy", steps=0), "steps must be a whole number from 1"),
         (Request(level="easy", seeds=(1, 1)), "only once"),
     ],
 )

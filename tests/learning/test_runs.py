@@ -11,13 +11,14 @@ import pytest
 import torch
 from filelock import FileLock
 
-from salvo_gym.agents.neural.checkpoint import load_agent, read_description
+from salvo_gym.agents.neural.checkpoint import load_agent
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.training import train
-from salvo_gym.training.running.curriculum import run_curricula, run_curriculum
 from salvo_gym.training.running.folder import stored_recipe
+from salvo_gym.training.running.plan import Run
+from salvo_gym.training.running.run import run as run_plan
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from tests.learning.tiny import TINY
 
@@ -95,13 +96,6 @@ def test_a_run_of_format_1_still_resumes(tmp_path):
     run_recipe(recipe, run, RunOptions(resume=True))
     assert log_of(run)[0]["belief_loss"] == before[0]["belief_loss"]
     assert adam_steps(run) == recipe.total_steps / recipe.ppo.batch_size
-
-
-def test_a_run_of_format_1_keeps_its_own_recipe_when_its_command_is_repeated(tiny, tmp_path):
-    run = Path(shutil.copytree(SAMPLE, tmp_path / "run"))
-    with pytest.warns(UserWarning, match="keeps its own recipe"):
-        run_recipe(tiny, run, RunOptions(resume=True))
-    assert int(log_of(run)[-1]["steps"]) == stored_recipe(SAMPLE).total_steps
 
 
 def test_a_budget_of_time_ends_the_run_and_sets_its_schedule(tiny, tmp_path, monkeypatch):
@@ -198,30 +192,25 @@ def test_a_damaged_run_is_refused(tmp_path, name, kept):
         ),
         ({"start": "hard"}, {}, "no weights"),
         ({}, {"device": "abacus"}, "Can't use the device"),
-        ({"league": {}, "opponents": {"hardd": 1}}, {}, "Did you mean 'hard'"),
+        ({"imitation": {"teacher": "hardd"}}, {}, "Did you mean"),
+        ({"opponents": {"adaptive": 1}}, {}, "many"),
+        ({}, {"workers": 2}, "Only self-play spreads one run"),
     ],
 )
 def test_a_run_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, options, message):
     with pytest.raises(ValueError, match=message):
-        run_curriculum([(tiny.changed(**changes), tmp_path / "run")], RunOptions(**options))
+        run_recipe(tiny.changed(**changes), tmp_path / "run", RunOptions(**options))
     assert not (tmp_path / "run").exists()
-
-
-def test_a_level_starts_from_the_last_one(tiny, tmp_path):
-    frozen = tiny.changed(seed=1, imitation={"steps": 0}, ppo={"learning_rate": 1e-12})
-    first, second = run_curriculum([(tiny, tmp_path / "a"), (frozen, tmp_path / "b")], RunOptions())
-    biases = [load_agent(run.checkpoint).network.game_critic[0].bias for run in (first, second)]
-    assert torch.allclose(*biases, atol=1e-8)
 
 
 def test_a_missed_gate_ends_its_own_curriculum_alone(tiny, tmp_path):
     strict = tiny.changed(validation={"gate": 1})
     curricula = [
-        [(strict, tmp_path / "a"), (tiny, tmp_path / "b")],
-        [(tiny, tmp_path / "c"), (strict, tmp_path / "d")],
+        [Run(strict, tmp_path / "a"), Run(tiny, tmp_path / "b")],
+        [Run(tiny, tmp_path / "c"), Run(strict, tmp_path / "d")],
     ]
     with pytest.raises(ValueError, match=r"a.best is short of its gate.*d.best is short"):
-        list(run_curricula(curricula, RunOptions(), workers=1, ray=None))
+        list(run_plan(curricula, RunOptions()))
     assert {path.name for path in tmp_path.iterdir()} == {"a", "c", "d"}
 
 
@@ -231,34 +220,3 @@ def test_resuming_in_a_folder_above_a_run_replaces_nothing(tiny, tmp_path):
         run_recipe(tiny, tmp_path, RunOptions(resume=True))
     with pytest.raises(ValueError, match="holds runs, and is not one"):
         load_agent(tmp_path / "runs")
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"imitation": {"teacher": "hardd"}}, "Did you mean"),
-        ({"opponents": {"adaptive": 1}}, "many"),
-    ],
-)
-def test_a_league_that_cannot_start_leaves_no_folder(tiny, tmp_path, changes, message):
-    with pytest.raises(ValueError, match=message):
-        run_curriculum([(tiny.changed(league={}, **changes), tmp_path / "run")], RunOptions())
-    assert not (tmp_path / "run").exists()
-
-
-def test_a_league_meets_its_frozen_copy_and_its_best_response(tiny, tmp_path):
-    recipe = tiny.changed(
-        opponents={"loose": 1, "self": 1},
-        fleet_styles=["edges", "uniform"],
-        plays="by sampling",
-        league={"rounds": 2, "response_steps": 256, "share": 0.5},
-    )
-    (trained,) = run_curriculum([(recipe, tmp_path)], RunOptions())
-    learned = {str(tmp_path / run / "best"): 1 for run in ("round-1", "response-1")}
-    assert stored_recipe(tmp_path / "round-2").opponents == {"loose": 1, "self": 1, **learned}
-    assert same_weights(trained.checkpoint, tmp_path / "round-2")
-    assert read_description(trained.checkpoint).plays == "by sampling"
-
-    moved = shutil.copytree(tmp_path, tmp_path.with_name("moved-league"))
-    (again,) = run_curriculum([(recipe, moved)], RunOptions(resume=True))
-    assert same_weights(again.checkpoint, trained.checkpoint)

@@ -10,7 +10,7 @@ from salvo_gym.agents.neural.checkpoint import read_description
 from salvo_gym.arena import evaluate
 from salvo_gym.players.registry import PPO_NAMES, RELEASED_PPO_NAMES
 from salvo_gym.players.stored import WEIGHTS
-from salvo_gym.training.running.recipe import load_recipe, recipe_from
+from salvo_gym.training.recipe import load_recipe, recipe_from
 
 CHECKPOINTS = Path(__file__).parents[2] / "checkpoints"
 

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import platform
-import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,9 @@ from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, sav
 from salvo_gym.files import MEGABYTE, check_format, locked, read_json, write_json, write_text
 from salvo_gym.players.stored import BEST, LATEST, RUN_CONFIG, RUN_LOG, RUN_STATE
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.old_formats import with_released_names
-from salvo_gym.training.running.recipe import Recipe, recipe_from
+from salvo_gym.training.migrations import migrated_run
+from salvo_gym.training.recipe import FORMAT as RECIPE_FORMAT
+from salvo_gym.training.recipe import Recipe
 
 FORMAT = 3
 
@@ -46,15 +46,17 @@ class RunFolder:
     """While it is open, no other process can train in it."""
 
     def __init__(self, path: Path, recipe: Recipe, *, resume: bool) -> None:
-        refuse_to_overwrite(path, resume=resume)
-        self.path, self.best, self.latest = path, path / BEST, path / LATEST
-        self.recipe = recipe_to_run(path, recipe)
+        check_folder(path, recipe, resume=resume)
+        self.path = path
+        self.best = path / BEST
+        self.latest = path / LATEST
+        self._recipe = recipe
         self._lock = locked(path, "training")
 
     def __enter__(self) -> "RunFolder":
         self._lock.__enter__()
         if not (self.path / RUN_CONFIG).exists():
-            config = {"format": FORMAT, "recipe": self.recipe.model_dump(), "versions": versions()}
+            config = {"format": FORMAT, "recipe": self._recipe.model_dump(), "versions": versions()}
             write_json(self.path / RUN_CONFIG, config)
         return self
 
@@ -94,22 +96,36 @@ class RunFolder:
         return validated(Progress, document, f"The state {path}")
 
 
-def refuse_to_overwrite(path: Path, *, resume: bool) -> None:
+def check_folder(path: Path, recipe: Recipe, *, resume: bool) -> None:
+    """Refuse a folder that holds anything, unless it is a run of `recipe` that is to resume."""
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path} is a file; a run needs a folder.")
     is_used = path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
-    if is_used and not resume:
+    if not is_used:
+        return
+    if not resume:
         raise ValueError(f"{path} is not empty. Pass --resume to continue there, or another --out.")
-    if is_used and not (path / RUN_CONFIG).exists():
+    if not (path / RUN_CONFIG).exists():
         raise ValueError(f"{path} holds no run to resume.")
+    stored = _settings(stored_recipe(path))
+    given = _settings(recipe)
+    for key in stored | given:
+        if stored.get(key) != given.get(key):
+            raise ValueError(
+                f"The run in {path} has another recipe: {key!r} differs. Resume it by its own, "
+                f"with --resume --out {path} alone, or go on from its weights with --from {path} "
+                "and another --out."
+            )
 
 
 def stored_recipe(path: Path) -> Recipe:
-    config, source = _read_config(path), f"The run {path / RUN_CONFIG}"
-    if config["format"] == 1 or not isinstance(stored := config.get("recipe"), dict):
-        return recipe_from(config.get("recipe"), source)
-    # Since format 2, a recipe is stored with its own format's defaults and names spelled out.
-    return validated(Recipe, with_released_names(stored, config["format"]), source)
+    config = read_json(path / RUN_CONFIG, "the run", MEGABYTE)
+    check_format(config, FORMAT, str(path / RUN_CONFIG))
+    source = f"The run {path / RUN_CONFIG}"
+    if not isinstance(config.get("recipe"), dict):
+        raise ValueError(f"{source} holds no recipe.")
+    check_format(config["recipe"], RECIPE_FORMAT, source)
+    return validated(Recipe, migrated_run(config, path), source)
 
 
 def versions() -> dict[str, str]:
@@ -117,41 +133,26 @@ def versions() -> dict[str, str]:
     return {"salvo": __version__, "python": platform.python_version(), **libraries}
 
 
-def recipe_to_run(path: Path, recipe: Recipe) -> Recipe:
-    """`recipe`, unless the folder holds a run that keeps its own, or that refuses this one."""
-    if not (path / RUN_CONFIG).exists():
-        return recipe
-    own = stored_recipe(path)
-    if own.format < recipe.format:  # The command is the same, but what it names has changed.
-        warnings.warn(f"An earlier release began {path}, which keeps its own recipe.", stacklevel=1)
-        return own
-    # The command's `--from` means what it meant when the run began.
-    start, version = recipe.model_dump(include={"start"}), _read_config(path)["format"]
-    recipe = recipe.changed(**with_released_names(start, version))
-    stored, given = _portable(own), _portable(recipe)
-    for key in stored:
-        if stored[key] != given[key]:
-            raise ValueError(
-                f"The run in {path} has another recipe: {key!r} differs. Resume it with its own, "
-                f"or go on from its weights with --from {path} and another --out."
-            )
-    return recipe
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """What decides a run, by keys such as `ppo.steps`, however it was spelled."""
+    settings = {}
+    for name, value in recipe.model_dump(exclude={"format", "options", "opponents"}).items():
+        if isinstance(value, dict):
+            settings |= {f"{name}.{key}": each for key, each in value.items()}
+        else:
+            settings[name] = value
+    return settings | {
+        "rules": recipe.game_rules,
+        "start": _portable(recipe.start),
+        "opponents": [(_portable(name), share) for name, share in recipe.opponents.items()],
+    }
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    config: dict[str, Any] = read_json(path / RUN_CONFIG, "the run", MEGABYTE)
-    check_format(config, FORMAT, str(path / RUN_CONFIG))
-    return config
-
-
-def _portable(recipe: Recipe) -> dict[str, Any]:
-    """Stages name each other's weights by path, which changes with the way `--out` is written."""
-
-    def short(name: str | None) -> Any:
-        return Path(name).parts[-2:] if name and Path(name).name == BEST else name
-
-    opponents = [(short(name), share) for name, share in recipe.opponents.items()]
-    return recipe.model_dump() | {"start": short(recipe.start), "opponents": opponents}
+def _portable(name: str | None) -> object:
+    """Levels name each other's weights by path, which changes with the way `--out` is written."""
+    if name and Path(name).name == BEST:
+        return Path(name).parts[-2:]
+    return name
 
 
 def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:

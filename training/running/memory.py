@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import psutil
 import torch
 
+from salvo_gym.agents.neural.shapes import NetworkShape
 from salvo_gym.engine.channels import observation_shape
-from salvo_gym.training.running.recipe import Recipe
+from salvo_gym.training.recipe import Recipe
 
 _ADVICE = "Lower 'ppo.envs' or 'ppo.batch_size'."
 # The features of one cell in one position that are alive at once, in bytes for each channel.
@@ -16,14 +17,15 @@ _ACTING, _LEARNING = 32, 128
 _DESCRIBING, _SCORING = 250, 12
 
 
-def check_memory(recipe: Recipe) -> None:
-    rules, ppo = recipe.game_rules, recipe.ppo
+def check_memory(recipe: Recipe, shape: NetworkShape) -> None:
+    rules = recipe.game_rules
+    ppo = recipe.ppo
     step = rules.cells * (observation_shape(rules)[0] + 1) + rules.action_count
     rows = max(_ACTING * ppo.envs, _LEARNING * min(ppo.batch_size, recipe.rollout_size))
     # Self-play keeps whole games, which take about as many steps as the board has cells.
     steps = ppo.envs * rules.cells if recipe.self_play else recipe.rollout_size
-    needed = 2 * step * steps + rows * rules.cells * recipe.network.width
-    if units := getattr(recipe.network, "placement_units", 0):
+    needed = 2 * step * steps + rows * rules.cells * shape.width
+    if units := getattr(shape, "placement_units", 0):
         placements = len(set(rules.fleet)) * 2 * max(rules.rows, rules.cols) ** 2
         needed += min(ppo.batch_size, steps) * placements * (_DESCRIBING + _SCORING * units)
     if needed > (total := psutil.virtual_memory().total):

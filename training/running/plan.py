@@ -1,15 +1,18 @@
-"""Turns the choices of `salvo train` into recipes and folders."""
+"""The first half of training: a command's choices become runs, and bad ones are refused."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.errors import unknown, whole_number
+from salvo_gym.engine.rules import Rules
 from salvo_gym.players.scripted.style import LEVELS
-from salvo_gym.players.stored import RUN_CONFIG
-from salvo_gym.training.running.curriculum import Curriculum
-from salvo_gym.training.running.folder import stored_recipe
-from salvo_gym.training.running.recipe import Recipe, load_recipe
+from salvo_gym.players.stored import BEST, RUN_CONFIG
+from salvo_gym.schema import as_whole
+from salvo_gym.training.learner import shape_of, starting_network
+from salvo_gym.training.recipe import MAX_SEED, Recipe, RecipeSource, is_shipped, load_recipe
+from salvo_gym.training.running.folder import check_folder, stored_recipe
 from salvo_gym.training.settings import MAX_STEPS
 
 RUNS = Path("runs")
@@ -18,100 +21,146 @@ QUICK_STEPS = 100_000
 
 @dataclass(frozen=True)
 class Request:
+    """What to train, as the options of `salvo train` say it."""
+
     level: str | None = None
     all_levels: bool = False
-    recipe: str | None = None
+    recipe: RecipeSource | None = None
     start: str | None = None
     quick: bool = False
     steps: int | None = None
     seeds: tuple[int, ...] = ()
     out: Path | None = None
     resume: bool = False
-    rules: str | None = None
+    rules: str | Rules | None = None
     options: Mapping[str, object] = field(default_factory=dict)
     minutes: float | None = None
 
 
-def plan(request: Request) -> list[Curriculum]:
-    """A curriculum for each seed. Bad choices are refused here, before any work."""
-    if len(set(request.seeds)) != len(request.seeds):
-        raise ValueError("Each --seed can be given only once.")
-    recipes = {
-        name: _scaled(_under_rules(recipe, request), request)
-        for name, recipe in _recipes(request).items()
-    }
-    first = next(iter(recipes))
-    if request.start is not None:
-        start = None if request.start.lower() == "scratch" else request.start
-        recipes[first] = recipes[first].changed(start=start)
-    out = request.out or RUNS / ("curriculum" if request.all_levels else first)
+class Run(NamedTuple):
+    recipe: Recipe
+    folder: Path
 
-    curricula: list[Curriculum] = []
-    for seed in request.seeds or (None,):
-        top = out / f"seed-{seed}" if len(request.seeds) > 1 else out
-        curricula.append(
-            [
-                (
-                    recipe if seed is None else recipe.changed(seed=seed),
-                    top / name if request.all_levels else top,
-                )
-                for name, recipe in recipes.items()
-            ]
-        )
+
+# Runs in the order of training, each of which starts from the one before. Most have only one.
+Curriculum = Sequence[Run]
+
+
+def plan(request: Request) -> list[Curriculum]:
+    """A curriculum for each seed. Nothing is written yet."""
+    seeds = [whole_number("The seed", seed, 0, MAX_SEED) for seed in request.seeds]
+    if len(set(seeds)) != len(seeds):
+        raise ValueError("Each --seed can be given only once.")
+    written = _recipes(request)
+    first_name = next(iter(written))
+    recipes = {name: _changed_as_asked(recipe, request) for name, recipe in written.items()}
+    out = request.out or RUNS / ("curriculum" if request.all_levels else first_name)
+
+    curricula = []
+    for seed in seeds or [None]:
+        folder = out / f"seed-{seed}" if len(seeds) > 1 else out
+        curricula.append(_curriculum(recipes, seed, folder))
+    for curriculum in curricula:
+        for run in curriculum:
+            check_folder(run.folder, run.recipe, resume=request.resume)
+
+    first_run = curricula[0][0]
+    is_users_own = request.recipe is not None and not is_shipped(request.recipe)
+    if is_users_own and not (first_run.folder / RUN_CONFIG).exists():
+        _refuse_keys_without_effect(written[first_name], first_run.recipe)
     return curricula
 
 
 def _recipes(request: Request) -> dict[str, Recipe]:
-    chosen = sum([request.level is not None, request.all_levels, request.recipe is not None])
-    if chosen == 0 and request.resume and request.out and (request.out / RUN_CONFIG).exists():
+    """The recipes as they are written, by the names of their default folders."""
+    choices = [request.level is not None, request.all_levels, request.recipe is not None]
+    if not any(choices) and request.resume and request.out and (request.out / RUN_CONFIG).exists():
         return {request.out.name: stored_recipe(request.out)}
-    if chosen != 1:
+    if sum(choices) != 1:
         raise ValueError(
             "Choose one of --level, --all and --recipe; to resume, repeat the first command with "
             "--resume, or give --resume --out with a run's folder."
         )
     if request.recipe is not None:
-        return {Path(request.recipe).stem: load_recipe(request.recipe)}
+        name = "recipe" if isinstance(request.recipe, Mapping) else Path(request.recipe).stem
+        return {name: load_recipe(request.recipe)}
     if request.level is not None and request.level.lower() not in LEVELS:
         raise unknown("level", request.level, LEVELS)
     levels = LEVELS if request.level is None else [request.level.lower()]
     return {f"ppo-{level}": load_recipe(f"ppo-{level}") for level in levels}
 
 
-def _under_rules(recipe: Recipe, request: Request) -> Recipe:
-    """A gate is set for the recipe's own rules."""
-    if request.rules is None and not request.options:
+def _changed_as_asked(recipe: Recipe, request: Request) -> Recipe:
+    recipe = _with_budget(_with_rules(recipe, request), request)
+    if request.start is None:
         return recipe
-    changed = recipe.changed(
-        rules=request.rules or recipe.rules,
-        options={**({} if request.rules else recipe.options), **request.options},
-    )
-    return (
-        recipe
-        if changed.game_rules == recipe.game_rules
-        else changed.changed(validation={"gate": 0})
-    )
+    return recipe.changed(start=None if request.start.lower() == "scratch" else request.start)
 
 
-def _scaled(recipe: Recipe, request: Request) -> Recipe:
-    """Both phases shrink or grow in proportion, to the number of steps that was asked for."""
+def _with_rules(recipe: Recipe, request: Request) -> Recipe:
+    if request.rules is None:
+        changed = recipe.changed(options={**recipe.options, **request.options})
+    elif isinstance(request.rules, Rules):
+        changed = recipe.changed(rules="salvo", options=request.rules.to_json())
+    else:
+        changed = recipe.changed(rules=request.rules, options=dict(request.options))
+    if changed.game_rules == recipe.game_rules:
+        return recipe
+    return changed.changed(validation={"gate": 0})  # A gate is set for the recipe's own rules.
+
+
+def _with_budget(recipe: Recipe, request: Request) -> Recipe:
+    """The steps or the minutes that were asked for replace both of the recipe's."""
     if request.quick + (request.steps is not None) + (request.minutes is not None) > 1:
         raise ValueError("Choose one of --quick, --steps and --minutes.")
     if request.minutes is not None:
-        return recipe.changed(
-            ppo={"steps": MAX_STEPS, "minutes": request.minutes}, validation={"gate": 0}
-        )
+        timed = {"steps": MAX_STEPS, "minutes": request.minutes}
+        return recipe.changed(ppo=timed, validation={"gate": 0})
     steps = QUICK_STEPS if request.quick else request.steps
     if steps is None:
         return recipe
-    if steps < 1:
-        raise ValueError(f"--steps must be at least 1, not {steps}.")
-    full = recipe.imitation.steps + recipe.ppo.steps
-    imitation = recipe.imitation.steps * steps // full
-    shorter = recipe.changed(imitation={"steps": imitation}, ppo={"steps": steps - imitation})
-    if steps < full:  # A gate is set for the whole recipe.
-        shorter = shorter.changed(validation={"gate": 0})
-    if recipe.league:
-        response_steps = max(recipe.league.response_steps * steps // full, 1)
-        shorter = shorter.changed(league={"response_steps": response_steps})
-    return shorter
+    steps = whole_number("The number of steps", as_whole(steps), 1, MAX_STEPS)
+    # Imitation and PPO shrink or grow in proportion.
+    full_steps = recipe.imitation.steps + recipe.ppo.steps
+    imitation_steps = recipe.imitation.steps * steps // full_steps
+    scaled = recipe.changed(
+        imitation={"steps": imitation_steps},
+        ppo={"steps": steps - imitation_steps, "minutes": None},
+    )
+    if steps < full_steps:  # A gate is set for the whole recipe.
+        return scaled.changed(validation={"gate": 0})
+    return scaled
+
+
+def _curriculum(recipes: dict[str, Recipe], seed: int | None, folder: Path) -> Curriculum:
+    runs: list[Run] = []
+    for name, recipe in recipes.items():
+        if seed is not None:
+            recipe = recipe.changed(seed=seed)
+        if runs:
+            recipe = recipe.changed(start=str(runs[-1].folder / BEST))
+        runs.append(Run(recipe, folder / name if len(recipes) > 1 else folder))
+    return runs
+
+
+def _refuse_keys_without_effect(written: Recipe, planned: Recipe) -> None:
+    """`written` still knows which keys its author gave, which a changed copy doesn't."""
+    imitation_keys = written.imitation.model_fields_set
+    if imitation_keys and not imitation_keys & {"steps", "pull"}:
+        raise ValueError(
+            f"The recipe's 'imitation.{min(imitation_keys)}' has no effect without "
+            "'imitation.steps' or 'imitation.pull'."
+        )
+    network_keys = written.network.model_dump(exclude_unset=True)
+    if written.format == 1:  # Its body was filled in when it was loaded.
+        del network_keys["body"]
+    if planned.start is None or not network_keys:
+        return
+    shape = shape_of(planned, starting_network(planned)).model_dump()
+    for key, value in network_keys.items():
+        if shape.get(key) != value:
+            raise ValueError(
+                f"The recipe asks for 'network.{key}' = {value!r}, but it starts from "
+                f"{planned.start!r}, which has {shape.get(key, 'no such setting')}. Take the key "
+                "out, or start from scratch."
+            )

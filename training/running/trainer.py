@@ -1,59 +1,61 @@
-"""One training run, from its recipe to its best weights."""
+"""One run, from its recipe to its best weights: the loop, the log and saving."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
-from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
 from salvo_gym.agents.neural.network import Network
-from salvo_gym.arena.evaluation import evaluate
+from salvo_gym.agents.neural.tower_network import TowerNetwork
 from salvo_gym.arena.progress import progress_bar
+from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.native.threads import MAX_THREADS
 from salvo_gym.players.stored import DESCRIPTION, RUN_STATE
-from salvo_gym.training.exploitation.solo import exploit_solo
+from salvo_gym.training.generators import CallersGenerators
+from salvo_gym.training.learner import Learner, Row, shape_of, starting_network
+from salvo_gym.training.migrations import tower_settings
+from salvo_gym.training.opponent_learner import OpponentLearner
+from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.running.folder import Progress, RunFolder, versions
-from salvo_gym.training.running.learner import Learner, OpponentLearner, starting_network
 from salvo_gym.training.running.memory import check_memory, refusing_when_out_of_memory
-from salvo_gym.training.running.recipe import Recipe
 from salvo_gym.training.self_play.learner import SelfPlayLearner
-from salvo_gym.training.sparring import make_opponent
 
 SECONDS_BETWEEN_SAVES = 30
 _ROLLOUTS_PER_LOG_ROW = 8
-_STEPS_PER_GAME = 100  # Self-play's budget for finding the gap, for each validation game.
 
-Row = dict[str, float]
+Callback = Callable[[Row], object]  # It returns `False` to stop the run.
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    """How a run is carried out. None of this is part of the recipe."""
+    """How a run is carried out. None of this is stored, so a run may resume with other options."""
 
     resume: bool = False
     device: str = "cpu"
     threads: int = 1
+    workers: int = 1
     tensorboard: bool = False
     progress: bool = False
+    callback: Callback | None = None
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A finished run.
+    """The result of a run.
 
     Attributes:
-        checkpoint: The folder of its best weights.
+        checkpoint: The folder of its best weights; or of its latest, if it was stopped before PPO.
         score: Theirs, on validation seeds: the win rate, minus the mean turns in solo play, or
             minus the gap in self-play.
         games: The number of validation games behind that score.
-        cpu_seconds: The processor time that the run took, across resumes.
+        cpu_seconds: The processor time that the run took, across resumes and workers.
         is_self_play: Whether the run had no opponent but itself.
+        is_finished: Whether it used up its budget, rather than being stopped by a callback.
     """
 
     checkpoint: Path
@@ -61,6 +63,7 @@ class Trained:
     games: int
     cpu_seconds: float
     is_self_play: bool = False
+    is_finished: bool = True
 
     def __str__(self) -> str:
         spent = f"after {self.cpu_seconds / 60:.1f} CPU minutes"
@@ -76,116 +79,150 @@ class Trained:
 
 @refusing_when_out_of_memory()
 def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
+    """The folder is made last, so a run that can't start leaves none."""
     folder = RunFolder(out, recipe, resume=options.resume)
-    torch.set_num_threads(options.threads)
-    has_state = (out / RUN_STATE).exists() and (folder.latest / DESCRIPTION).exists()
-    start = load_agent(folder.latest).network if has_state else starting_network(folder.recipe)
-    learner = _learner(folder.recipe, start, options)
-    with _tensorboard(out, options.tensorboard) as log, folder:
-        return _Run(learner, folder, log).train(options.progress)
+    with (
+        CallersGenerators() as callers_generators,
+        _torch_threads(options.threads),
+        closing(_new_learner(recipe, _load_start(recipe, folder), options)) as learner,
+        _tensorboard(out, options.tensorboard) as log_for_tensorboard,
+        folder,
+    ):
+
+        def report(row: Row) -> bool:
+            log_for_tensorboard(row)
+            if options.callback is None:
+                return True
+            with callers_generators.handed_back():
+                answer = options.callback(dict(row))
+            return answer is None or bool(answer)
+
+        return _Trainer(learner, folder).train(report, options.progress)
 
 
-@refusing_when_out_of_memory()
-def check_runnable(recipe: Recipe, options: RunOptions) -> None:
-    """Raise what `run_recipe` would raise before its first step."""
-    _learner(recipe, starting_network(recipe), options)
-    if options.tensorboard:
-        _summary_writer()
+def _load_start(recipe: Recipe, folder: RunFolder) -> Network | None:
+    """A run that has saved its state needs only its own folder, and not the recipe's `start`."""
+    if (folder.path / RUN_STATE).exists() and (folder.latest / DESCRIPTION).exists():
+        return load_agent(folder.latest).network
+    return starting_network(recipe)
 
 
-def _learner(recipe: Recipe, start: Network | None, options: RunOptions) -> Learner:
-    check_memory(recipe)
-    kind = SelfPlayLearner if recipe.self_play else OpponentLearner
-    return kind(recipe, start, _checked_device(options.device))
+def _new_learner(recipe: Recipe, start: Network | None, options: RunOptions) -> Learner:
+    check_memory(recipe, shape_of(recipe, start))
+    device = _checked_device(options.device)
+    if recipe.self_play:
+        return SelfPlayLearner(recipe, start, device, workers=options.workers)
+    if options.workers > 1:
+        raise ValueError(
+            "Only self-play spreads one run over several workers. Leave out --workers, or repeat "
+            "--seed to train several runs side by side."
+        )
+    if isinstance(start, TowerNetwork) and recipe.reward is None:
+        recipe = recipe.changed(**tower_settings(recipe.model_dump(exclude_defaults=True)))
+    return OpponentLearner(recipe, start, device)
 
 
-def _checked_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
-        raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
+class _Trainer:
+    """Takes a learner on from the state in its folder, and keeps that folder up to date."""
 
-
-class _Run:
-    def __init__(self, learner: Learner, folder: RunFolder, log: Callable[[Row], None]) -> None:
-        self._learner, self._folder, self._log = learner, folder, log
+    def __init__(self, learner: Learner, folder: RunFolder) -> None:
+        self._learner = learner
         self._recipe = learner.recipe
+        self._folder = folder
         saved = folder.restore(learner.state, learner.optimizer)
         self._rows = saved.rows
-        self._best_score, self._kept_score = saved.best_score, saved.kept_score
-        if not (folder.best / DESCRIPTION).exists():  # Those weights are lost, so others must do.
-            self._best_score = self._kept_score = None
-        self._cpu_origin = time.process_time() - saved.cpu_seconds
+        has_best_weights = (folder.best / DESCRIPTION).exists()
+        self._best_score = saved.best_score if has_best_weights else None
+        self._kept_score = saved.kept_score if has_best_weights else None
+        self._cpu_origin = self._cpu_clock() - saved.cpu_seconds
         learner.begin(saved.steps, saved.games)
-        self._is_over = learner.share_done(saved.cpu_seconds) >= 1
+        self._share_done = learner.share_done(saved.cpu_seconds)
 
-    def train(self, show_progress: bool) -> Trained:
-        learner, recipe, total = self._learner, self._recipe, self._recipe.total_steps
-        if recipe.ppo.minutes:  # The bar then counts seconds.
-            total = math.ceil(60 * recipe.ppo.minutes)
-        last_save, shown, metrics = time.monotonic(), 0, Row()
-        with progress_bar(
-            f"Training {self._folder.path.name}", total, is_shown=show_progress
-        ) as advance:
-            while not self._is_over:
+    def train(self, report: Callable[[Row], bool], show_progress: bool) -> Trained:
+        """`report` gets each row of the log, and says whether to go on."""
+        with closing(self._logged_rows(show_progress)) as rows:
+            for row in rows:
+                if not report(row):
+                    return self._stop(row)
+        if self._kept_score is None:  # A finished run has lost its best weights.
+            self._keep_if_best(self._learner.validate())
+            self._save()
+        assert self._kept_score is not None
+        return self._result(self._folder.best, self._kept_score)
+
+    def _logged_rows(self, show_progress: bool) -> Generator[Row, None, None]:
+        """Learn until the budget is used up, and pause at each new row of the log."""
+        learner = self._learner
+        minutes = self._recipe.ppo.minutes
+        total = math.ceil(60 * minutes) if minutes else self._recipe.total_steps
+        title = f"Training {self._folder.path.name}"
+        last_save = time.monotonic()
+        shown = 0
+        metrics = Row()
+        with progress_bar(title, total, is_shown=show_progress) as advance:
+            while self._share_done < 1:
                 steps_before = learner.steps
                 # Some losses occur only in some rollouts, so a row has the latest of each.
                 metrics |= learner.learn_one_rollout(self._cpu_seconds())
-                share = learner.share_done(self._cpu_seconds())
-                self._is_over = share >= 1
-                is_due = self._is_over or self._is_validation_due(steps_before)
-                if learner.rollouts % _ROLLOUTS_PER_LOG_ROW == 0 or is_due:
-                    self._add_row(metrics, validate=is_due)
+                self._share_done = learner.share_done(self._cpu_seconds())
+
+                validates = self._is_validation_due(steps_before)
+                logs = validates or learner.rollouts % _ROLLOUTS_PER_LOG_ROW == 0
+                if logs:
+                    self._add_row(metrics)
                     metrics.clear()
-                if is_due or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
+                if validates:
+                    self._validate(self._rows[-1])
+                if validates or time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
                     self._save()
                     last_save = time.monotonic()
-                reached = int(share * total) if recipe.ppo.minutes else learner.steps
+
+                reached = int(self._share_done * total) if minutes else learner.steps
                 advance(reached - shown)
                 shown = reached
-        if self._kept_score is None:
-            self._keep_if_best(self._validate())
+                if logs:
+                    yield self._rows[-1]
+
+    def _stop(self, last_row: Row) -> Trained:
+        if "validation" not in last_row:
+            self._validate(last_row)
             self._save()
-        assert self._kept_score is not None
-        games, seconds = recipe.validation.games, self._cpu_seconds()
-        return Trained(self._folder.best, self._kept_score, games, seconds, bool(recipe.self_play))
+        if self._kept_score is None:  # It is still imitating.
+            return self._result(self._folder.latest, last_row["validation"])
+        return self._result(self._folder.best, self._kept_score)
+
+    def _result(self, checkpoint: Path, score: float) -> Trained:
+        return Trained(
+            checkpoint,
+            score,
+            games=self._recipe.validation.games,
+            cpu_seconds=self._cpu_seconds(),
+            is_self_play=self._recipe.self_play is not None,
+            is_finished=self._share_done >= 1,
+        )
 
     def _is_validation_due(self, steps_before: int) -> bool:
-        steps, every = self._learner.steps, self._recipe.validation.every
-        return steps == self._recipe.imitation_steps or steps // every > steps_before // every
+        steps = self._learner.steps
+        every = self._recipe.validation.every
+        ends_a_phase = self._share_done >= 1 or steps == self._recipe.imitation_steps
+        return ends_a_phase or steps // every > steps_before // every
 
-    def _add_row(self, metrics: Row, *, validate: bool) -> None:
-        learner, seconds = self._learner, round(self._cpu_seconds(), 1)
-        row = {"steps": learner.steps, "games": learner.games, "cpu_seconds": seconds} | metrics
-        self._rows.append(row)
-        if validate:
-            row |= self._validate()
-            # Only weights that PPO trained last are kept.
-            if learner.steps > self._recipe.imitation_steps:
-                self._keep_if_best(row)
-        self._log(row)
+    def _add_row(self, metrics: Row) -> None:
+        totals = {
+            "steps": self._learner.steps,
+            "games": self._learner.games,
+            "cpu_seconds": round(self._cpu_seconds(), 1),
+        }
+        self._rows.append(totals | metrics)
 
-    def _validate(self) -> Row:
-        recipe, agent, games = self._recipe, self._agent(), self._recipe.validation.games
-        if recipe.self_play:
-            rules, steps = replace(recipe.game_rules, volley=False), _STEPS_PER_GAME * games
-            found = exploit_solo(agent, rules=rules, steps=steps, games=games, among="validation")
-            bounds = {"gap": found.gap, "worst": found.worst, "floor": found.floor}
-            return bounds | {"validation": -found.gap, "validation_se": found.gap_se}
-        opponent, rules = make_opponent(recipe.opponents, agent), recipe.game_rules
-        result = evaluate(
-            agent, opponent, solo=recipe.solo, rules=rules, games=games, among="validation"
-        )
-        if recipe.solo:
-            return {"validation": -result.mean_turns, "validation_se": result.mean_turns_se}
-        error = math.sqrt(result.win_rate * (1 - result.win_rate) / games)
-        return {"validation": result.win_rate, "validation_se": error}
+    def _validate(self, row: Row) -> None:
+        row |= self._learner.validate()
+        # Only weights that PPO trained last are kept.
+        if self._learner.steps > self._recipe.imitation_steps:
+            self._keep_if_best(row)
 
     def _keep_if_best(self, row: Row) -> None:
-        """Later weights win unless they are clearly worse: a lucky score is no reason to stop."""
+        """Keep these weights unless they are clearly worse, since the best score is partly luck."""
         score = row["validation"]
         self._best_score = score if self._best_score is None else max(self._best_score, score)
         if score >= self._best_score - 2 * row["validation_se"]:
@@ -206,33 +243,41 @@ class _Run:
 
     def _save_agent(self, path: Path) -> None:
         curve = [[row["steps"], row["validation"]] for row in self._rows if "validation" in row]
-        story = {
+        training = {
             "recipe": self._recipe.model_dump(),
             "steps": self._learner.steps,
             "cpu_seconds": round(self._cpu_seconds()),
             "validation_curve": curve,
             "versions": versions(),
         }
-        save_agent(self._agent(), path, story)
-
-    def _agent(self) -> PPOAgent:
-        """The weights as users will run them: on the processor, in full precision."""
-        training = self._learner.network
-        network = new_network(training.rules, training.shape)
-        network.load_state_dict(training.state_dict())
-        kind = DuelPPOAgent if self._learner.plays_duels else PPOAgent
-        return kind(network, greedy=self._recipe.plays == "greedily")
+        save_agent(self._learner.agent(), path, training)
 
     def _cpu_seconds(self) -> float:
-        return time.process_time() - self._cpu_origin
+        """What the run has spent, across resumes."""
+        return self._cpu_clock() - self._cpu_origin
+
+    def _cpu_clock(self) -> float:
+        return time.process_time() + self._learner.worker_cpu_seconds
 
 
-def _summary_writer() -> Any:
+def _checked_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        from torch.utils.tensorboard.writer import SummaryWriter
-    except ImportError as error:
-        raise ValueError("TensorBoard needs the extra: pip install '.[tensorboard]'.") from error
-    return SummaryWriter
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0]
+        raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    callers_count = torch.get_num_threads()
+    torch.set_num_threads(whole_number("threads", count, 1, MAX_THREADS))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(callers_count)
 
 
 @contextmanager
@@ -240,7 +285,11 @@ def _tensorboard(out: Path, is_wanted: bool) -> Iterator[Callable[[Row], None]]:
     if not is_wanted:
         yield lambda _row: None
         return
-    with _summary_writer()(str(out / "tensorboard")) as writer:
+    try:
+        from torch.utils.tensorboard.writer import SummaryWriter
+    except ImportError as error:
+        raise ValueError("TensorBoard needs the extra: pip install '.[tensorboard]'.") from error
+    with SummaryWriter(str(out / "tensorboard")) as writer:  # type: ignore[no-untyped-call]
 
         def log(row: Row) -> None:
             for name, value in row.items():

@@ -1,11 +1,15 @@
-"""Recipes: everything that decides a training run, as a TOML file."""
+"""Recipes: everything that decides a training run, as a TOML file or a dict."""
 
+import json
+import os
 import tomllib
+from collections.abc import Mapping
 from importlib.resources import files
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from salvo_gym.agents.neural.shapes import NetworkShape, PlacementShape
@@ -14,15 +18,18 @@ from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.old_formats import League, assumed_format, migrated
+from salvo_gym.training.migrations import migrated_recipe
 from salvo_gym.training.settings import MAX_STEPS, PPO, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 3
 RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
+MAX_SEED = 2**32 - 1
+
+Share = Annotated[float, Field(gt=0, le=10**12)]  # Of the games, relative to the other shares.
 
 _NOT_IN_SELF_PLAY = (
-    *("opponents", "fleet_styles", "imitation", "reward", "league"),
+    *("opponents", "fleet_styles", "imitation", "reward"),
     *("ppo.gamma", "ppo.rollout_steps", "validation.gate"),
     *("losses.hiding", "hiding.games", "hiding.sharpness"),
 )
@@ -59,15 +66,13 @@ class SelfPlay(Section):
 
 class Recipe(Section):
     format: int = FORMAT
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
     rules: str = "salvo"
     options: dict[str, Any] = Field(default_factory=dict)  # On top of the preset.
-    opponents: dict[
-        str, Annotated[float, Field(gt=0, le=10**12)]
-    ]  # Each with its share; none is solo play.
+    opponents: dict[str, Share]  # None at all is solo play.
     fleet_styles: list[str] = Field(default_factory=list)  # The enemy's, drawn for each game.
     start: str | None = None  # The agent whose weights it starts from.
-    plays: Literal["greedily", "by sampling"] = "greedily"
+    plays: Literal["greedily", "by sampling"] = "greedily"  # Self-play samples by default.
     network: NetworkShape = PlacementShape()  # With `start`, it can only add to that shape.
     imitation: Imitation = Imitation()
     ppo: PPO = PPO()
@@ -76,7 +81,6 @@ class Recipe(Section):
     hiding: Hiding = Hiding()
     validation: Validation = Validation()
     self_play: SelfPlay | None = None
-    league: League | None = None  # From formats 1 and 2.
 
     @property
     def game_rules(self) -> Rules:
@@ -112,17 +116,21 @@ class Recipe(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _self_play_needs_no_opponents(cls, document: Any) -> Any:
-        has_self_play = isinstance(document, dict) and document.get("self_play") is not None
-        return {"opponents": {}, **document} if has_self_play else document
+    def _take_defaults_of_self_play(cls, document: Any) -> Any:
+        """Self-play learns a mix of moves, and its likeliest moves alone are easy to exploit."""
+        if isinstance(document, dict) and document.get("self_play") is not None:
+            return {"opponents": {}, "plays": "by sampling", **document}
+        return document
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        for key in _NOT_IN_SELF_PLAY if self.self_play else ():
-            if attrgetter(key)(self) != attrgetter(key)(Recipe(opponents={})):
-                raise ValueError(f"self-play has no use for {key!r}")
-        if self.solo and (self.game_rules.volley or self.league):
-            raise ValueError("'opponents' is empty, but solo play has no volley and no league")
+        if self.self_play:
+            defaults = Recipe(opponents={})
+            for key in _NOT_IN_SELF_PLAY:
+                if attrgetter(key)(self) != attrgetter(key)(defaults):
+                    raise ValueError(f"self-play has no use for {key!r}")
+        if self.solo and self.game_rules.volley:
+            raise ValueError("'opponents' is empty, but solo play has no volley")
         if self.rollout_size > MAX_ROLLOUT:
             raise ValueError(f"'ppo.envs' times 'ppo.rollout_steps' is limited to {MAX_ROLLOUT}")
         if self.ppo.minutes and self.imitation.steps:
@@ -135,16 +143,20 @@ class Recipe(Section):
         return self
 
 
-def load_recipe(name_or_path: str | Path) -> Recipe:
-    """A shipped recipe by name, such as `"ppo-hard"`, or a TOML file."""
-    shipped = {entry.name.removesuffix(".toml"): entry for entry in RECIPES.iterdir()}
-    path = Path(name_or_path)
-    if entry := shipped.get(str(name_or_path).lower()):
-        text = entry.read_text("utf-8")
+RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def load_recipe(source: RecipeSource) -> Recipe:
+    """A shipped recipe by name, such as `"ppo-hard"`; a TOML file; or a dict of the same keys."""
+    if isinstance(source, Mapping):
+        return recipe_from(json.loads(json.dumps(source, default=_plain_value)), "The recipe")
+    path = Path(source)
+    if is_shipped(source):
+        text = (RECIPES / f"{path.name.lower()}.toml").read_text("utf-8")
     elif path.suffix or path.is_file():
         text = read_text(path, "the recipe", MEGABYTE)
     else:
-        raise unknown("recipe", str(name_or_path), sorted(shipped))
+        raise unknown("recipe", os.fspath(source), _shipped_names())
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -157,7 +169,26 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
 def recipe_from(document: object, source: str) -> Recipe:
     if not isinstance(document, dict):
         raise ValueError(f"{source} holds no recipe.")
-    # A recipe is typed by hand, so it may leave out its version.
-    document = {"format": assumed_format(document, FORMAT), **document}
+    # A recipe is typed by hand, so it may leave out its format. It then has today's.
+    document = {"format": FORMAT, **document}
     check_format(document, FORMAT, source)
-    return validated(Recipe, migrated(document), source)
+    return validated(Recipe, migrated_recipe(document, source), source)
+
+
+def is_shipped(source: RecipeSource) -> bool:
+    return not isinstance(source, Mapping) and os.fspath(source).lower() in _shipped_names()
+
+
+def _shipped_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".toml") for entry in RECIPES.iterdir())
+
+
+def _plain_value(value: object) -> object:
+    """A sweep draws NumPy numbers, and a script has paths. A run stores its recipe as JSON."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise ValueError(f"A recipe holds numbers, strings, lists and dicts, not {value!r:.80}.")
