@@ -6,8 +6,8 @@ import torch
 
 from salvo_gym import Game, Rules
 from salvo_gym.agents.neural.agent import PPOAgent
-from salvo_gym.training.running.learner import OpponentLearner, Opposition
-from salvo_gym.training.running.recipe import load_recipe, recipe_from
+from salvo_gym.training.opponent_learner import OpponentLearner, Opposition
+from salvo_gym.training.recipe import load_recipe, recipe_from
 from salvo_gym.training.self_play.learner import SelfPlayLearner
 
 OPTIONS = {"rows": 4, "cols": 4, "fleet": [2], "sonar": False}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym.training.running.plan import Request, plan
 from salvo_gym.training.recipe import RECIPES, Recipe, load_recipe
+from salvo_gym.training.running.plan import Request, plan
 from tests.learning.tiny import TINY
 
 ROOT = Path(__file__).parents[2]

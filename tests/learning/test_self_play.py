@@ -21,10 +21,10 @@ from salvo_gym.engine.fleets import ship_cells
 from salvo_gym.training import exploit_solo
 from salvo_gym.training.exploitation.expected_turns import expected_turns
 from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
+from salvo_gym.training.learner import starting_network
 from salvo_gym.training.losses import Term, descend
+from salvo_gym.training.recipe import load_recipe
 from salvo_gym.training.running.folder import stored_recipe
-from salvo_gym.training.running.learner import starting_network
-from salvo_gym.training.running.recipe import load_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from salvo_gym.training.sb3.hiding import hiding_labels
 from salvo_gym.training.self_play.dodges import dodge_loss, turns_wasted

@@ -28,6 +28,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.training.exploitation.fleets import list_fleets
 from salvo_gym.training.exploitation.solo import exploit_solo
+from salvo_gym.training.learner import Learner, shape_of
 from salvo_gym.training.losses import (
     Term,
     belief_loss,
@@ -36,8 +37,7 @@ from salvo_gym.training.losses import (
     policy_loss,
     uniform_losses,
 )
-from salvo_gym.training.running.learner import Learner, shape_of
-from salvo_gym.training.running.recipe import Recipe
+from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.sb3.buffer import ATTACK
 from salvo_gym.training.self_play.dodges import dodge_loss
 from salvo_gym.training.self_play.hard_fleets import HardFleets
@@ -63,8 +63,12 @@ class _Batch(NamedTuple):
 
 
 class SelfPlayLearner(Learner):
-    def __init__(self, recipe: Recipe, start: Network | None, device: torch.device) -> None:
+    def __init__(
+        self, recipe: Recipe, start: Network | None, device: torch.device, workers: int = 1
+    ) -> None:
         assert recipe.self_play is not None
+        if workers > 1:
+            raise ValueError("Self-play runs on one process, so it takes no --workers.")
         self.recipe, self._settings, rules = recipe, recipe.self_play, recipe.game_rules
         torch.manual_seed(recipe.seed)
         shape = shape_of(recipe, start)

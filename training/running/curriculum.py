@@ -1,0 +1,3 @@
+"""Moved."""
+
+from salvo_gym.training.running.run import train as train

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from salvo_gym.training.recipe import load_recipe as load_recipe
