@@ -11,7 +11,9 @@ from salvo_gym.engine.view import View, Views
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. One object may serve many games at once, so it should act on the view alone.
+    """A player. With only `act`, it follows one game from start to end, and may keep notes on it.
+
+    Where such an agent has to play several games at once, each game has a copy of it.
 
     These methods are optional, and are used where an agent has them:
 
@@ -32,7 +34,7 @@ class Agent(Protocol):
 
 @runtime_checkable
 class BatchAgent(Agent, Protocol):
-    """An agent that is faster on many games at once, as a network is."""
+    """An agent that is asked about many games at once, so it must act on the views alone."""
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         """One action for each view."""
@@ -80,6 +82,11 @@ def call_hook(agent: object, name: str, *arguments: Any) -> Any:
 def learns(agent: object) -> bool:
     """Whether an agent carries something from game to game, and so must play them in turn."""
     return hasattr(agent, "end_game")
+
+
+def is_plain(agent: object) -> bool:
+    """Whether it is asked by `act` alone, and doesn't learn from game to game."""
+    return not learns(agent) and not prefers_batches(agent, "act", "act_batch")
 
 
 def prefers_batches(agent: object, single: str, batch: str) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from salvo_gym.engine.games import Games
-from salvo_gym.players.agent import learns
 from salvo_gym.players.registry import AgentSource, make_agent
 from salvo_gym.players.runner import Runner
 
@@ -25,6 +24,6 @@ def play_out(games: Games, sources: Sequence[AgentSource]) -> None:
                 unplaced = np.flatnonzero(games.views(player).placements[:, 0] < 0)
                 runner.ask_for_fleets(games, unplaced.tolist(), player)
         live = np.flatnonzero(games.players >= 0)
-        for indices in live[:, None] if any(map(learns, agents)) else [live]:
+        for indices in live[:, None] if runner.plays_in_turn else [live]:
             runner.play(games, indices)
             match.close(games, indices)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,10 +14,11 @@ from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
-from salvo_gym.players.agent import Agent, call_hook, choose_actions, learns
-from salvo_gym.players.placing import own_fleets, places_fleets
+from salvo_gym.players.agent import Agent, call_hook, learns
+from salvo_gym.players.placing import places_fleets
 from salvo_gym.players.scripted.agent import is_compiled
 from salvo_gym.players.scripted.seats import CompiledSeats
+from salvo_gym.players.seat import Seat, play_in_turn
 from salvo_gym.tracebacks import locating_errors, reason_of
 
 Result = TypeVar("Result")
@@ -67,12 +69,20 @@ class Runner:
         self.forfeits: dict[int, Forfeit] = {}
         self.compiled = CompiledSeats(agents)
         self._seated = {player: agent for player, agent in enumerate(agents) if agent is not None}
+        self._seats = {player: Seat(agent, rules) for player, agent in self._seated.items()}
+        self._has_both_seats = agents[0] is agents[1]
+        self._games: Games | None = None
         self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
         self._fouls = fouls
         self._on_moves = on_moves
         self._around_calls = around_calls
         self._walkover: Forfeit | None = None
         self.is_compiled = not self._placers and all(map(is_compiled, self._seated.values()))
+
+    @cached_property
+    def plays_in_turn(self) -> bool:
+        """Whether each game should be finished before the next is opened."""
+        return play_in_turn(self._seats.values())
 
     def __enter__(self) -> Self:
         with ExitStack() as on_failure:
@@ -86,13 +96,14 @@ class Runner:
 
     def start_match(self) -> None:
         """A foul here forfeits every game."""
-        for player in self._seated:
-            _, forfeit = self._try(player, call_hook, "start_match", self.rules)
+        for player, agent in self._seated.items():
+            _, forfeit = self._try(player, call_hook, agent, "start_match", self.rules)
             self._walkover = self._walkover or forfeit
 
     def end_match(self) -> None:
-        for player in self._seated:
-            self._try(player, call_hook, "end_match")
+        self._leave()
+        for player, agent in self._seated.items():
+            self._try(player, call_hook, agent, "end_match")
 
     def open(
         self,
@@ -104,7 +115,9 @@ class Runner:
 
         An agent that is given no fleet may choose one.
         """
-        rows = as_indices(indices, len(games)).tolist()
+        dealt = as_indices(indices, len(games))
+        self._leave(dealt)
+        rows = dealt.tolist()
         if self._walkover:
             for index in rows:
                 self._forfeit(games, index, self._walkover)
@@ -123,8 +136,10 @@ class Runner:
         may_place = player == HIDER if games.hide_and_seek else not games.solo
         if player not in self._placers or not may_place or not indices:
             return
-        views, seeds = games.views(player, indices), games.seeds[indices].tolist()
-        fleets, forfeit = self._try(player, own_fleets, views, seeds)
+        self._follow(games)
+        ask = partial(self._seats[player].fleets, overlaps=self._overlaps(len(games)))
+        views = games.views(player, indices)
+        fleets, forfeit = self._try(player, ask, views, np.array(indices), games.seeds[indices])
         if fleets is not None:
             for index, fleet in zip(indices, fleets, strict=True):
                 games.arrange(index, (None, fleet) if player else (fleet, None))
@@ -140,17 +155,17 @@ class Runner:
         if self.is_compiled and not self._on_moves:
             self.compiled.play(games, rows)
             return
-        while self.move(games, rows):
-            pass
+        waits_for_caller = len(self._seated) == 1 and not games.solo
+        if not waits_for_caller and self.plays_in_turn:
+            for alone in rows[:, None]:
+                self._play(games, alone, self._overlaps(1))
+        else:
+            self._play(games, rows, self._overlaps(len(games)))
 
     def move(self, games: Games, indices: Any = None) -> bool:
         """Let each agent make one move wherever it is to, and tell whether any did."""
-        rows, has_moved = as_indices(indices, len(games)), False
-        for player in self._seated:
-            if len(due := rows[games.players[rows] == player]):
-                self._move(games, due, player)
-                has_moved = True
-        return has_moved
+        self._follow(games)
+        return self._move_each(games, as_indices(indices, len(games)), self._overlaps(len(games)))
 
     def close(self, games: Games, indices: Any = None) -> None:
         """Show the agents that learn their last views of games that have just ended."""
@@ -159,21 +174,53 @@ class Runner:
                 continue
             rows = as_indices(indices, len(games))
             for index, view in zip(rows.tolist(), games.views(player, rows), strict=True):
-                if forfeit := self._try(player, call_hook, "end_game", view)[1]:
+                if forfeit := self._try(player, call_hook, agent, "end_game", view)[1]:
                     self._forfeit(games, index, forfeit)
 
-    def _move(self, games: Games, due: NDArray[np.int64], player: int) -> None:
+    def _play(self, games: Games, rows: NDArray[np.int64], overlaps: bool) -> None:
+        self._follow(games)
+        is_native = not self._on_moves and any(map(is_compiled, self._seated.values()))
+        has_moved = True
+        while has_moved:
+            if is_native:  # This is quicker than asking a compiled agent through its seat.
+                self.compiled.play(games, rows)
+            has_moved = self._move_each(games, rows, overlaps)
+        self._leave(rows[games.players[rows] < 0])
+
+    def _move_each(self, games: Games, rows: NDArray[np.int64], overlaps: bool) -> bool:
+        has_moved = False
+        for player in self._seated:
+            if len(due := rows[games.players[rows] == player]):
+                self._move(games, due, player, overlaps)
+                has_moved = True
+        return has_moved
+
+    def _move(self, games: Games, due: NDArray[np.int64], player: int, overlaps: bool) -> None:
         views = games.views(player, due)
-        actions, forfeit = self._try(player, choose_actions, views)
+        ask = partial(self._seats[player].actions, overlaps=overlaps)
+        actions, forfeit = self._try(player, ask, views, due)
         if actions is not None:
             if self._on_moves:
                 self._on_moves(games, due, views, actions)
             games.step(actions, due)
         elif len(due) > 1:  # Find the games at fault, and spare the others.
             for alone in due[:, None]:
-                self._move(games, alone, player)
+                self._move(games, alone, player, overlaps)
         elif forfeit:
             self._forfeit(games, int(due[0]), forfeit)
+
+    def _overlaps(self, games_at_once: int) -> bool:
+        return games_at_once > 1 or self._has_both_seats
+
+    def _follow(self, games: Games) -> None:
+        """The seats know games by their indices, which mean others in another batch."""
+        if games is not self._games:
+            self._leave()
+            self._games = games
+
+    def _leave(self, indices: NDArray[np.int64] | None = None) -> None:
+        for seat in self._seats.values():
+            seat.leave(indices)
 
     def _forfeit(self, games: Games, index: int, forfeit: Forfeit) -> None:
         games.forfeit(index, self.forfeits.setdefault(index, forfeit).player)
@@ -181,10 +228,10 @@ class Runner:
     def _try(
         self, player: int, function: Callable[..., Result], *arguments: Any
     ) -> tuple[Result | None, Forfeit | None]:
-        """Call `function(agent, *arguments)`, and give its result or else the foul."""
+        """Make a call to that player's agent, and give its result or else the foul."""
         with locating_errors():
             try:
                 with self._around_calls(player):
-                    return function(self._seated[player], *arguments), None
+                    return function(*arguments), None
             except self._fouls as error:
                 return None, Forfeit(player, reason_of(error))

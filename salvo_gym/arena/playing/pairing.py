@@ -15,7 +15,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed, check_seed_set, game_seeds, placing_seed
-from salvo_gym.players.agent import Agent, BatchAgent, learns
+from salvo_gym.players.agent import Agent, is_plain
 from salvo_gym.players.registry import AgentSource, default_rules
 from salvo_gym.players.runner import AroundCalls, Forfeit, OnMoves, Opening, Runner
 from salvo_gym.torch_threads import one_torch_thread
@@ -136,7 +136,9 @@ def play_games(
     agents = pairing.load_agents(around_calls)
     seats = agents[0], None if pairing.solo else agents[1]
     with Runner(pairing.rules, seats, pairing.fouls, on_moves, around_calls) as runner:
-        for chunk in chunks(numbers, CHUNK if _can_batch(pairing, agents) else 1):
+        # To find the game at fault, a batch is asked again, which would spoil an agent's notes.
+        may_ask_twice = pairing.fouls == ANY_FAILURE and any(map(is_plain, agents))
+        for chunk in chunks(numbers, 1 if runner.plays_in_turn or may_ask_twice else CHUNK):
             yield _play_chunk(runner, pairing, chunk)
 
 
@@ -152,10 +154,3 @@ def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Chunk:
     runner.play(games)
     runner.close(games)
     return Chunk(pairing, numbers, games, dict(runner.forfeits))
-
-
-def _can_batch(pairing: Pairing, agents: Sequence[Agent]) -> bool:
-    if any(map(learns, agents)):
-        return False
-    # Where an exception forfeits, it has to be clear which game it came from.
-    return pairing.fouls != ANY_FAILURE or all(isinstance(a, BatchAgent) for a in agents)

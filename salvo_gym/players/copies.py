@@ -1,0 +1,136 @@
+"""Copies that keep the games of a plain agent apart.
+
+A plain agent has `act` and no `act_batch`. It may keep notes on its game, so one object must never
+be shown two games in turn.
+"""
+
+import io
+import pickle
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
+
+from salvo_gym.players.agent import Agent
+
+# Above this, copying an agent for each game costs more than a network gains from batches.
+MAX_CHEAP_BYTES = 2**20
+
+# What copies share with the original. The types are named, so that no library has to be imported.
+_SHARED_TYPES = {
+    # Code.
+    "builtins.type",
+    "builtins.function",
+    "builtins.module",
+    # A copied random generator would repeat the same draws in every game.
+    "_random.Random",
+    "numpy.random._generator.Generator",
+    "numpy.random.mtrand.RandomState",
+    "torch._C.Generator",
+    # Weights are large, and may be in training.
+    "torch.nn.parameter.Parameter",
+    "stable_baselines3.common.base_class.BaseAlgorithm",
+    # Salvo's own agents keep no notes that depend on the order of calls.
+    "salvo_gym.players.scripted.agent.ScriptedAgent",
+    "salvo_gym.agents.neural.agent.PPOAgent",
+    # An agent that holds its environment would otherwise copy its own copies.
+    "gymnasium.core.Env",
+    "gymnasium.vector.vector_env.VectorEnv",
+}
+
+
+class GameInProgress:
+    """One game of a plain agent, and the object that plays it.
+
+    Args:
+        agent: The original.
+        overlaps: Whether other games are known to run beside this one, which then gets a copy.
+            Otherwise it gets the original. Should another game ask for that meanwhile, as when two
+            environments share an opponent, this one goes on with a copy.
+    """
+
+    # By an agent's id: the game that has the original, in any runner.
+    _holders: ClassVar[WeakValueDictionary[int, "GameInProgress"]] = WeakValueDictionary()
+
+    def __init__(self, agent: Agent, *, overlaps: bool) -> None:
+        self._agent = agent
+        self._copy_failure: str | None = None
+        if overlaps:
+            with suppress(Exception):  # It needs no copy if it is asked only once in each game.
+                self._agent = _Snapshot(agent).restore()
+        if earlier := self._holders.get(id(self._agent)):
+            earlier.go_on_with_copy()
+        self._holders[id(self._agent)] = self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)  # An environment was copied in the middle of this game.
+        if self._copy_failure is None:
+            self._holders[id(self._agent)] = self
+
+    @property
+    def agent(self) -> Agent:
+        if self._copy_failure is not None:
+            raise ValueError(
+                f"{type(self._agent).__name__} plays several games at once here, so each needs a "
+                f"copy of it, but it can't be copied ({self._copy_failure}). If it keeps no notes "
+                "on its game, give it a method act_batch(views)."
+            )
+        return self._agent
+
+    def go_on_with_copy(self) -> None:
+        try:
+            self._agent = _Snapshot(self._agent).restore()
+        except Exception as error:  # It matters only if this game is ever continued.
+            self._copy_failure = str(error)
+
+
+def is_cheap_to_copy(agent: Agent) -> bool:
+    try:
+        snapshot = _Snapshot(agent)
+        snapshot.restore()
+    except Exception:  # Pickling runs the user's code, which can raise anything.
+        return False
+    return len(snapshot.pickled) <= MAX_CHEAP_BYTES
+
+
+class _Snapshot:
+    """An agent's state. Unlike `deepcopy`, a pickler can choose by type what is to be shared."""
+
+    def __init__(self, agent: Agent) -> None:
+        file = io.BytesIO()
+        pickler = _Pickler(file, agent)
+        pickler.dump(agent)
+        self.pickled = file.getvalue()
+        self._shared = pickler.shared
+
+    def restore(self) -> Agent:
+        unpickler = _Unpickler(io.BytesIO(self.pickled))
+        unpickler.shared = self._shared
+        agent: Agent = unpickler.load()
+        return agent
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, agent: Agent) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._agent = agent
+        self.shared: list[object] = []
+
+    def persistent_id(self, value: object) -> int | None:
+        kind: type = type(value)
+        if value is self._agent or not _is_shared(kind):
+            return None
+        self.shared.append(value)
+        return len(self.shared) - 1
+
+
+class _Unpickler(pickle.Unpickler):
+    shared: list[object]
+
+    def persistent_load(self, number: int) -> object:
+        return self.shared[number]
+
+
+@lru_cache(maxsize=1024)
+def _is_shared(kind: type) -> bool:
+    return any(f"{base.__module__}.{base.__qualname__}" in _SHARED_TYPES for base in kind.__mro__)
