@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, passing_action
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.game import Game
@@ -214,5 +214,5 @@ def _move(game: Game, event: Event) -> Move | int:
             return Reposition(ship, to)
         case {"move": "pass"}:
             # A record doesn't say which illegal move it was, and any one will do.
-            return int(game.view(game.player).action_mask.argmin())
+            return passing_action(game.view(game.player).action_mask)
     raise ValueError(f"{json.dumps(event):.200} is not a shot, a ping, a reposition or a pass.")

@@ -43,6 +43,10 @@ class Reposition:
 
 Move: TypeAlias = Fire | Ping | Reposition
 
+# Stands for an illegal action where there is none, as at the first shot of `classic`. It is far
+# from the numbers, such as -1, that a faulty agent gives and that must be refused.
+FORCED_PASS = int.from_bytes(b"PASS")
+
 
 def encode_action(rules: str | Rules, move: Move | int) -> int:
     """The number of a move. A number is checked against the action space, and passes through."""
@@ -60,6 +64,8 @@ def encode_action(rules: str | Rules, move: Move | int) -> int:
             ship = whole_number("A reposition's ship", ship, 0, len(rules.fleet) - 1)
             placement = check_placement(rules, ship, to, "A reposition")
             return rules.actions.place(ship, encode_placement(rules, placement))
+        case int() if move == FORCED_PASS:
+            return FORCED_PASS
     return check_action(move, rules.action_count)
 
 
@@ -74,12 +80,22 @@ def decode_action(rules: str | Rules, action: int) -> Move:
     return Fire(cell) if action < planes.cells else Ping(cell)
 
 
+def passing_action(action_mask: NDArray[np.bool_]) -> int:
+    """An action that wastes the shot: any illegal one, or `FORCED_PASS` if all are legal."""
+    return FORCED_PASS if action_mask.all() else int(action_mask.argmin())
+
+
 def check_action(action: Any, action_count: int) -> int:
     return whole_number("An action", action, 0, action_count - 1)
 
 
 def check_actions(
-    actions: ArrayLike, count: int, action_count: int, needed: NDArray[np.bool_] | None = None
+    actions: ArrayLike,
+    count: int,
+    action_count: int,
+    needed: NDArray[np.bool_] | None = None,
+    *,
+    may_pass: bool = False,
 ) -> NDArray[np.int64]:
     """A checked copy: kernels trust their indices. Actions that aren't `needed` may be any."""
     given = np.asarray(actions)
@@ -90,6 +106,8 @@ def check_actions(
         )
     checked = given.astype(np.int64)
     outside = checked.view(np.uint64) >= action_count  # Negative numbers wrap to large ones.
+    if may_pass:
+        outside &= checked != FORCED_PASS
     if needed is not None:
         outside &= needed
     if np.count_nonzero(outside):  # Several times faster than any().

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.actions import check_actions
+from salvo_gym.engine.actions import FORCED_PASS, check_actions
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import as_indices, whole_number
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import check_fleet, encode_fleet
 from salvo_gym.engine.kernels import game_batches, state, view_batches
 from salvo_gym.engine.kernels.layout import to_grid
+from salvo_gym.engine.kernels.legality import NO_ACTION
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.kernels.store import Store
 from salvo_gym.engine.rules import Rules
@@ -151,7 +152,9 @@ class Games:
         rewards = np.zeros((len(rows), 2), np.float32)
         with store.lock:
             is_live = store.states["player"][rows] != NOBODY
-            checked = check_actions(actions, len(rows), self._rules.action_count, is_live)
+            action_count = self._rules.action_count
+            checked = check_actions(actions, len(rows), action_count, is_live, may_pass=True)
+            checked[checked == FORCED_PASS] = NO_ACTION
             game_batches.step_games(store.layout, store.states, store.logs, rows, checked, rewards)
         return rewards
 

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import check_action
+from salvo_gym.engine.actions import FORCED_PASS, check_action
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import event_feed
 from salvo_gym.engine.seeds import check_seed
@@ -101,6 +101,8 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         if not self._is_live:
             raise ResetNeeded("No game is in progress: call reset() before step().")
         if type(action) is not int or not 0 <= action < self._action_count:
+            if action is FORCED_PASS:
+                return self._pass()
             action = check_action(action, self._action_count)
         if self._settings.raises_on_illegal:
             self._duels.refuse_illegal(np.array([action]))
@@ -134,6 +136,13 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
     def _seat(self, opponent: str | os.PathLike[str] | Agent) -> None:
         super()._seat(opponent)
         vars(self).pop("_step", None)
+
+    def _pass(self) -> Step:
+        """Waste the shot where no action is illegal. `TextWrapper` needs this."""
+        if self._settings.raises_on_illegal:
+            raise ValueError("A pass is illegal under on_illegal='raise'.")
+        self._duels.games.step([FORCED_PASS])
+        return self._advance(WAIT)
 
     def _advance(self, command: int) -> Step:
         step = self._step

@@ -1,5 +1,6 @@
 """What an agent is, and how the package calls one."""
 
+from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -50,10 +51,47 @@ class ActsInBatches:
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class ReplyCounts:
+    """What a language model was asked, and how often it erred.
+
+    Attributes:
+        model: Its name, if the agent was given one.
+        retry_limit: How often it may be asked again for one move.
+        calls: The replies that were read. Those from a transcript count too.
+        retries: The calls that followed a mistake in the same move.
+        unreadable_replies: Replies with no move, whether or not a retry put that right.
+        illegal_moves: Replies with an illegal move, likewise.
+    """
+
+    model: str | None = None
+    retry_limit: int = 0
+    calls: int = 0
+    retries: int = 0
+    unreadable_replies: int = 0
+    illegal_moves: int = 0
+
+    def __add__(self, other: "ReplyCounts") -> "ReplyCounts":
+        return ReplyCounts(
+            model=self.model or other.model,
+            retry_limit=max(self.retry_limit, other.retry_limit),
+            calls=self.calls + other.calls,
+            retries=self.retries + other.retries,
+            unreadable_replies=self.unreadable_replies + other.unreadable_replies,
+            illegal_moves=self.illegal_moves + other.illegal_moves,
+        )
+
+
+def take_reply_counts(agent: object, player: int) -> ReplyCounts:
+    """An agent's counts in one seat since they were last taken. Most agents have none."""
+    return call_hook(agent, "take_reply_counts", player) or ReplyCounts()
+
+
 def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:
     """An agent's actions, checked against the action space."""
     if prefers_batches(agent, "act", "act_batch"):
-        return check_actions(agent.act_batch(views), len(views), views.rules.action_count)  # type: ignore[attr-defined]
+        actions = agent.act_batch(views)  # type: ignore[attr-defined]
+        return check_actions(actions, len(views), views.rules.action_count, may_pass=True)
     return np.array([encode_action(views.rules, agent.act(view)) for view in views], np.int64)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from salvo_gym.arena.entrants.entrant import Entrant
@@ -15,7 +15,7 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet, check_seed, check_seed_set, game_seeds, placing_seed
-from salvo_gym.players.agent import Agent, is_plain
+from salvo_gym.players.agent import Agent, ReplyCounts, is_plain, take_reply_counts
 from salvo_gym.players.registry import AgentSource, default_rules
 from salvo_gym.players.runner import AroundCalls, Forfeit, OnMoves, Opening, Runner
 from salvo_gym.torch_threads import one_torch_thread
@@ -109,12 +109,13 @@ def pair_up(
 
 @dataclass(frozen=True)
 class Chunk:
-    """Finished games of a series. `forfeits` go by the index in `games`."""
+    """Finished games of a series. `forfeits` go by the index in `games`, `replies` by seat."""
 
     pairing: Pairing
     numbers: range
     games: Games
     forfeits: dict[int, Forfeit]
+    replies: tuple[ReplyCounts, ...] = (ReplyCounts(), ReplyCounts())
 
     def records(self) -> Iterator[Record]:
         for index in range(len(self.games)):
@@ -139,7 +140,8 @@ def play_games(
         # To find the game at fault, a batch is asked again, which would spoil an agent's notes.
         may_ask_twice = pairing.fouls == ANY_FAILURE and any(map(is_plain, agents))
         for chunk in chunks(numbers, 1 if runner.plays_in_turn or may_ask_twice else CHUNK):
-            yield _play_chunk(runner, pairing, chunk)
+            played = _play_chunk(runner, pairing, chunk)
+            yield replace(played, replies=tuple(map(take_reply_counts, seats, range(2))))
 
 
 @one_torch_thread()

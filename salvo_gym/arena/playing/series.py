@@ -21,7 +21,7 @@ from salvo_gym.arena.playing.pairing import Chunk, Pairing, chunks, play_games
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.workers.pool import check_workers, run_tasks
-from salvo_gym.players.agent import learns
+from salvo_gym.players.agent import ReplyCounts, learns
 from salvo_gym.players.runner import Forfeit
 
 _FORFEIT_EXAMPLES = 3
@@ -50,6 +50,8 @@ class Tally:
     repositions: Counter[int] = field(default_factory=Counter)
     moved_ships: Counter[int] = field(default_factory=Counter)
     forfeit_examples: list[tuple[int, Forfeit]] = field(default_factory=list)
+    replies: ReplyCounts = field(default=ReplyCounts())
+    opponent_replies: ReplyCounts = field(default=ReplyCounts())
 
     @classmethod
     def of(cls, chunk: Chunk) -> "Tally":
@@ -72,6 +74,8 @@ class Tally:
             repositions=_count(turn[moved] + 1),
             moved_ships=_count(planes.placement_of(actions[moved])[0]),
             forfeit_examples=forfeits[:_FORFEIT_EXAMPLES],
+            replies=chunk.replies[0],
+            opponent_replies=chunk.replies[1],
         )
 
     def __add__(self, other: "Tally") -> "Tally":
