@@ -67,7 +67,7 @@ def test_a_network_keeps_its_batches_unless_copies_cost_too_much(baggage, is_bat
 
 def test_one_object_can_take_both_seats():
     agent = NoteTaker()
-    assert evaluate(agent, agent, rules="mini", games=4).opponent_illegal_actions == 0
+    assert evaluate(agent, agent, rules="mini", games=4).illegal_actions == 0
 
 
 @pytest.mark.parametrize("opponent", ["easy", Batched()])
