@@ -4,14 +4,14 @@ Features are `(channels, cells, batch)`, so that a layer at every cell is one ma
 sums over cells run along whole rows of memory.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from salvo_gym.agents.neural.covering import Covering
-from salvo_gym.agents.neural.description import Describer
+from salvo_gym.agents.neural.covering import NO_SHIP, Covering
+from salvo_gym.agents.neural.description import Describer, Descriptions
 from salvo_gym.agents.neural.geometry import Geometry, fixed, placement_cells
 from salvo_gym.agents.neural.network import IMPOSSIBLE
 from salvo_gym.engine.channels import channel_names
@@ -41,6 +41,19 @@ class Waters(NamedTuple):
     barred: Tensor  # (lengths, placements, batch): 0, or far below where no ship can lie.
 
 
+class EnemyMarks(NamedTuple):
+    """Each is `(cells, batch)`."""
+
+    water: Tensor  # Cells that no ship afloat can use.
+    struck: Tensor  # Hits, stale ones too.
+    contacts: Tensor
+    spent: Tensor  # `water`, without what pings have cleared.
+
+    @property
+    def unexplored(self) -> Tensor:
+        return (1 - self.water - self.struck - self.contacts).clamp(min=0)
+
+
 class Board(nn.Module):
     """Reads observations under any rules into features of fixed sizes."""
 
@@ -60,7 +73,8 @@ class Board(nn.Module):
         self._covers = fixed(covers)
         self._in_window = fixed(self.geometry.window_sums(covers.transpose(1, 2).contiguous()))
         self._covering = Covering(rules, covers, cover_rounds) if cover_rounds else None
-        self._describe, side = Describer(rules, self.geometry), max(rules.rows, rules.cols)
+        self._describer = Describer(rules, self.geometry)
+        side = self.geometry.side
         # For each length, the number that `Geometry` gives to each of its destinations.
         places = torch.cat([2 * side * col + row, 2 * side * row + side + col])
         self._placement_of = fixed(2 * side**2 * torch.arange(len(lengths))[:, None] + places)
@@ -96,61 +110,70 @@ class Board(nn.Module):
         """Shape `(batch, centres, destinations)`: how many of its cells a ping would show."""
         return self._in_window[self._length_of_ship[ships]]
 
-    def enemy_waters(self, channels: Tensor) -> Waters:
-        water, struck, _, _ = mix(self.enemy_cells, channels)
+    def enemy_marks(self, channels: Tensor) -> EnemyMarks:
+        return EnemyMarks(*mix(self.enemy_cells, channels))
+
+    def enemy_waters(self, channels: Tensor, marks: EnemyMarks) -> Waters:
         flags = channels[:, 0]
-        planes, counts = mix(self.enemy_planes, channels), self.enemy_counts @ flags
-        return self._waters(planes, self.flags[:1] @ flags, counts, self.barred(water, struck))
+        return self._waters(
+            planes=mix(self.enemy_planes, channels),
+            phase=self.flags[:1] @ flags,
+            counts=self.enemy_counts @ flags,
+            barred=self.barred(marks.water, marks.struck),
+        )
 
     def is_hunt(self, flags: Tensor) -> Tensor:
         """Whether the enemy has dodged, and has one ship left. `flags` is `(channels, batch)`."""
         return (self.flags[0] @ flags > 0) & ((self.enemy_counts @ flags).sum(0) < 1.5)
 
-    def cover_enemy(self, channels: Tensor, waters: Waters) -> tuple[Tensor, Tensor]:
+    def cover_enemy(self, waters: Waters, marks: EnemyMarks) -> tuple[Tensor, Tensor]:
         """Two covers for the shortest ship afloat: before any ping, and now.
 
-        Return their hiders' log-odds as `(2, placements, batch)`, and their looks as planes.
+        Return their hiders' log-odds as `(2, lengths * placements, batch)`, and their planes.
         """
         assert self._covering is not None
-        water, struck, contacts, spent = mix(self.enemy_cells, channels)
-        closed = torch.cat([spent + struck, water + struck], 1)
         lengths = (waters.counts > 0).float().argmax(0)
         # While a ship that was seen is being finished, a cover isn't worth its time.
-        is_busy = (contacts + waters.planes[_ENEMY_PLANES.index("enemy_hit")]).amax(0) > 0
-        hideouts, looks = self._covering(lengths.masked_fill(is_busy, -1).repeat(2), closed)
-        odds = hideouts.new_zeros(waters.barred[:, :, 0].numel(), hideouts.shape[1])
-        odds = odds.scatter(0, self._placement_of[lengths].T.repeat(1, 2), hideouts)
-        looks = looks.unflatten(2, (2, -1)).movedim(2, 0).flatten(0, 1)
-        return odds.unflatten(1, (2, -1)).movedim(1, 0), looks
+        is_busy = (marks.contacts + waters.planes[_ENEMY_PLANES.index("enemy_hit")]).amax(0) > 0
+        closed = torch.cat([marks.spent + marks.struck, marks.water + marks.struck], 1)
+        cover = self._covering(lengths.masked_fill(is_busy, NO_SHIP).repeat(2), closed)
+        hideouts = cover.hideouts.unflatten(1, (2, -1)).movedim(1, 0)
+        planes = cover.planes.unflatten(2, (2, -1)).movedim(2, 0).flatten(0, 1)
+        return self._by_placement(hideouts, lengths), planes
 
     def describe_enemy(
-        self, channels: Tensor, waters: Waters, *odds: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The placements that a ship afloat can have, as flat indices, and their descriptions."""
-        water, struck, contacts, spent = mix(self.enemy_cells, channels)
-        ships = struck + contacts + waters.planes[_ENEMY_PLANES.index("enemy_sunk")]
-        marks = torch.stack([ships, 1 - spent, 1 - water]).clamp(0, 1)
+        self, waters: Waters, marks: EnemyMarks, odds: Tensor | None = None
+    ) -> Iterator[Descriptions]:
+        """The placements that a ship afloat can have."""
+        ships = marks.struck + marks.contacts + waters.planes[_ENEMY_PLANES.index("enemy_sunk")]
+        planes = torch.stack([ships, 1 - marks.spent, 1 - marks.water]).clamp(0, 1)
         is_open = (waters.barred == 0) & (waters.counts[:, None] > 0)
-        placements, rows = is_open.flatten(0, 1).nonzero().unbind(1)
-        indices = placements * marks.shape[2] + rows
-        chosen = (each[:, placements, rows] for each in odds)
-        return indices, self._describe(marks, waters.facts, placements, rows, *chosen)
+        return self._describer.describe(planes, waters.facts, is_open, odds)
 
-    def describe_own(self, waters: Waters, ships: Tensor, allowed: Tensor) -> tuple[Tensor, Tensor]:
-        """The same for the `allowed` destinations of each position's ship."""
+    def describe_own(
+        self, waters: Waters, ships: Tensor, allowed: Tensor
+    ) -> Iterator[Descriptions]:
+        """The `allowed` destinations of each position's ship."""
         miss, hit, sunk, scanned, _, _, others = waters.planes[: len(_OWN_PLANES) + 2]
         spent = miss + hit + sunk + others
-        marks = torch.stack([sunk + others, 1 - spent, 1 - spent - scanned]).clamp(0, 1)
-        rows, places = allowed.nonzero().unbind(1)
-        lengths, indices = self._length_of_ship[ships], rows * allowed.shape[1] + places
-        placements, odds = self._placement_of[lengths[rows], places], []
+        planes = torch.stack([sunk + others, 1 - spent, 1 - spent - scanned]).clamp(0, 1)
+        lengths = self._length_of_ship[ships]
+        is_allowed = self._by_placement(allowed.T[None].float(), lengths).view_as(waters.barred) > 0
+        odds = None
         if self._covering is not None:
-            odds.append(self._covering(lengths, spent).hideouts[None, places, rows])
-        return indices, self._describe(marks, waters.facts, placements, rows, *odds)
+            odds = self._by_placement(self._covering(lengths, spent).hideouts[None], lengths)
+        return self._describer.describe(planes, waters.facts, is_allowed, odds)
 
-    def unexplored(self, channels: Tensor) -> Tensor:
-        """Shape `(1, cells, batch)`."""
-        return (1 - mix(self.enemy_cells[:3].sum(0, keepdim=True), channels)).clamp(min=0)
+    def by_destination(self, values: Tensor, ships: Tensor) -> Tensor:
+        """From `(lengths, placements, batch)` to `(batch, destinations)`, for each one's ship."""
+        placements = self._placement_of[self._length_of_ship[ships]]
+        return values.flatten(0, 1).T.gather(1, placements)
+
+    def _by_placement(self, values: Tensor, lengths: Tensor) -> Tensor:
+        """From `(rows, destinations, batch)` to `(rows, lengths * placements, batch)`, with 0s."""
+        rows, _, batch = values.shape
+        blank = values.new_zeros(rows, self.geometry.leaves_board.numel(), batch)
+        return blank.scatter_(1, self._placement_of[lengths].T.expand_as(values), values)
 
     def own_waters(self, channels: Tensor, ships: Tensor) -> Waters:
         """As the enemy will see them once the given ship of each position has moved."""

@@ -1,92 +1,151 @@
-"""A layer without weights that shares out the looks of a search, so that no hideout is left out.
+"""A layer without weights that shares out the attacks of a search, so that no hideout is left out.
 
-One ship hides, and one look tries to find it. The seeker's best mix in that game is a fractional
+One ship hides, and one attack tries to find it. The seeker's best mix in that game is a fractional
 cover of the open water, and the hider's is a fractional packing. A whole search that keeps to such
 a cover, in a random order, comes to all hideouts about equally late. A cover ties distant cells to
 each other, which a few learned layers can't do.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from salvo_gym.agents.neural.geometry import fixed
 from salvo_gym.agents.neural.network import IMPOSSIBLE, is_exporting
 from salvo_gym.engine.rules import Rules
 
-LOOK_PLANES = 3
+COVER_PLANES = 3
+NO_SHIP = -1
 # The hider weighs a hideout by its chance of being found, to minus this power.
 _POWER = 10
-# Nesterov's method, on the logits of the looks. A step above 1.35 would diverge.
-_STEP, _MOMENTUM = 1.25, 0.9
+# Nesterov's method, on the logits of the attacks. A step above 1.35 would diverge.
+_STEP = 1.25
+_MOMENTUM = 0.9
 _TINY = 1e-6
+_CACHED_BYTES = 48 * 2**20  # Enough for a rollout on 10x10, so that its update solves nothing.
 
 
 class Cover(NamedTuple):
     """Logs are floored and scaled, to serve as inputs."""
 
     hideouts: Tensor  # (destinations, batch): the log of the hider's odds, which is 0 if even.
-    looks: Tensor  # (LOOK_PLANES, cells, batch): its share, that share's log, and its finds' log.
+    # (COVER_PLANES, cells, batch): an attack's share, its log, and the log of its chance to find.
+    planes: Tensor
+
+
+class _Cache(dict[bytes, NDArray[np.float32]]):
+    """The latest covers, flattened, by their problems. A copy of a network starts with none."""
+
+    def __reduce__(self) -> tuple[type["_Cache"], tuple[()]]:
+        return _Cache, ()
+
+    def keep_latest(self, count: int) -> None:
+        for key in list(islice(self, max(len(self) - count, 0))):
+            self.pop(key, None)
 
 
 class Covering(nn.Module):
-    """A look is a ping if the rules have sonar, and otherwise a shot.
+    """The attacks are pings if the rules have sonar, and otherwise shots.
 
     `covers` is `(lengths, destinations, cells)`, and 1 where a ship lies.
     """
 
     def __init__(self, rules: Rules, covers: Tensor, rounds: int) -> None:
         super().__init__()
-        self._rules, self._covers, self._rounds = rules, fixed(covers), rounds
-        # The looks that find a ship form a rectangle, so rows and columns are summed in turn.
-        sizes = [(1, length, 1) for length in sorted(set(rules.fleet))]
-        down = [[_near(rules, rules.rows, size) for size in each[:2]] for each in sizes]
-        across = [[_near(rules, rules.cols, size) for size in each[1:]] for each in sizes]
-        self._down = fixed(torch.stack([torch.cat(each) for each in down]))
-        self._across = fixed(
-            torch.stack([torch.stack(each) for each in across]).repeat_interleave(rules.rows, 1)
-        )
+        self._rules = rules
+        self._rounds = rounds
+        self._covers = fixed(covers)
+        self._cache = _Cache()
+        # The attacks that find a ship form a rectangle, so rows and columns are summed in turn.
+        down = []
+        across = []
+        for length in sorted(set(rules.fleet)):
+            # A horizontal ship is 1 by its length, and a vertical one is its length by 1.
+            down.append(torch.cat([_near(rules, rules.rows, size) for size in (1, length)]))
+            across.append(torch.stack([_near(rules, rules.cols, size) for size in (length, 1)]))
+        self._down = fixed(torch.stack(down))  # (lengths, 2 * rows, rows)
+        # (lengths, 2 * rows, cols, cols)
+        self._across = fixed(torch.stack(across).repeat_interleave(rules.rows, 1))
 
     @torch.no_grad()
     def forward(self, lengths: Tensor, closed: Tensor) -> Cover:
-        """For each position: the ship's index among the lengths, and the cells that it can't use.
+        """Solve each position's game.
 
-        With the index -1, a position's cover is all zeros.
+        Args:
+            lengths: `(batch,)`: the ship's index among the lengths. `NO_SHIP` gives all zeros.
+            closed: `(cells, batch)`: above 0 for the cells that the ship can't use.
         """
-        is_due = lengths == torch.arange(len(self._covers), device=lengths.device)[:, None]
         if is_exporting():  # A graph can't choose its work, so it solves every length at once.
-            hideouts, looks = self._solve(slice(None), closed)
-            return Cover((hideouts * is_due[:, None]).sum(0), (looks * is_due[:, None]).sum(1))
-        hideouts = closed.new_zeros(self._covers.shape[1], closed.shape[1])
-        looks = closed.new_zeros(LOOK_PLANES, *closed.shape)
-        for length, flags in enumerate(is_due):
-            if len(columns := flags.nonzero()[:, 0]):
-                part = self._solve(slice(length, length + 1), closed[:, columns])
-                hideouts[:, columns], looks[:, :, columns] = part[0][0], part[1][:, 0]
-        return Cover(hideouts, looks)
+            is_due = lengths == torch.arange(len(self._covers), device=lengths.device)[:, None]
+            solved = (self._solve(slice(None), closed) * is_due[:, None]).sum(0)
+        else:
+            solved = self._look_up(lengths, closed)
+        destinations = self._covers.shape[1]
+        planes = solved[destinations:].view(COVER_PLANES, self._rules.cells, -1)
+        return Cover(solved[:destinations], planes)
 
-    def _solve(self, lengths: slice, closed: Tensor) -> tuple[Tensor, Tensor]:
-        """The parts of a `Cover`, with an axis for the lengths before the last two."""
-        covers, down = self._covers[lengths], self._down[lengths]
-        across, count = self._across[lengths].flatten(0, 1), covers.shape[0]
+    def _look_up(self, lengths: Tensor, closed: Tensor) -> Tensor:
+        """Solve only what the cache lacks. Many positions share a chart, above all before pings."""
+        size = self._covers.shape[1] + COVER_PLANES * self._rules.cells
+        solved = np.zeros((len(lengths), size), np.float32)
+        charts = np.packbits((closed > 0).T.cpu().numpy(), axis=1)
+        for length in set(lengths.tolist()) - {NO_SHIP}:
+            positions = np.flatnonzero((lengths == length).cpu())
+            keys = [bytes([length]) + chart.tobytes() for chart in charts[positions]]
+            known = {key: self._cache.get(key) for key in keys}
+            missing = {
+                key: at for key, at in zip(keys, positions, strict=True) if known[key] is None
+            }
+            if missing:
+                new = self._solve(slice(length, length + 1), closed[:, list(missing.values())])
+                fresh = dict(zip(missing, new[0].T.contiguous().cpu().numpy(), strict=True))
+                known.update(fresh)
+                self._cache.update(fresh)
+            solved[positions] = [known[key] for key in keys]
+        self._cache.keep_latest(_CACHED_BYTES // (size * solved.itemsize))
+        return torch.from_numpy(solved).to(closed.device).T.contiguous()
+
+    def _solve(self, lengths: slice, closed: Tensor) -> Tensor:
+        """Shape `(lengths, destinations + COVER_PLANES * cells, batch)`: a `Cover`, flattened."""
+        covers = self._covers[lengths]
+        down = self._down[lengths]
+        across = self._across[lengths].flatten(0, 1)
+        count = covers.shape[0]
+        by_row = (count, self._rules.rows, -1)
+        by_line = (*across.shape[:2], -1)
         is_open = (covers @ closed == 0) * covers.amax(2, keepdim=True)
-        barred, by_line = IMPOSSIBLE * (1 - is_open), (*across.shape[:2], -1)
-        logits = ahead = closed.new_zeros(count, *closed.shape)
+        barred = IMPOSSIBLE * (1 - is_open)
+
+        logits = closed.new_zeros(count, *closed.shape)
+        ahead = logits  # Where the momentum leads.
         for _ in range(self._rounds):
-            lines = down.bmm(ahead.softmax(1).view(count, self._rules.rows, -1))
-            chances = across.bmm(lines.view(by_line)).view_as(is_open) + _TINY
-            hider = barred.add(chances.log(), alpha=-_POWER).softmax(1) * is_open
+            # The hider's soft best response to the seeker's mix.
+            lines = down.bmm(ahead.softmax(1).view(by_row))
+            found = across.bmm(lines.view(by_line)).view_as(is_open) + _TINY
+            hider = barred.add(found.log(), alpha=-_POWER).softmax(1) * is_open
+            # The seeker moves towards the attacks that find this hider most often.
             lines = across.mT.bmm(hider.view(by_line)).view(*down.shape[:2], -1)
-            found = down.mT.bmm(lines).view_as(ahead) + _TINY
-            logits, before = ahead.add(found.log(), alpha=_STEP / _POWER), logits
-            ahead = before.lerp(logits, 1 + _MOMENTUM)
-        shares, found = (x / x.amax(1, keepdim=True) for x in (logits.softmax(1), found))
-        looks = torch.stack([2 * shares, (shares + 0.01).log() / 2, (found + 0.01).log()])
-        return (hider * is_open.sum(1, keepdim=True) + 0.03).log(), looks
+            finds = down.mT.bmm(lines).view_as(ahead) + _TINY
+            previous = logits
+            logits = ahead.add(finds.log(), alpha=_STEP / _POWER)
+            ahead = previous.lerp(logits, 1 + _MOMENTUM)
+
+        odds = hider * is_open.sum(1, keepdim=True)
+        shares = _over_largest(logits.softmax(1))
+        planes = [2 * shares, (shares + 0.01).log() / 2, (_over_largest(finds) + 0.01).log()]
+        return torch.cat([(odds + 0.03).log(), *planes], 1)
+
+
+def _over_largest(values: Tensor) -> Tensor:
+    return values / values.amax(1, keepdim=True)
 
 
 def _near(rules: Rules, side: int, size: int) -> Tensor:
-    """For each start of a span of that size along one axis, the looks that reach it."""
-    reach, offsets = bool(rules.sonar), torch.arange(side) - torch.arange(side)[:, None]
-    return ((-int(reach) <= offsets) & (offsets < size + reach)).float()
+    """For each start of a span of that size along one axis, the attacks that reach it."""
+    reach = 1 if rules.sonar else 0
+    offsets = torch.arange(side) - torch.arange(side)[:, None]
+    return ((-reach <= offsets) & (offsets < size + reach)).float()

@@ -14,7 +14,7 @@ from salvo_gym.agents.neural.board import (
     CellLinear,
     Waters,
 )
-from salvo_gym.agents.neural.covering import LOOK_PLANES
+from salvo_gym.agents.neural.covering import COVER_PLANES
 from salvo_gym.agents.neural.description import PlacementScorer
 from salvo_gym.agents.neural.network import (
     RELUCTANCE_TO_MOVE,
@@ -57,27 +57,34 @@ class Seeker(nn.Module):
         self.scorer = PlacementScorer(units, shape.heads, covers) if units else None
         self.has_covers = bool(covers)
         if covers:
-            self.cover_stem = CellLinear(covers * LOOK_PLANES, shape.width, zeroed=True)
-            self.cover_trust = nn.Parameter(torch.zeros(covers * LOOK_PLANES, CONTEXT))
+            self.cover_stem = CellLinear(covers * COVER_PLANES, shape.width, zeroed=True)
+            self.cover_trust = nn.Parameter(torch.zeros(covers * COVER_PLANES, CONTEXT))
 
     def forward(self, channels: Tensor, board: Board) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the attacks, the belief, and a summary."""
-        waters = board.enemy_waters(channels)
+        marks = board.enemy_marks(channels)
+        waters = board.enemy_waters(channels, marks)
         surveys = [before_pings(board, channels, waters)] * self.surveys if self.surveys else []
-        priors, hints, odds, planned = None, None, list[Tensor](), channels.new_zeros(())
+        odds = None
+        hints = None
         if self.has_covers:
-            *odds, looks = board.cover_enemy(channels, waters)
-            hints = self.cover_stem(looks)
+            odds, cover_planes = board.cover_enemy(waters, marks)
+            hints = self.cover_stem(cover_planes)
+        priors = None
         if self.scorer is not None:
-            priors = self.scorer(waters.barred, *board.describe_enemy(channels, waters, *odds))
+            priors = self.scorer(waters.barred, board.describe_enemy(waters, marks, odds))
         features, context, logs = self.tower(waters, board, surveys, priors, hints)
-        correction, fire, ping = self.head(features)
-        belief, sharpness = logs[0] + correction, self.log_sharpness.exp()
+
+        correction, fire, ping = self.head(features)  # Each is (cells, batch).
+        belief = logs[0] + correction
+        sharpness = self.log_sharpness.exp()
         logits = fire + sharpness[0] * logsigmoid(belief)
+        planned = channels.new_zeros(())
         if self.has_covers:
-            planned = ((self.cover_trust @ context.T / 4)[:, None] * looks).sum(0)
+            trust = self.cover_trust @ context.T / 4
+            planned = (trust[:, None] * cover_planes).sum(0)
         if board.rules.sonar:
-            finds = board.geometry.window_sums(belief.sigmoid() * board.unexplored(channels))[0]
+            finds = board.geometry.window_sums((belief.sigmoid() * marks.unexplored)[None])[0]
             worth = sharpness[1] * (finds + 1e-4).log() + sharpness[2] * logs[-1] + planned
             # Like the shots' term, this is at most 0, and that for the best window.
             ping = ping + worth - (worth.amax(0) + PING_HANDICAP)
@@ -106,9 +113,10 @@ class Hider(nn.Module):
         waters = board.own_waters(channels, ships)
         if self.scorer is None:
             return self._by_layers(waters, ships, allowed, board)
-        blank = channels.new_zeros(allowed.shape)
-        preference = self.scorer(blank, *board.describe_own(waters, ships, allowed))[0]
-        scores = torch.stack([blank, preference], 1)
+        described = board.describe_own(waters, ships, allowed)
+        by_placement = self.scorer(torch.zeros_like(waters.barred), described)[0]
+        preference = board.by_destination(by_placement, ships)
+        scores = torch.stack([torch.zeros_like(preference), preference], 1)
         # Placing then goes by the descriptions alone, which is several times as fast.
         is_dodging = 1 - waters.facts[:, :1, None]
         if is_exporting() or is_dodging.any():
@@ -156,6 +164,11 @@ class PlacementNetwork(Network):
         game, win_logit = self.game_critic(torch.cat([enemy, own, races.detach()], 1)).unbind(1)
         return Values(game, win_logit, _TURNS_PER_UNIT * races)
 
+    def attack(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of the attacks, and the attack's return, without reading the own waters."""
+        logits, _, summary = self._seek(self.board.channels(observations))
+        return logits, _TURNS_PER_UNIT * self.attack_critic(summary)[:, 0]
+
     def defend(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of moving, and the defence's return, without the seeker's time."""
         move_logits, own = self._read_own_ships(self.board.channels(observations))
@@ -171,7 +184,8 @@ class PlacementNetwork(Network):
     def for_rules(self, rules: Rules) -> "PlacementNetwork":
         if rules == self.rules:
             return self
-        twin = PlacementNetwork(rules, self.shape).to(self.device)
+        with torch.random.fork_rng(devices=[]):  # Its own first weights are thrown away.
+            twin = PlacementNetwork(rules, self.shape).to(self.device)
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         return twin
 

@@ -26,7 +26,7 @@ def test_no_hideout_is_left_out_and_no_look_finds_much(sonar, ship):
     reach = board.in_window_of(ships)[ship].T.clamp(max=1) if sonar else covers[ship]
     for position in range(4):
         is_open = (covers[ship] @ closed[:, position] == 0) & covers[ship].any(1)
-        finds, shares = reach[is_open], cover.looks[0, :, position]
+        finds, shares = reach[is_open], cover.planes[0, :, position]
         hider = cover.hideouts[is_open, position].softmax(0)
         value = best_chance(finds.numpy())
         assert 0.7 * value < (finds @ shares / shares.sum()).min() <= 1.001 * value
@@ -39,3 +39,19 @@ def test_a_position_without_a_ship_or_without_room_gives_plain_numbers():
     for part in covering(torch.tensor([-1, 0]), torch.tensor([[0.0, 1.0]] * 9)):
         assert not part[..., 0].any()
         assert part[..., 1].isfinite().all()
+
+
+def test_a_cover_is_the_same_whatever_was_solved_before_or_beside_it():
+    torch.manual_seed(0)
+    rules = Rules(rows=6, cols=7, fleet=(2, 3))
+    covers = Board(rules).covers_of(torch.arange(2))
+    charts = (torch.rand(rules.cells, 3) < 0.2).float()
+    closed = charts[:, torch.randint(3, (24,))]
+    lengths = torch.randint(-1, 2, (24,))
+    used = Covering(rules, covers, rounds=8)
+    used(lengths[:4], closed[:, :4])
+    together = used(lengths, closed)
+    for position in range(24):
+        alone = Covering(rules, covers, rounds=8)(lengths[[position]], closed[:, [position]])
+        for part, whole in zip(alone, together, strict=True):
+            assert part[..., 0] == pytest.approx(whole[..., position], abs=1e-4)

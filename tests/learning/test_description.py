@@ -59,6 +59,13 @@ def cells_of(grid):
     return set(map(tuple, np.argwhere(grid).tolist()))
 
 
+def assert_same_rows(parts, expected):
+    """In any order, and without the three rows about the whole position."""
+    found = torch.cat([part.columns for part in parts], 1).T[:, :-3].numpy()
+    assert len(found) == len(expected) > 10
+    assert np.abs(found[:, None] - np.array(expected)).max(2).min(0) == pytest.approx(0, abs=1e-5)
+
+
 def test_the_hider_describes_each_destination_among_the_ships_that_it_has_placed():
     games, board = Games(RULES, hide_and_seek=True), Board(RULES)
     games.step(games.views().seeded_placings)
@@ -70,8 +77,7 @@ def test_the_hider_describes_each_destination_among_the_ships_that_it_has_placed
     expected = [
         counted(ships, [CELLS - ships] * 2, (row, col, "HV"[way]), 3) for way, row, col in places
     ]
-    found = board.describe_own(waters, ship, allowed)[1].T[:, :-3]
-    assert found.numpy() == pytest.approx(np.array(expected), abs=1e-5)
+    assert_same_rows(board.describe_own(waters, ship, allowed), expected)
 
 
 def test_the_seeker_describes_the_placements_that_are_left_before_and_after_its_pings():
@@ -93,6 +99,5 @@ def test_the_seeker_describes_the_placements_that_are_left_before_and_after_its_
         if ship not in chart.named_sunk and set(ship_cells((*cell, way), length)) <= waters[1]
     ]
     channels = board.channels(torch.tensor(view.observation)[None])
-    found = board.describe_enemy(channels, board.enemy_waters(channels))[1].T[:, :-3].numpy()
-    assert len(found) == len(expected) > 10
-    assert np.abs(found[:, None] - np.array(expected)).max(2).min(0) == pytest.approx(0, abs=1e-5)
+    marks = board.enemy_marks(channels)
+    assert_same_rows(board.describe_enemy(board.enemy_waters(channels, marks), marks), expected)
