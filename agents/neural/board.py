@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from salvo_gym.agents.neural.covering import NO_SHIP, Covering
+from salvo_gym.agents.neural.covering import COVER_PLANES, NO_SHIP, Covering
 from salvo_gym.agents.neural.description import Describer, Descriptions
 from salvo_gym.agents.neural.geometry import Geometry, fixed, placement_cells
 from salvo_gym.agents.neural.network import IMPOSSIBLE
@@ -137,8 +137,10 @@ class Board(nn.Module):
         is_busy = (marks.contacts + waters.planes[_ENEMY_PLANES.index("enemy_hit")]).amax(0) > 0
         closed = torch.cat([marks.spent + marks.struck, marks.water + marks.struck], 1)
         cover = self._covering(lengths.masked_fill(is_busy, NO_SHIP).repeat(2), closed)
-        hideouts = cover.hideouts.unflatten(1, (2, -1)).movedim(1, 0)
-        planes = cover.planes.unflatten(2, (2, -1)).movedim(2, 0).flatten(0, 1)
+        hideouts = cover.hideouts.view(2 * self.rules.cells, 2, -1).movedim(1, 0)
+        planes = (
+            cover.planes.view(COVER_PLANES, self.rules.cells, 2, -1).movedim(2, 0).flatten(0, 1)
+        )
         return self._by_placement(hideouts, lengths), planes
 
     def describe_enemy(
