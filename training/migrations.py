@@ -75,7 +75,7 @@ def _migrated(recipe: Document, version: int) -> Document:
 
 
 def _with_todays_names(recipe: Document, version: int) -> Document:
-    renamed = recipe | {"start": _todays_name(recipe.get("start"), version)}
+    renamed: Document = recipe | {"start": _todays_name(recipe.get("start"), version)}
     opponents = recipe.get("opponents")
     if isinstance(opponents, dict):
         renamed["opponents"] = {}

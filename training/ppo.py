@@ -5,7 +5,7 @@ terms; `losses.py` has each term, `sb3/labeller.py` the rewards, and `sb3/buffer
 """
 
 from collections import defaultdict, deque
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,8 +17,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.envs.vector import SalvoVectorEnv
-from salvo_gym.players.agent import Agent
+from salvo_gym.players.agent import Agent, learns, prefers_batches
 from salvo_gym.players.registry import make_agent
+from salvo_gym.players.seat import Seat
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.losses import (
     MAX_GRAD_NORM,
@@ -39,6 +40,7 @@ from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 from salvo_gym.training.settings import PPO, ContactShare, Hiding, Losses, Reward, Weight
 
 _HIDING_ROLLOUTS_KEPT = 16
+_UNUSED_KEYWORDS = {"vf_coef", "clip_range_vf", "target_kl", "normalize_advantage"}
 
 
 def sb3_keywords(ppo: PPO) -> dict[str, Any]:
@@ -54,6 +56,11 @@ def sb3_keywords(ppo: PPO) -> dict[str, Any]:
         "ent_coef": ppo.entropy,
         "max_grad_norm": MAX_GRAD_NORM,
     }
+
+
+def _refuse_unused(keywords: dict[str, Any]) -> None:
+    if unused := keywords.keys() & _UNUSED_KEYWORDS:
+        raise ValueError(f"SalvoPPO has no use for {min(unused)!r}.")
 
 
 class _Numbers(Section):
@@ -95,25 +102,33 @@ class SalvoPPO(MaskablePPO):
     ) -> None:
         if policy not in (SalvoPolicy, RacePolicy):
             raise ValueError(f"SalvoPPO trains SalvoPolicy, not {policy!r}.")
-        for name in keywords.keys() & {
-            "vf_coef",
-            "clip_range_vf",
-            "target_kl",
-            "normalize_advantage",
-        }:
-            raise ValueError(f"SalvoPPO has no use for {name!r}.")
-        self.reward = None if reward is None else validated(Reward, reward, "reward")
-        self.losses = validated(Losses, losses or {}, "losses")
-        self.hiding = validated(Hiding, hiding or {}, "hiding")
-        validated(_Numbers, {"contact_share": contact_share, "pull": pull}, "SalvoPPO")
-        self.contact_share, self.teacher, self.pull = contact_share, teacher, pull
+        _refuse_unused(keywords)
+        self._set_tables(reward, losses, hiding)
+        self.contact_share = contact_share
+        self.teacher = teacher
+        self.pull = pull
+        self._teachers_seat: Seat | None = None
         self.is_imitating = False
         self.metrics: dict[str, float] = {}
         self._hiding_labels: deque[HidingLabels] = deque(maxlen=_HIDING_ROLLOUTS_KEPT)
         keywords = sb3_keywords(PPO()) | keywords
         super().__init__(RacePolicy, env, rollout_buffer_class=RaceBuffer, **keywords)  # type: ignore[arg-type]
 
+    @classmethod
+    def load(cls, *arguments: Any, **keywords: Any) -> Self:
+        """As in Stable-Baselines3, a keyword of the constructor replaces the saved setting."""
+        _refuse_unused(keywords)
+        return super().load(*arguments, **keywords)
+
+    def _set_tables(self, reward: object, losses: object, hiding: object) -> None:
+        self.reward = None if reward is None else validated(Reward, reward, "reward")
+        self.losses = validated(Losses, losses or {}, "losses")
+        self.hiding = validated(Hiding, hiding or {}, "hiding")
+
     def _setup_model(self) -> None:
+        # `load` stores its keywords as attributes, unchecked, and then calls this.
+        self._set_tables(self.reward, self.losses, self.hiding)
+        validated(_Numbers, {"contact_share": self.contact_share, "pull": self.pull}, "SalvoPPO")
         super()._setup_model()
         self.policy.separates_races = self.reward is None
         if self.reward is None and isinstance(self.policy.network.shape, TowerShape):
@@ -132,7 +147,9 @@ class SalvoPPO(MaskablePPO):
     ) -> bool:
         if self.policy.network.movable_ships:
             self.policy.network.hiding_sharpness.fill_(self.hiding.sharpness)
-        self._labeller = Labeller(self._envs, self.rollout_buffer, self.reward, self._teaching())
+        self._labeller = Labeller(
+            self._envs, self.rollout_buffer, self.reward, self._seated_teacher()
+        )
         self._labeller.init_callback(self)
         both = CallbackList([self._labeller, callback])
         both.model = self  # `init_callback` would initialise the user's callback again.
@@ -239,9 +256,23 @@ class SalvoPPO(MaskablePPO):
             raise ValueError("'pull' and imitation need a 'teacher'. A saved model keeps none.")
         return self.teacher
 
+    def _seated_teacher(self) -> Seat | None:
+        """The seat lasts from one rollout to the next, as games do."""
+        teacher = self._teaching()
+        if teacher is None:
+            return None
+        if learns(teacher) and not prefers_batches(teacher, "act", "act_batch"):
+            raise ValueError("The teacher follows one game at a time, but training plays many.")
+        if self._teachers_seat is None or self._teachers_seat.agent is not teacher:
+            self._teachers_seat = Seat(teacher, self._envs.rules)
+        assert self._last_episode_starts is not None
+        self._teachers_seat.leave(np.flatnonzero(self._last_episode_starts))  # After any reset.
+        return self._teachers_seat
+
     @property
     def _learns_hiding(self) -> bool:
         return bool(self.losses.hiding) and self._envs.opponent is not None
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "teacher", "_labeller", "_hiding_labels"]
+        own = ["teacher", "_teachers_seat", "_labeller", "_hiding_labels"]
+        return [*super()._excluded_save_params(), *own]

@@ -21,7 +21,7 @@ from salvo_gym.schema import Section, validated
 from salvo_gym.training.migrations import migrated_recipe
 from salvo_gym.training.settings import MAX_STEPS, PPO, Fraction, Hiding, Losses, Reward, Weight
 
-FORMAT = 3
+FORMAT = 4
 RECIPES = files("salvo_gym.training") / "recipes"
 MAX_ROLLOUT = 2**20
 MAX_SEED = 2**32 - 1
@@ -148,8 +148,14 @@ RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 def load_recipe(source: RecipeSource) -> Recipe:
     """A shipped recipe by name, such as `"ppo-hard"`; a TOML file; or a dict of the same keys."""
+    name = "The recipe" if isinstance(source, Mapping) else f"The recipe {Path(source)}"
+    return recipe_from(read_recipe(source), name)
+
+
+def read_recipe(source: RecipeSource) -> dict[str, Any]:
+    """A recipe's keys as they are written, unchecked."""
     if isinstance(source, Mapping):
-        return recipe_from(json.loads(json.dumps(source, default=_plain_value)), "The recipe")
+        return dict(json.loads(json.dumps(source, default=_plain_value)))
     path = Path(source)
     if is_shipped(source):
         text = (RECIPES / f"{path.name.lower()}.toml").read_text("utf-8")
@@ -158,21 +164,32 @@ def load_recipe(source: RecipeSource) -> Recipe:
     else:
         raise unknown("recipe", os.fspath(source), _shipped_names())
     try:
-        document = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"Can't read the recipe {path}: it is not valid TOML ({error})."
         ) from error
-    return recipe_from(document, f"The recipe {path}")
 
 
-def recipe_from(document: object, source: str) -> Recipe:
-    if not isinstance(document, dict):
-        raise ValueError(f"{source} holds no recipe.")
+def recipe_from(document: dict[str, Any], source: str) -> Recipe:
     # A recipe is typed by hand, so it may leave out its format. It then has today's.
     document = {"format": FORMAT, **document}
     check_format(document, FORMAT, source)
-    return validated(Recipe, migrated_recipe(document, source), source)
+    document = migrated_recipe(document, source)
+    # Until format 4, self-play had the defaults of training against an opponent.
+    if document.get("self_play") is not None and document["format"] >= 4:
+        document = _with_tables_of(read_recipe("self-play"), document)
+    return validated(Recipe, document, source)
+
+
+def _with_tables_of(defaults: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what the tables of `document` leave out."""
+    filled = dict(document)
+    for name, default_table in defaults.items():
+        table = document.get(name, {})
+        if isinstance(default_table, dict) and isinstance(table, dict):
+            filled[name] = default_table | table
+    return filled
 
 
 def is_shipped(source: RecipeSource) -> bool:

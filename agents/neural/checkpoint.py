@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
+import torch
+
 from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
 from salvo_gym.agents.neural.shapes import NetworkShape
@@ -63,7 +65,9 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
         ) from error
     if tuple(description.channel_names) != channel_names(rules):
         raise ValueError(f"The checkpoint {folder} names other channels than its rules have.")
-    network = new_network(rules, description.network)
+    # A new network draws its first weights, which must not move the caller's generator on.
+    with torch.random.fork_rng(devices=[]):
+        network = new_network(rules, description.network)
     weights = load_tensors(folder / WEIGHTS, "the weights")
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
     if shapes != {name: tensor.shape for name, tensor in weights.items()}:
@@ -105,11 +109,11 @@ def checkpoint_folder(path: Path) -> Path:
         raise ValueError(f"{path} is not a checkpoint, a folder with {DESCRIPTION} and {WEIGHTS}.")
     if (path / BEST / DESCRIPTION).exists():
         return path / BEST
+    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/{BEST}/{DESCRIPTION}"))]
+    if runs and not (path / DESCRIPTION).exists():
+        raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")
     if (path / RUN_CONFIG).exists():
         raise ValueError(
             f"The run {path} has no best weights yet. Resume it, or give {path / LATEST}."
         )
-    runs = [str(found.parents[1]) for found in sorted(path.glob(f"*/{BEST}/{DESCRIPTION}"))]
-    if runs and not (path / DESCRIPTION).exists():
-        raise ValueError(f"{path} holds runs, and is not one. Choose from: {', '.join(runs)}.")
     return path

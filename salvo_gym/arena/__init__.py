@@ -5,15 +5,11 @@ plays (`entrants`), has them play (`playing`, on `workers`), turns the counts in
 (`statistics`), and writes those out (`report`).
 """
 
-import sys
-
 from salvo_gym.arena.comparison import compare
 from salvo_gym.arena.evaluation import evaluate
-from salvo_gym.arena.playing.series import Tally
 from salvo_gym.arena.records import Record, read_records, write_records
 from salvo_gym.arena.statistics.intervals import Estimate
 from salvo_gym.arena.statistics.results import Comparison, Evaluation
-from salvo_gym.arena.tournament.folder import Settings
 from salvo_gym.arena.tournament.match import Match
 from salvo_gym.arena.tournament.schedule import run_tournament
 from salvo_gym.arena.tournament.standings import Standing, Tournament
@@ -34,13 +30,3 @@ __all__ = [
     "run_tournament",
     "write_records",
 ]
-
-
-# A pickled result names the modules that its classes were in when it was stored.
-for _module, _class in {
-    "intervals": Estimate,
-    "result": Evaluation,
-    "tally": Tally,
-    "tournament.ledger": Settings,
-}.items():
-    sys.modules[f"{__name__}.{_module}"] = sys.modules[_class.__module__]

@@ -63,7 +63,7 @@ def test_recipes_as_people_save_them(tmp_path, tiny, saved):
         ("opponents", "oponents", "Did you mean 'opponents'"),
         ('"mini"', '"minni"', "Did you mean 'mini'"),
         ('"mini"', '"mini"\nfleet_styles = ["edge"]', "Did you mean 'edges'"),
-        ('"mini"', '"mini"\nformat = 4', "newer release"),
+        ('"mini"', '"mini"\nformat = 99', "newer release"),
         ("[ppo]", "[league]\n[ppo]", "no longer trains leagues. Take the table out"),
         ("[ppo]", "[ppo", "not valid TOML"),
     ],

@@ -68,6 +68,22 @@ def test_a_teacher_is_found_by_name_and_a_callback_is_set_up_once():
     assert (counter.setups, counter.n_calls) == (1, 16)
 
 
+def test_a_teacher_with_only_act_follows_each_game_from_start_to_end():
+    class Counting:
+        """It teaches cell 0 first, then cell 1, and so on."""
+
+        moves = 0
+
+        def act(self, view):
+            assert self.moves == view.turns
+            self.moves += 1
+            return self.moves - 1
+
+    env = SalvoVecEnv("SalvoSolo-v0", 3, rules="3x4")
+    model = SalvoPPO(SalvoPolicy, env, n_steps=5, batch_size=15, teacher=Counting(), pull=1)
+    assert model.learn(90).metrics["imitation_loss"] > 0
+
+
 def test_towers_saved_by_salvo_ppo_play(tmp_path):
     towers = {"network": {"body": "convolutional", "width": 4}}
     env, view = SalvoVecEnv("SalvoMini-v0", 2), Game("mini", first=0).view(0)

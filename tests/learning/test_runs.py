@@ -194,6 +194,7 @@ def test_a_damaged_run_is_refused(tmp_path, name, kept):
         ({}, {"device": "abacus"}, "Can't use the device"),
         ({"imitation": {"teacher": "hardd"}}, {}, "Did you mean"),
         ({"opponents": {"adaptive": 1}}, {}, "many"),
+        ({}, {"threads": 0}, "threads must be"),
         ({}, {"workers": 2}, "Only self-play spreads one run"),
     ],
 )

@@ -23,7 +23,7 @@ SMALL = {"network": {"width": 8, "searchers": 2}}
 def test_the_adapter_behaves_as_sb3s_own_vectorisation(env_id, is_masked):
     ours = SalvoVecEnv(env_id, 3, rules="mini")
     theirs = DummyVecEnv([lambda: Monitor(gym.make(env_id, rules="mini"))] * 3)
-    ours.seed(4), theirs.seed(4)
+    ours.seed(theirs.seed(4))
     kept = [(ours.reset(), theirs.reset())]
     rng, endings = np.random.default_rng(0), 0
     for _ in range(80):
@@ -62,10 +62,21 @@ def test_each_game_takes_its_own_reset_options():
     ours = SalvoVecEnv("SalvoMini-v0", 3)
     theirs = DummyVecEnv([lambda: gym.make("SalvoMini-v0")] * 3)
     fleet = [(0, 0, "H"), (2, 0, "H"), (4, 0, "H")]
+    ours.seed(theirs.seed(1))
     for envs in (ours, theirs):
-        envs.seed(1)
         envs.set_options([{"first": "opponent"}, {}, {"fleet": fleet, "first": "agent"}])
     assert np.array_equal(ours.reset(), theirs.reset())
+
+
+def test_models_with_neighbouring_seeds_share_no_game_and_a_seed_repeats():
+    def first_games(seed):
+        envs = SalvoVecEnv("SalvoMini-v0", 32)
+        SalvoPPO(SalvoPolicy, envs, seed=seed, policy_kwargs=SMALL)
+        envs.reset()
+        return set(envs.envs.views().seeds.tolist())
+
+    assert len(first_games(0) | first_games(1) | first_games(2)) == 96
+    assert first_games(1) == first_games(1)
 
 
 def test_the_opponent_is_changed_as_in_any_vec_env():
@@ -164,6 +175,19 @@ def test_an_exported_policy_plays_as_the_model_does(tmp_path):
     assert make_agent(tmp_path, "mini").act(view) == action
     with pytest.raises(ValueError, match="already holds"):
         model.policy.export(tmp_path)
+
+
+def test_loading_takes_and_checks_the_constructors_keywords(tmp_path):
+    env = SalvoVecEnv("SalvoMini-v0", 2)
+    path = tmp_path / "model.zip"
+    SalvoPPO(SalvoPolicy, env, batch_size=16, policy_kwargs=SMALL).save(path)
+    tables = {"losses": {"belief": 1.5}, "hiding": {"updates": 1}, "reward": {"hits": 0.5}}
+    model = SalvoPPO.load(path, env, **tables).learn(16)
+    assert (model.losses.belief, model.hiding.updates, model.reward.hits) == (1.5, 1, 0.5)
+    assert not model.policy.separates_races
+    for name, value in {"losses": {"belief": -1}, "pull": -1, "target_kl": 0.1}.items():
+        with pytest.raises(ValueError, match=name):
+            SalvoPPO.load(path, env, **{name: value})
 
 
 def test_salvo_ppo_takes_another_optimiser_and_loads_with_the_keywords_that_made_it(tmp_path):

@@ -42,17 +42,20 @@ def test_it_is_small_and_came_from_the_shipped_recipe(name):
     assert used.changed(start=shipped.start, format=shipped.format) == shipped
 
 
-@pytest.mark.parametrize(
-    ("name", "checksum"),
-    [
-        *zip(
-            [name for name in RELEASED_PPO_NAMES if name.endswith("-v0")],
-            [725536667, 1079907376, 1219909882, 2000820283, 1598297813],
-            strict=True,
-        )
-    ],
-)
-def test_the_released_weights_play_move_for_move_as_they_did(name, checksum):
+# Of each agent's moves in two games, as the release that shipped it played them.
+MOVE_CHECKSUMS = {
+    "ppo-easy-v0": 725536667,
+    "ppo-medium-v0": 1079907376,
+    "ppo-hard-v0": 1219909882,
+    "ppo-league-v0": 2000820283,
+    "ppo-classic-v0": 1598297813,
+    "ppo-league-v1": 2168675482,
+    "ppo-classic-v1": 475091987,
+}
+
+
+@pytest.mark.parametrize("name", RELEASED_PPO_NAMES)
+def test_the_released_weights_play_move_for_move_as_they_did(name):
     rules = "classic" if "classic" in name else "salvo"
     players, actions = (make_agent(name, rules), make_agent("hard", rules)), []
     for game in (Game(rules, seed) for seed in range(2)):
@@ -60,7 +63,7 @@ def test_the_released_weights_play_move_for_move_as_they_did(name, checksum):
             action = players[game.player].act(game.view(game.player))
             actions += [action] * (game.player == 0)
             game.play(action)
-    assert zlib.crc32(str(actions).encode()) == checksum
+    assert zlib.crc32(str(actions).encode()) == MOVE_CHECKSUMS[name]
 
 
 @pytest.mark.parametrize("name", ["ppo-hard", "ppo-hard-v0", "ppo-classic", "ppo-classic-v0"])

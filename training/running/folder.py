@@ -20,7 +20,7 @@ from salvo_gym.training.migrations import migrated_run
 from salvo_gym.training.recipe import FORMAT as RECIPE_FORMAT
 from salvo_gym.training.recipe import Recipe
 
-FORMAT = 3
+FORMAT = 4
 
 _LIBRARIES = (
     "gymnasium",
@@ -135,7 +135,7 @@ def versions() -> dict[str, str]:
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
     """What decides a run, by keys such as `ppo.steps`, however it was spelled."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, value in recipe.model_dump(exclude={"format", "options", "opponents"}).items():
         if isinstance(value, dict):
             settings |= {f"{name}.{key}": each for key, each in value.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.rules import Rules
@@ -11,7 +11,14 @@ from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.players.stored import BEST, RUN_CONFIG
 from salvo_gym.schema import as_whole
 from salvo_gym.training.learner import shape_of, starting_network
-from salvo_gym.training.recipe import MAX_SEED, Recipe, RecipeSource, is_shipped, load_recipe
+from salvo_gym.training.recipe import (
+    MAX_SEED,
+    Recipe,
+    RecipeSource,
+    is_shipped,
+    load_recipe,
+    read_recipe,
+)
 from salvo_gym.training.running.folder import check_folder, stored_recipe
 from salvo_gym.training.settings import MAX_STEPS
 
@@ -51,13 +58,14 @@ def plan(request: Request) -> list[Curriculum]:
     seeds = [whole_number("The seed", seed, 0, MAX_SEED) for seed in request.seeds]
     if len(set(seeds)) != len(seeds):
         raise ValueError("Each --seed can be given only once.")
-    written = _recipes(request)
-    first_name = next(iter(written))
-    recipes = {name: _changed_as_asked(recipe, request) for name, recipe in written.items()}
+    recipes = {
+        name: _changed_as_asked(recipe, request) for name, recipe in _recipes(request).items()
+    }
+    first_name = next(iter(recipes))
     out = request.out or RUNS / ("curriculum" if request.all_levels else first_name)
 
     curricula = []
-    for seed in seeds or [None]:
+    for seed in seeds or (None,):
         folder = out / f"seed-{seed}" if len(seeds) > 1 else out
         curricula.append(_curriculum(recipes, seed, folder))
     for curriculum in curricula:
@@ -65,9 +73,10 @@ def plan(request: Request) -> list[Curriculum]:
             check_folder(run.folder, run.recipe, resume=request.resume)
 
     first_run = curricula[0][0]
-    is_users_own = request.recipe is not None and not is_shipped(request.recipe)
-    if is_users_own and not (first_run.folder / RUN_CONFIG).exists():
-        _refuse_keys_without_effect(written[first_name], first_run.recipe)
+    is_new = not (first_run.folder / RUN_CONFIG).exists()
+    # A shipped recipe gives way to the shape of any weights that --from names.
+    if is_new and request.recipe is not None and not is_shipped(request.recipe):
+        _refuse_keys_without_effect(read_recipe(request.recipe), first_run.recipe)
     return curricula
 
 
@@ -143,17 +152,15 @@ def _curriculum(recipes: dict[str, Recipe], seed: int | None, folder: Path) -> C
     return runs
 
 
-def _refuse_keys_without_effect(written: Recipe, planned: Recipe) -> None:
-    """`written` still knows which keys its author gave, which a changed copy doesn't."""
-    imitation_keys = written.imitation.model_fields_set
+def _refuse_keys_without_effect(written: dict[str, Any], planned: Recipe) -> None:
+    """`written` has only the keys that the recipe's author gave."""
+    imitation_keys = set(written.get("imitation", {}))
     if imitation_keys and not imitation_keys & {"steps", "pull"}:
         raise ValueError(
             f"The recipe's 'imitation.{min(imitation_keys)}' has no effect without "
             "'imitation.steps' or 'imitation.pull'."
         )
-    network_keys = written.network.model_dump(exclude_unset=True)
-    if written.format == 1:  # Its body was filled in when it was loaded.
-        del network_keys["body"]
+    network_keys = written.get("network", {})
     if planned.start is None or not network_keys:
         return
     shape = shape_of(planned, starting_network(planned)).model_dump()

@@ -109,6 +109,8 @@ def _load_start(recipe: Recipe, folder: RunFolder) -> Network | None:
 
 def _new_learner(recipe: Recipe, start: Network | None, options: RunOptions) -> Learner:
     check_memory(recipe, shape_of(recipe, start))
+    if recipe.self_play and options.device.startswith("mps"):
+        raise ValueError("Self-play needs float64, which the device 'mps' lacks. Use --device cpu.")
     device = _checked_device(options.device)
     if recipe.self_play:
         return SelfPlayLearner(recipe, start, device, workers=options.workers)
@@ -289,7 +291,7 @@ def _tensorboard(out: Path, is_wanted: bool) -> Iterator[Callable[[Row], None]]:
         from torch.utils.tensorboard.writer import SummaryWriter
     except ImportError as error:
         raise ValueError("TensorBoard needs the extra: pip install '.[tensorboard]'.") from error
-    with SummaryWriter(str(out / "tensorboard")) as writer:  # type: ignore[no-untyped-call]
+    with SummaryWriter(str(out / "tensorboard")) as writer:
 
         def log(row: Row) -> None:
             for name, value in row.items():

@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.envs.vector import SalvoVectorEnv, games_of
-from salvo_gym.players.agent import Agent, choose_actions
+from salvo_gym.players.seat import Seat
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, as_returns
 from salvo_gym.training.sb3.policy import RacePolicy
 from salvo_gym.training.settings import Reward
@@ -44,10 +44,13 @@ class Labeller(BaseCallback):
     """
 
     def __init__(
-        self, envs: SalvoVectorEnv, buffer: RaceBuffer, reward: Reward | None, teacher: Agent | None
+        self, envs: SalvoVectorEnv, buffer: RaceBuffer, reward: Reward | None, teacher: Seat | None
     ) -> None:
         super().__init__()
-        self._envs, self._buffer, self._reward, self._teacher = envs, buffer, reward, teacher
+        self._envs = envs
+        self._buffer = buffer
+        self._reward = reward
+        self._teacher = teacher
         self.movers: list[tuple[Views, NDArray[np.int64]]] = []
         self._endings: list[_Endings] = []
 
@@ -65,6 +68,8 @@ class Labeller(BaseCallback):
         after = self._position()
         self._write_rewards(step, after)
         self._before = after
+        if self._teacher is not None:
+            self._teacher.leave(np.flatnonzero(self.locals["dones"]))
         if step + 1 < self._buffer.buffer_size:
             self._label(step + 1)
         elif self._endings and self._reward is None:
@@ -111,11 +116,12 @@ class Labeller(BaseCallback):
         self._buffer.rewards[steps, np.concatenate(games), race] += self._buffer.gamma * rest
 
 
-def teacher_chances(teacher: Agent, views: Views) -> NDArray[np.float32]:
+def teacher_chances(teacher: Seat, views: Views) -> NDArray[np.float32]:
     """Its `action_probabilities`, or else its own move; with no weight on an illegal action."""
-    if hasattr(teacher, "action_probabilities"):
-        chances = np.asarray(teacher.action_probabilities(views), np.float32)
+    if hasattr(teacher.agent, "action_probabilities"):
+        chances = np.asarray(teacher.agent.action_probabilities(views), np.float32)
     else:
         chances = np.zeros(views.action_masks.shape, np.float32)
-        chances[np.arange(len(views)), choose_actions(teacher, views)] = 1
+        games = np.arange(len(views))
+        chances[games, teacher.actions(views, games, overlaps=True)] = 1
     return chances * views.action_masks

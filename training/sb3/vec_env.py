@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.seeds import check_seeds
 from salvo_gym.envs.vector import SalvoVectorEnv
 
 
@@ -44,6 +45,17 @@ class SalvoVecEnv(VecEnv):
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._created = time.time()
+
+    def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
+        """Seed the next reset as `Games` does: different seeds share no game.
+
+        Stable-Baselines3's own `seed + i` would give seeds 0 and 1 all but one game in common.
+        A list gives each game its own seed.
+        """
+        if seed is None:
+            return super().seed()
+        self._seeds = [int(own) for own in check_seeds(seed, np.arange(self.num_envs))]
+        return self._seeds
 
     def reset(self) -> NDArray[np.uint8]:
         observations, info = self.envs.reset(seed=self._seeds, options=_merged(self._options))
