@@ -28,7 +28,7 @@ def replay(
 
     Example: salvo replay games.jsonl --game 3
     """
-    from salvo_gym.arena.page import Reel, render_page
+    from salvo_gym.arena.page import replay_page
     from salvo_gym.arena.records import read_record
     from salvo_gym.play.launch import show_replay
     from salvo_gym.play.replay import Replay, built_in_agents
@@ -36,9 +36,7 @@ def replay(
     check_outputs(gif, html, inputs=[file], overwrite=overwrite)
     record = read_record(file, game)
     if html:
-        title = f"{record.players[0]}, solo" if record.solo else " against ".join(record.players)
-        reel = Reel("game", title, file, [(game, 0)])
-        write_text(html, render_page("replay.html", [reel], title=title))
+        write_text(html, replay_page(file, game))
         print(f"Wrote {html}")
     if text or gif or not html:
         show_replay(Replay(record, built_in_agents(record)), text=text, gif=gif)

@@ -4,7 +4,7 @@ import pytest
 
 from salvo_gym import Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
-from salvo_gym.arena.page import Reel, pages, render_page
+from salvo_gym.arena.page import Playlist, pages, render_page
 from salvo_gym.engine.fleets import ship_cells
 from tests.arena.browser import chromium, resize
 from tests.arena.damage import SAMPLES
@@ -33,11 +33,11 @@ def test_a_page_keeps_fewer_games_than_would_pass_its_size(tmp_path, monkeypatch
     evaluate("easy", rules="mini", games=3, record=(path := tmp_path / "games.jsonl"))
 
     def games_kept():
-        reel = Reel("game", "", path, [(1, 0), (2, 0), (3, 0)])
-        return render_page("replay.html", [reel], title="").count('"start"')
+        playlist = Playlist("", "", path, required=[1], optional=[2, 3])
+        return render_page("replay.html", [playlist], title="").count('"outcome"')
 
     assert games_kept() == 3
-    monkeypatch.setattr(pages, "BYTES", 100)
+    monkeypatch.setattr(pages, "MAX_BYTES", 100)
     assert games_kept() == 1
 
 

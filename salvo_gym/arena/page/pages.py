@@ -10,17 +10,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from salvo_gym.arena.page.positions import MARKS, isolated, outcome, positions
 from salvo_gym.arena.records import Record, read_record
-from salvo_gym.engine.game import Game
 from salvo_gym.render import theme
-from salvo_gym.render.boards import spectator_board
-from salvo_gym.render.scene import Board, Mark, Scene
-from salvo_gym.render.words import count, narrate
-from salvo_gym.text import printable
 
-# Each reel has its first game. It has more while they fit its share of these, which bound the
-# page's size and the time to make it.
-BYTES, MOVES = 6_000_000, 150_000
+# These bound the page's size and the time to make it. Each playlist has an equal share of them.
+MAX_BYTES = 6_000_000
+MAX_MOVES = 150_000
 
 _TEMPLATES = Environment(
     loader=PackageLoader("salvo_gym.arena.page", "."),
@@ -29,95 +25,72 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["isolated"] = isolated
 _COLOURS = {
     name.lower().replace("_", "-"): "#{:02x}{:02x}{:02x}".format(*colour)
     for name, colour in vars(theme).items()
     if isinstance(colour, tuple) and isinstance(colour[0], int)
 }
-_MARK_CODES = {mark: str(code) for code, mark in enumerate(Mark)}
 
 
 @dataclass(frozen=True)
-class Reel:
-    """Some games of a record file, which the viewer opens together.
+class Playlist:
+    """Some games of a record file, which the viewer opens together. Games count from 1.
 
     Attributes:
-        key: What the template calls it.
-        games: Each one's number in the file, and the move to open it at.
+        address: Its name in the page's address: the first part of `#match-12/game-4/move-20`.
+        required: The games that the page must hold. There is at least one.
+        optional: Others, which it holds while there is room, the most wanted first.
+        total: How many games they were chosen from, if the page should say so.
     """
 
-    key: str
+    address: str
     title: str
     path: Path
-    games: Sequence[tuple[int, int]]
+    required: Sequence[int]
+    optional: Sequence[int] = ()
+    total: int | None = None
 
 
-def render_page(template: str, reels: Sequence[Reel], **context: object) -> str:
-    shown = [reel for reel in reels if reel.games and reel.path.exists()]
-    packed = {reel.key: _pack(reel, 1 / len(shown)) for reel in shown}
+def replay_page(path: Path, game: int) -> str:
+    """The HTML of a page with one game of a record file."""
+    record = read_record(path, game)
+    first, second = map(isolated, record.players)
+    title = f"{first}, solo" if record.solo else f"{first} against {second}"
+    return render_page("replay.html", [Playlist("", title, path, [game])], title=title)
+
+
+def render_page(template: str, playlists: Sequence[Playlist], **context: object) -> str:
+    packed = {each.address: _pack_playlist(each, 1 / len(playlists)) for each in playlists}
+    marks = [mark.value for mark in MARKS]
     return _TEMPLATES.get_template(template).render(
-        reels=packed, colours=_COLOURS, marks=[mark.value for mark in Mark], **context
+        playlists=packed, colours=_COLOURS, marks=marks, **context
     )
 
 
-def _pack(reel: Reel, share: float) -> dict[str, Any]:
-    games: list[dict[str, Any]] = []
-    size = moves = 0
-    for number, start in reel.games:
-        record = read_record(reel.path, number)
+def _pack_playlist(playlist: Playlist, share: float) -> dict[str, Any]:
+    games: dict[int, dict[str, Any]] = {}
+    size = 0
+    moves = 0
+    for number in dict.fromkeys([*playlist.required, *playlist.optional]):
+        record = read_record(playlist.path, number)
         moves += len(record.events)
-        if games and (moves > share * MOVES or size + size / len(games) > share * BYTES):
-            break
-        # Each position is much like the last, so they compress well.
-        data = base64.b64encode(gzip.compress(json.dumps(_film(record)).encode(), mtime=0))
-        games.append({"number": number, "start": start, "data": data.decode()})
+        if number not in playlist.required:
+            expected_size = size + size / len(games)
+            if moves > share * MAX_MOVES or expected_size > share * MAX_BYTES:
+                break
+        data = _compressed_positions(record)
+        games[number] = {"number": number, "outcome": outcome(record), "data": data}
         size += len(data)
-    return {"title": reel.title, "games": games}
-
-
-def _film(record: Record) -> dict[str, Any]:
-    """The boards before the first move and after each, with words for the move and the result."""
-    rules, names = record.rules, [printable(name) for name in record.players]
-    if names[0] == names[1]:
-        names = [f"{names[0]} {number}" for number in (1, 2)]
-    attackers = (0,) if record.solo else (1, 0)
-    boards: dict[int, Board] = {}
-    drawn: dict[int, dict[str, Any]] = {}
-    frames = []
-    for event, game in zip([None, *record.events], record.replay(), strict=True):
-        for attacker in attackers:
-            # A shot changes nothing on the side that fires it.
-            if not event or event["player"] == attacker or event["move"] != "fire":
-                boards[attacker] = spectator_board(game, attacker, names)
-                drawn[attacker] = _drawing(boards[attacker], rules.rows, rules.cols)
-        news = narrate(rules, names[event["player"]], [event]) if event else ""
-        frames.append({"news": news, "boards": list(drawn.values())})
     return {
-        "rows": rules.rows,
-        "cols": rules.cols,
-        "rules": str(rules),
-        "titles": [board.title for board in boards.values()],
-        "legend": [mark.value for mark in Scene(rules, tuple(boards.values()), "").legend],
-        "frames": frames,
-        "result": _result(record, game, names),
+        "title": playlist.title,
+        "file": f"{playlist.path.parent.name}/{playlist.path.name}" if playlist.address else None,
+        "total": playlist.total,
+        "games": [games[number] for number in sorted(games)],
     }
 
 
-def _drawing(board: Board, rows: int, cols: int) -> dict[str, Any]:
-    marks = ["."] * (rows * cols)
-    for (row, col), mark in board.marks.items():
-        marks[row * cols + col] = _MARK_CODES[mark]
-    return {
-        "marks": "".join(marks),
-        "ships": [[*ship.placement, ship.length, ship.is_sunk] for ship in board.ships],
-        "outlines": [[*outline.first, *outline.last] for outline in board.outlines],
-        "supplies": board.supplies,
-    }
-
-
-def _result(record: Record, end: Game, names: list[str]) -> str:
-    if forfeit := record.forfeit:
-        return f"{names[forfeit.player]} forfeits. {printable(forfeit.reason)}"
-    if record.winner is None or (record.solo and record.winner):
-        return "The game was left unfinished."
-    return f"{names[record.winner]} wins in {count(end.view(record.winner).turns, 'turn')}."
+def _compressed_positions(record: Record) -> str:
+    # Each position is much like the last, so they compress well.
+    compressed = gzip.compress(json.dumps(positions(record)).encode(), mtime=0)
+    return base64.b64encode(compressed).decode()

@@ -1,62 +1,102 @@
-"use strict";
-// Draws positions that the engine has worked out. Text goes in only as text nodes.
+// Steps through the games of a playlist, and keeps the game and the move in the page's address.
 const byId = (id) => document.getElementById(id);
-const { reels, marks } = JSON.parse(byId("data").textContent);
-const dialog = document.querySelector("dialog");
-const slider = byId("slider");
-const CELL = 12;
+const slider = byId("slider"); // Its value is the move that is shown.
 const MILLISECONDS_A_MOVE = 500;
-let film = null;
+
+let current = null; // The open game: its playlist's name, its number and its positions.
+let requests = 0; // Counts openings and closings, so that a game that unpacks late is dropped.
 let timer = null;
+let preferredBoard = 0;
 
-function make(namespace, tag, attributes, ...children) {
-  const node = document.createElementNS(`http://www.w3.org/${namespace}`, tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const html = (...parts) => make("1999/xhtml", ...parts);
-const svg = (...parts) => make("2000/svg", ...parts);
-const symbol = (mark, x, y) => svg("use", { href: `#${mark.replace(" ", "-")}`, x, y });
-
-function box(kind, row, col, rows, cols, inset, rx) {
-  const [x, y] = [col * CELL + inset, row * CELL + inset];
-  const [width, height] = [cols * CELL - 2 * inset, rows * CELL - 2 * inset];
-  return svg("rect", { class: kind, x, y, width, height, rx });
+/** The parts of an address such as `#match-12/game-4/move-20`. Any of them may be missing. */
+function readAddress() {
+  const parts = location.hash.slice(1).split("/");
+  const numberAfter = (word) => {
+    const part = parts.find((each) => new RegExp(`^${word}-\\d+$`).test(each));
+    return part && Number(part.split("-")[1]);
+  };
+  return { name: parts[0], game: numberAfter("game"), move: numberAfter("move") };
 }
 
-function drawBoard(board, title) {
-  const { rows, cols } = film;
-  const viewBox = `-8 -8 ${cols * CELL + 9} ${rows * CELL + 9}`;
-  const picture = svg("svg", { viewBox, role: "img", "aria-label": title });
-  const cells = [...board.marks].map((code, at) => [Math.floor(at / cols), at % cols, marks[code]]);
-  for (const [row, col] of cells) {
-    picture.append(box("water", row, col, 1, 1, 0.3, 0));
-    if (!row) picture.append(svg("text", { x: (col + 0.5) * CELL, y: -2 }, col + 1));
-    if (!col) picture.append(svg("text", { x: -4, y: row * CELL + 7.5 }, (row + 10).toString(36).toUpperCase()));
+/** Replaces the address and adds nothing to the history, so that one Back leaves the viewer. */
+function writeAddress() {
+  if (!current) return;
+  const parts = [current.name, `game-${current.number}`, `move-${slider.value}`];
+  const address = `#${parts.filter(Boolean).join("/")}`;
+  if (address !== location.hash) history.replaceState(history.state, "", address);
+}
+
+function openPlaylist({ name, game, move }) {
+  const { title, games, total, file } = playlists[name];
+  byId("heading").replaceChildren(...breakable(title));
+  byId("choice").hidden = !total;
+  byId("games").replaceChildren(...games.map((each) => gameButton(name, each)));
+  const wanted = game ? games.find((each) => each.number === game) : games[0];
+  const missing = wanted ? "" : ` Game ${game} isn't on this page.`;
+  byId("shown").textContent = `${games.length} of ${total} shown.${missing}`;
+  byId("others").hidden = !total || games.length === total;
+  const command = `salvo replay ${file} --game ${missing ? game : "N"} --html game.html`;
+  byId("others").querySelector("code").textContent = command;
+  return wanted ? openGame(name, wanted, move ?? 0) : openGame(name, games[0], 0);
+}
+
+function gameButton(name, game) {
+  const label = [html("b", {}, `Game ${game.number}`), " ", html("small", {}, ...breakable(game.outcome))];
+  const button = html("button", { "data-game": game.number }, ...label);
+  button.onclick = () => openGame(name, game, 0);
+  return button;
+}
+
+async function openGame(name, game, move) {
+  closeGame();
+  const request = requests;
+  // With the focus on Play, Space plays the game and doesn't choose it again.
+  byId("play").focus({ preventScroll: true });
+  const positions = await unpack(game.data);
+  if (request !== requests) return;
+  current = { name, number: game.number, positions };
+  for (const button of byId("games").children) {
+    button.setAttribute("aria-pressed", Number(button.dataset.game) === game.number);
   }
-  for (const [row, col, direction, length, isSunk] of board.ships) {
-    const size = direction === "H" ? [1, length] : [length, 1];
-    picture.append(box(isSunk ? "wreck" : "ship", row, col, ...size, 1.4, 4));
+  for (const item of byId("legend").children) {
+    item.hidden = !positions.legend.includes(item.dataset.needs);
   }
-  for (const [row, col, mark] of cells) {
-    if (mark) picture.append(symbol(mark, col * CELL, row * CELL));
-  }
-  for (const [top, left, bottom, right] of board.outlines) {
-    picture.append(box("outline", top, left, bottom - top + 1, right - left + 1, 0, 1));
-  }
-  const caption = html("figcaption", {}, html("b", {}, title), html("small", {}, board.supplies));
-  return html("figure", {}, caption, picture);
+  byId("rules").textContent = `Rules: ${positions.rules}.`;
+  slider.max = positions.frames.length - 1;
+  show(move);
+  writeAddress();
+  byId("games").scrollLeft = byId("games").querySelector("[aria-pressed=true]").offsetLeft - 32;
+}
+
+function closeGame() {
+  pause();
+  current = null;
+  requests += 1;
+}
+
+function unpack(data) {
+  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(unpacked).json();
 }
 
 function show(move) {
+  if (!current) return;
   slider.value = move; // The slider keeps it within the game.
-  const frame = film.frames[slider.value];
+  const { frames, result } = current.positions;
+  const frame = frames[slider.value];
   const isOver = slider.value === slider.max;
-  byId("boards").replaceChildren(...frame.boards.map((board, side) => drawBoard(board, film.titles[side])));
-  byId("news").textContent = isOver ? `${frame.news} ${film.result}` : frame.news;
+  byId("news").replaceChildren(...breakable(frame.news), " ", html("b", {}, isOver ? result : ""));
   byId("counter").textContent = `Move ${slider.value} of ${slider.max}`;
+  preferredBoard = frame.change?.board ?? frames[1]?.change.board ?? 0;
+  draw();
   if (isOver) pause();
+}
+
+function draw() {
+  if (!current) return;
+  const { positions } = current;
+  drawFrame(byId("boards"), positions, positions.frames[slider.value], preferredBoard);
 }
 
 function goTo(move) {
@@ -73,36 +113,16 @@ function pause() {
 function playOrPause() {
   if (timer) return pause();
   if (slider.value === slider.max) show(0);
-  timer = setInterval(() => show(slider.valueAsNumber + 1), MILLISECONDS_A_MOVE);
+  timer = setInterval(() => {
+    show(slider.valueAsNumber + 1);
+    writeAddress();
+  }, MILLISECONDS_A_MOVE);
   byId("play").textContent = "Pause";
 }
 
-async function openGame(game, button) {
-  const bytes = Uint8Array.from(atob(game.data), (character) => character.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  film = await new Response(unpacked).json();
-  for (const other of byId("games").children) other.setAttribute("aria-pressed", other === button);
-  const key = (mark) => html("li", {}, svg("svg", { viewBox: `0 0 ${CELL} ${CELL}` }, symbol(mark, 0, 0)), mark);
-  byId("legend").replaceChildren(...film.legend.map(key));
-  byId("rules").textContent = `Rules: ${film.rules}.`;
-  byId("boards").style.setProperty("--cols", film.cols);
-  slider.max = film.frames.length - 1;
-  goTo(game.start);
-}
-
-async function openReel({ title, games }) {
-  const buttons = games.map((game) => html("button", {}, `Game ${game.number}`));
-  buttons.forEach((button, index) => (button.onclick = () => openGame(games[index], button)));
-  byId("heading").textContent = title;
-  byId("games").replaceChildren(...buttons);
-  await openGame(games[0], buttons[0]);
-  dialog?.showModal();
-}
-
-const step = (moves) => goTo(slider.valueAsNumber + moves);
 const KEYS = {
-  ArrowLeft: () => step(-1),
-  ArrowRight: () => step(1),
+  ArrowLeft: () => goTo(slider.valueAsNumber - 1),
+  ArrowRight: () => goTo(slider.valueAsNumber + 1),
   Home: () => goTo(0),
   End: () => goTo(slider.max),
   " ": playOrPause,
@@ -111,16 +131,19 @@ const KEYS = {
 byId("back").onclick = KEYS.ArrowLeft;
 byId("next").onclick = KEYS.ArrowRight;
 byId("play").onclick = playOrPause;
+byId("flip").onclick = () => {
+  pause();
+  preferredBoard = 1 - preferredBoard;
+  draw();
+};
 slider.oninput = () => goTo(slider.value);
 document.addEventListener("keydown", (event) => {
   const pressesButton = event.key === " " && event.target.matches("button");
   const isTheBrowsers = pressesButton || event.altKey || event.ctrlKey || event.metaKey;
-  if (!film || dialog?.open === false || isTheBrowsers || !(event.key in KEYS)) return;
+  if (!current || isTheBrowsers || !(event.key in KEYS)) return;
   event.preventDefault();
   KEYS[event.key]();
 });
-for (const button of document.querySelectorAll("[data-reel]")) {
-  button.onclick = () => openReel(reels[button.dataset.reel]);
-}
-if (dialog) dialog.onclose = pause;
-else openReel(Object.values(reels)[0]);
+// Browsers limit how often the address may change, so a held key or a drag writes it at its end.
+for (const type of ["keyup", "click", "change"]) document.addEventListener(type, writeAddress);
+new ResizeObserver(() => requestAnimationFrame(draw)).observe(byId("boards"));

@@ -2,13 +2,12 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from salvo_gym.arena.page import Reel, render_page
 from salvo_gym.arena.tables import csv_cell, escape_markdown
 from salvo_gym.arena.tournament.folder import CSV, MARKDOWN, PAGE, RESULTS
-from salvo_gym.arena.tournament.match import ROUND_ROBIN, Match
+from salvo_gym.arena.tournament.page import RecordedMove, tournament_page
 from salvo_gym.arena.tournament.standings import Tournament
 from salvo_gym.files import write_json, write_text
 
@@ -18,18 +17,18 @@ _COLUMNS = (
 )
 
 
-def write_handout(folder: Path, tournament: Tournament, reels: Sequence[Reel]) -> None:
+def write_handout(
+    folder: Path,
+    tournament: Tournament,
+    match_records: Mapping[int, Path],
+    hopeless_shots: Mapping[str, RecordedMove],
+) -> None:
     write_json(folder / RESULTS, tournament.to_json())
     write_text(folder / CSV, _csv(tournament))
     parts = [table.to_markdown() for table in tournament.tables()]
     parts.append(f"Champion: {escape_markdown(tournament.champion)}\n")
     write_text(folder / MARKDOWN, "\n\n".join(parts))
-    rounds: dict[str, list[Match]] = {}
-    for match in tournament.matches:
-        rounds.setdefault(match.round, []).append(match)
-    del rounds[ROUND_ROBIN]
-    page = render_page("tournament.html", reels, tournament=tournament, rounds=rounds)
-    write_text(folder / PAGE, page)
+    write_text(folder / PAGE, tournament_page(tournament, match_records, hopeless_shots))
 
 
 def _csv(tournament: Tournament) -> str:

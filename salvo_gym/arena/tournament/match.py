@@ -6,7 +6,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.playing.pairing import Pairing, play_games
@@ -19,7 +19,6 @@ from salvo_gym.players.runner import AroundCalls
 from salvo_gym.tracebacks import reason_of, traceback_of
 
 ROUND_ROBIN = "round robin"
-HIGHLIGHTS = 3
 
 _TWO = Field(min_length=2, max_length=2)
 
@@ -55,21 +54,15 @@ class Sheet(BaseModel):
 
     Attributes:
         notes: For each player.
-        highlights: The games to show, counted from 1: first one of each outcome, then others.
     """
 
     notes: list[Notes]
-    highlights: list[PositiveInt]
 
     @classmethod
     def of(cls, records: Iterable[Record], observer: Observer) -> "Sheet":
-        firsts: dict[object, int] = {}
-        number = 0
         for number, record in enumerate(records, 1):
             observer.note(number, record)
-            firsts.setdefault((record.winner, record.forfeit is None), number)
-        chosen = dict.fromkeys([*firsts.values(), *range(1, min(number, HIGHLIGHTS) + 1)])
-        return cls(notes=observer.notes(), highlights=list(chosen)[:HIGHLIGHTS])
+        return cls(notes=observer.notes())
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from typing import TypeAlias
 from salvo_gym.arena.entrants.cpu_limit import MAX_CPU_LIMIT, check_cpu_limit
 from salvo_gym.arena.entrants.entrant import MAX_AGENTS, Entrant, weights_of
 from salvo_gym.arena.entrants.submissions import is_agent_file, with_submissions
-from salvo_gym.arena.page import Reel
 from salvo_gym.arena.playing.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.statistics.results import YARDSTICK
@@ -23,6 +22,7 @@ from salvo_gym.arena.tournament.feedback import Feedback, Notes, Rejection, Solo
 from salvo_gym.arena.tournament.folder import TournamentFolder, open_folder
 from salvo_gym.arena.tournament.handout import write_handout
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, Report
+from salvo_gym.arena.tournament.page import RecordedMove
 from salvo_gym.arena.tournament.referee import Referee
 from salvo_gym.arena.tournament.standings import Tournament, rank
 from salvo_gym.arena.workers.pool import worker_pool
@@ -109,7 +109,7 @@ def run_tournament(
         stored.enrol(entrants, _weights(entrants.values(), rules), may_drop=bool(submissions))
         schedule = _Schedule(entrants, rules, stored, run)
         tournament = schedule.play(sorted(rejected, key=lambda each: each.agent), progress)
-        write_handout(Path(folder), tournament, schedule.reels)
+        write_handout(Path(folder), tournament, schedule.match_records, schedule.hopeless_shots)
     return tournament
 
 
@@ -126,7 +126,8 @@ class _Schedule:
         self._entrants, self._rules, self._stored, self._run = entrants, rules, stored, run
         self._matches: list[Match] = []
         self._notes: dict[str, list[tuple[str, Notes]]] = defaultdict(list)
-        self.reels: list[Reel] = []
+        self.match_records: dict[int, Path] = {}
+        self.hopeless_shots: dict[str, RecordedMove] = {}
 
     def play(self, rejected: list[Rejection], progress: bool) -> Tournament:
         names = list(self._entrants)
@@ -153,8 +154,7 @@ class _Schedule:
             self._matches.append(match)
             results.append((match.winner, match.loser))
             title = "{} {}-{} {}, {}".format(match.players[0], *match.wins, match.players[1], name)
-            games = [(game, 0) for game in sheet.highlights]
-            self.reels.append(Reel(str(match.number), title, self._stored.records(fixture), games))
+            self.match_records[match.number] = self._stored.records(fixture)
             for player, notes in zip(match.players, sheet.notes, strict=True):
                 self._notes[player].append((title, notes))
         return results
@@ -172,9 +172,9 @@ class _Schedule:
             played = [match for match in self._matches if name in match.players]
             forfeits = sum(match.forfeits[match.players.index(name)] for match in played)
             feedback.append(Feedback.of(name, forfeits, self._notes[name], solo, games))
-            title, path = f"{name}'s first hopeless shot", self._stored.records(fixture)
-            first = [(game, move) for game, move in solo.hopeless_shots[:1]]
-            self.reels.append(Reel(f"solo {name}", title, path, first))
+            if solo.hopeless_shots:
+                game, move = solo.hopeless_shots[0]
+                self.hopeless_shots[name] = RecordedMove(self._stored.records(fixture), game, move)
         return tuple(feedback), Solo.of(self._stored.sheet(fixtures[-1]).notes[0], games)
 
     def _fixture(
