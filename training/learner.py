@@ -120,14 +120,20 @@ def starting_network(recipe: Recipe) -> Network | None:
 
 
 def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
-    """That of the starting weights, to which the recipe can add the parts that start at 0."""
-    if start is None:
-        return recipe.network
-    if isinstance(recipe.network, PlacementShape) and isinstance(start.shape, PlacementShape):
+    """The shape of the network that is trained.
+
+    That is the recipe's, or else that of the starting weights, to which the recipe can add the
+    parts that start at 0. Self-play adds a hunter where it has hunts to train one on.
+    """
+    shape = recipe.network if start is None else start.shape
+    if not isinstance(shape, PlacementShape) or not isinstance(recipe.network, PlacementShape):
+        return shape
+    added: dict[str, object] = {"cell_bias": shape.cell_bias or recipe.network.cell_bias}
+    if recipe.self_play:
+        has_hunts = recipe.game_rules.reposition and recipe.self_play.hunts > 0
+        added["hunter"] = shape.hunter or has_hunts
         # With placement units the hider's layers no longer place, so only self-play adds them.
-        parts = ["cell_bias"]
-        if recipe.self_play and not start.shape.placement_units:
-            parts += ["placement_units", "cover_rounds"]
-        added = {key: getattr(start.shape, key) or getattr(recipe.network, key) for key in parts}
-        return start.shape.model_copy(update=added)
-    return start.shape
+        if not shape.placement_units:
+            added["placement_units"] = recipe.network.placement_units
+            added["cover_rounds"] = recipe.network.cover_rounds
+    return shape.model_copy(update=added)

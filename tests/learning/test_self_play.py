@@ -209,7 +209,7 @@ def test_only_some_rollouts_are_duels_and_those_teach_the_dodge():
 def test_a_row_of_the_log_has_the_losses_of_duels_whichever_rollout_it_follows(tmp_path):
     recipe = short({"reposition": True}, 2500, ppo={"envs": 16}, self_play={"duel_every": 2})
     run_recipe(recipe, tmp_path, RunOptions())
-    first, _, *_ = log_of(tmp_path)
+    _untrained, first, _, *_ = log_of(tmp_path)
     assert float(first["dodge_loss"]) < 0
 
 

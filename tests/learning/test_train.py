@@ -67,6 +67,25 @@ def test_a_run_that_is_stopped_while_it_imitates_has_no_best_weights(tmp_path):
     assert not (tmp_path / "best").exists()
 
 
+def test_self_play_logs_its_untrained_gap_once_and_does_not_keep_those_weights(tmp_path):
+    recipe = {"rules": "3x4", "self_play": {}, "ppo": {"envs": 8}, "validation": {"games": 4}}
+    rows = []
+    train(recipe, tmp_path, steps=1, callback=lambda row: rows.append(row) or False)
+    assert not (tmp_path / "best").exists()
+    train(recipe, tmp_path, steps=1, callback=rows.append, resume=True)
+    assert [(row["games"], "gap" in row) for row in rows] == [(0, True), (8, True)]
+
+
+def test_validation_takes_none_of_the_runs_time(tmp_path, monkeypatch):
+    def validate(learner):
+        learner.worker_cpu_seconds += 1000
+        return {"validation": 0, "validation_se": 0}
+
+    monkeypatch.setattr(OpponentLearner, "worker_cpu_seconds", 0)
+    monkeypatch.setattr(OpponentLearner, "validate", validate)
+    assert train(RECIPE, tmp_path, steps=16).cpu_seconds < 1000
+
+
 def test_the_learner_is_closed_when_a_callback_raises_and_its_workers_time_counts(
     tmp_path, monkeypatch
 ):
@@ -106,6 +125,7 @@ def test_the_caller_and_the_run_draw_from_generators_of_their_own(tmp_path):
         (RECIPE | {"start": "ppo-easy"}, {}, "'network.width' = 2, but it starts from 'ppo-easy'"),
         (changed("imitation", teacher="hard"), {}, "'imitation.teacher' has no effect"),
         (changed("ppo", envs={8}), {}, "holds numbers, strings"),
+        ({"self_play": {}, "network": {"hunter": False}}, {}, "set 'self_play.hunts' to 0"),
         (RECIPE, {"seed": -1}, "seed must be"),
         (RECIPE, {"steps": 16, "minutes": 1}, "Choose one of"),
         ("self-play", {"device": "mps"}, "needs float64"),

@@ -161,9 +161,14 @@ def _refuse_keys_without_effect(written: dict[str, Any], planned: Recipe) -> Non
             "'imitation.steps' or 'imitation.pull'."
         )
     network_keys = written.get("network", {})
-    if planned.start is None or not network_keys:
+    if not network_keys:
         return
     shape = shape_of(planned, starting_network(planned)).model_dump()
+    if planned.self_play and network_keys.get("hunter") is False and shape.get("hunter"):
+        raise ValueError(
+            "The recipe's 'network.hunter' is false, but this run would have a hunter. To train "
+            "without one, set 'self_play.hunts' to 0, and start from weights that have none."
+        )
     for key, value in network_keys.items():
         if shape.get(key) != value:
             raise ValueError(

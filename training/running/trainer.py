@@ -53,7 +53,8 @@ class Trained:
         score: Theirs, on validation seeds: the win rate, minus the mean turns in solo play, or
             minus the gap in self-play.
         games: The number of validation games behind that score.
-        cpu_seconds: The processor time that the run took, across resumes and workers.
+        cpu_seconds: The processor time that training took, across resumes and workers, and
+            without validation.
         is_self_play: Whether the run had no opponent but itself.
         is_finished: Whether it used up its budget, rather than being stopped by a callback.
     """
@@ -147,7 +148,7 @@ class _Trainer:
                 if not report(row):
                     return self._stop(row)
         if self._kept_score is None:  # A finished run has lost its best weights.
-            self._keep_if_best(self._learner.validate())
+            self._keep_if_best(self._validation())
             self._save()
         assert self._kept_score is not None
         return self._result(self._folder.best, self._kept_score)
@@ -155,6 +156,13 @@ class _Trainer:
     def _logged_rows(self, show_progress: bool) -> Generator[Row, None, None]:
         """Learn until the budget is used up, and pause at each new row of the log."""
         learner = self._learner
+        if self._recipe.self_play and learner.steps == 0 and not self._rows:
+            # A curve of the gap starts from the untrained network's.
+            self._rows.append({"steps": 0, "games": 0, "cpu_seconds": 0})
+            self._validate(self._rows[-1])
+            self._save()
+            yield self._rows[-1]
+
         minutes = self._recipe.ppo.minutes
         total = math.ceil(60 * minutes) if minutes else self._recipe.total_steps
         title = f"Training {self._folder.path.name}"
@@ -218,10 +226,17 @@ class _Trainer:
         self._rows.append(totals | metrics)
 
     def _validate(self, row: Row) -> None:
-        row |= self._learner.validate()
+        row |= self._validation()
         # Only weights that PPO trained last are kept.
         if self._learner.steps > self._recipe.imitation_steps:
             self._keep_if_best(row)
+
+    def _validation(self) -> Row:
+        """Its time is left out of the run's, so that measuring more often costs no training."""
+        began = self._cpu_clock()
+        figures = self._learner.validate()
+        self._cpu_origin += self._cpu_clock() - began
+        return figures
 
     def _keep_if_best(self, row: Row) -> None:
         """Keep these weights unless they are clearly worse, since the best score is partly luck."""

@@ -74,12 +74,10 @@ class SelfPlayLearner(Learner):
         shape = shape_of(recipe, start)
         if not isinstance(shape, PlacementShape):
             raise ValueError("Self-play needs a placement network, not towers.")
-        player = PlacementNetwork(
-            rules, shape.model_copy(update={"hunter": shape.hunter or rules.reposition})
-        )
+        player = PlacementNetwork(rules, shape)
         if start is not None:
             player.load_state_dict(start.state_dict(), strict=False)
-            if player.hunter is not None and not shape.hunter:
+            if player.hunter is not None and getattr(start, "hunter", None) is None:
                 player.hunter.load_state_dict(player.seeker.state_dict())
         player.drop_hiding_forecast()  # It dodges by its preference alone.
         self._player, self.network = player.to(device), deepcopy(player).to(device)
