@@ -8,11 +8,13 @@ from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, random_fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import Games
+from salvo_gym.engine.recall import ViewHistory
 from salvo_gym.engine.reports import view_from_events
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.registration import register_environments
 from salvo_gym.players.agent import Agent, BatchAgent
+from salvo_gym.players.policy import PolicyAgent
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import SalvoAI
 
@@ -31,10 +33,12 @@ __all__ = [
     "Move",
     "Ping",
     "Placement",
+    "PolicyAgent",
     "Reposition",
     "Rules",
     "SalvoAI",
     "View",
+    "ViewHistory",
     "Views",
     "channel_names",
     "decode_action",

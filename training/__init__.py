@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from salvo_gym.training.exploitation.solo import exploit_solo
     from salvo_gym.training.exploitation.solo_result import SoloExploitation
     from salvo_gym.training.ppo import SalvoPPO
-    from salvo_gym.training.running.curriculum import train
+    from salvo_gym.training.running.run import train
     from salvo_gym.training.running.trainer import Trained
     from salvo_gym.training.sb3.extractor import BoardExtractor
     from salvo_gym.training.sb3.policy import SalvoPolicy
@@ -39,7 +39,7 @@ _MODULES = {
     "Trained": "running.trainer",
     "exploit": "exploitation.measure",
     "exploit_solo": "exploitation.solo",
-    "train": "running.curriculum",
+    "train": "running.run",
 }
 
 

@@ -17,6 +17,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import ActsInBatches
 from salvo_gym.players.placing import placed_by_moves
+from salvo_gym.players.policy import OBSERVATIONS
 
 _DRAW_BITS = 24
 _FLEET_OPTIONS = ("rows", "cols", "fleet", "touching")  # What decides if a fleet is legal.
@@ -34,6 +35,8 @@ class PPOAgent(ActsInBatches):
         name: What error messages call it.
         fleet: One to place in every game that has the board and the ships of its own rules.
     """
+
+    policy_inputs = (OBSERVATIONS,)
 
     def __init__(
         self,

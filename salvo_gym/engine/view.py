@@ -15,6 +15,7 @@ from salvo_gym.engine.fleets import Fleet, decode_fleet
 from salvo_gym.engine.kernels import view_batches
 from salvo_gym.engine.kernels.layout import layout_of, take
 from salvo_gym.engine.kernels.state import NOBODY, UNLIMITED
+from salvo_gym.engine.recall import ViewHistory, information_state_tensors, read_history
 from salvo_gym.engine.rules import Rules
 
 
@@ -90,6 +91,16 @@ class Views:
         masks = np.empty((len(self), self._rules.action_count), np.int8)
         view_batches.write_masks(layout_of(self._rules), self._states, masks)
         return masks.view(np.bool_)
+
+    @cached_property
+    def history(self) -> ViewHistory:
+        """Every view's `events`, as arrays."""
+        return read_history(self._rules, self._states, self._logs)
+
+    @cached_property
+    def information_state_tensors(self) -> NDArray[np.float32]:
+        """OpenSpiel's, which forget nothing. Shape `(len(self), channels, rows, cols)`."""
+        return information_state_tensors(self._rules, self._solo, self._states, self.history)
 
     @property
     def enemy_waters(self) -> Charts:

@@ -15,6 +15,7 @@ from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.fleets import random_fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import HIDER, SEEKER
+from salvo_gym.engine.recall import most_events, most_turns
 from salvo_gym.engine.rules import OPTIONS, Rules
 from salvo_gym.engine.view import View
 from salvo_gym.envs.openspiel_observers import InformationState, Observation
@@ -55,12 +56,6 @@ def _rules(parameters: Mapping[str, Any]) -> Rules:
     return Rules(placement=True, **options)
 
 
-def _most_turns(rules: Rules, *, solo: bool) -> int:
-    """A player fires at each cell, and pings at each before and after the enemy's reposition."""
-    pings = rules.cells * (1 + (rules.reposition and not solo))
-    return rules.cells + (pings if rules.sonar is True else min(pings, rules.sonar))
-
-
 _GAME_TYPE = pyspiel.GameType(
     short_name="python_salvo",
     long_name="Salvo",
@@ -94,8 +89,8 @@ class SalvoGame(pyspiel.Game):
             raise ValueError("Hide-and-seek has no first=1: player 0 takes every turn.")
         self.first = SEEKER if solo else first
         self.start = start(rules, max(first, 0), solo)
-        turns = _most_turns(rules, solo=solo)
-        self._most_events = turns if solo else 2 * (turns + rules.reposition)
+        turns = most_turns(rules, solo=solo)
+        placing_moves = len(rules.fleet) * (1 if solo else 2)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.action_count,
             max_chance_outcomes=2,
@@ -103,7 +98,7 @@ class SalvoGame(pyspiel.Game):
             min_utility=-turns if solo else -1,
             max_utility=turns if solo else 1,
             utility_sum=0.0,
-            max_game_length=len(rules.fleet) * (1 if solo else 2) + self._most_events,
+            max_game_length=placing_moves + most_events(rules, solo=solo),
         )
         super().__init__(_GAME_TYPE, info, _parameters(rules, first, solo))
 
@@ -130,7 +125,7 @@ class SalvoGame(pyspiel.Game):
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None
         if kind.perfect_recall:
-            return InformationState(self.rules, self._most_events)
+            return InformationState(self.rules)
         return Observation(self.rules)
 
 

@@ -32,6 +32,11 @@ class OpponentMix(ActsInBatches):
         inner = [agent.depth for agent in agents if isinstance(agent, OpponentMix)]
         self.depth: int = 1 + max(inner, default=0)
 
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """Each member's chance of playing a game."""
+        return np.diff(self._bounds, prepend=0)
+
     def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
         """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
         keys = derive_seeds(streams, self.depth)
