@@ -21,17 +21,13 @@ _SHORTEST_NICKNAME = 3
 # Between digits only a comma is dropped, or B1.5 would be B15.
 _PUNCTUATION = re.compile(r",|(?<![0-9])[^\w?]|[^\w?](?![0-9])|_")
 _CELL = r"[a-z] ?[0-9]{1,9}|[0-9]{1,9} ?[a-z]"
+_ROW_AND_COLUMN = re.compile(r"\brow ([a-z]) (?:and )?col(?:umn)? ?([0-9])")
 _AT = r"(?: ?(?:at|on|around|cent(?:er|r)ed|cell)){0,3} ?"
 _SHOOT = rf"(?:fir(?:e|ing)|(?:shoot|attack)(?:ing)?){_AT}"
 _SCAN = rf"(?:sonar|ping(?:ing)?|scan(?:ning)?){_AT}"
 _SHIFT = r"(?:move|place|put|reposition) ?(?:the |my )?"
 _FIRE = re.compile(rf"(?:{_SHOOT})?(?P<cell>{_CELL})")
 _PING = re.compile(rf"{_SCAN}(?P<cell>{_CELL})")
-# A form may give a ping's cell in a field of its own, which alone would be a shot.
-_CELL_LABEL = re.compile(
-    r"(?im)((?:^|[:=])[^\w\n]{0,9}(?:sonar|ping|scan))"
-    r"\W{1,20}(?:cell|target|cent(?:er|re)|position|coordinates?)\W{1,20}"
-)
 _MOVE = re.compile(rf"{_SHIFT}(?P<rest>.*)")
 _PLACEMENT = re.compile(
     rf" ?(?:(?:to|at|on|from) )?(?P<cell>{_CELL}) ?"
@@ -80,17 +76,26 @@ def read_command(rules: Rules, line: str) -> Move | str:
     """A move, one of `WORDS`, or `""` for an empty line. Anything else raises `RefusedError`."""
     if (word := read_word(line)) is not None:
         return word
-    text = _plain(line)
+    if move := read_move(rules, line):
+        return move
+    guess = _guess(_plain(line).partition(" ")[0], (*WORDS, "sonar", "move"))
+    raise RefusedError(f"That is not a command.{guess} Type a cell such as B2, or help.")
+
+
+def read_move(rules: Rules, line: str) -> Move | None:
+    """The move that the whole line is, if it is one. A faulty move raises `RefusedError`."""
+    text = _ROW_AND_COLUMN.sub(r"\1\2", _plain(line))
     if found := _FIRE.fullmatch(text.replace(" ", "")):
         return Fire(_cell(rules, found["cell"]))
     if found := _PING.fullmatch(text.replace(" ", "")):
         return Ping(_cell(rules, found["cell"]))
     if found := _MOVE.fullmatch(text):
         return _reposition(rules, found["rest"])
+    if text.startswith(tuple(f"{name.lower()} " for name in rules.ship_names)):
+        return _reposition(rules, text)
     if text in ("sonar", "ping"):
         raise RefusedError("Say where to ping, as in: sonar B2")
-    guess = _guess(text.partition(" ")[0], (*WORDS, "sonar", "move"))
-    raise RefusedError(f"That is not a command.{guess} Type a cell such as B2, or help.")
+    return None
 
 
 def read_word(line: str) -> str | None:
@@ -98,33 +103,6 @@ def read_word(line: str) -> str | None:
     word = _plain(line).replace(" ", "")
     word = _SYNONYMS.get(word, word)
     return word if word in WORDS or not line.strip() else None
-
-
-def read_last_move(rules: Rules, reply: str) -> Move:
-    """The last move in a longer text. A cell that is only mentioned counts if there is no other."""
-    ships = "|".join(map(str.strip, _ship_spellings(rules)))
-    phrase = re.compile(
-        rf"(?<!after )\b(?:(?:{_SHOOT}|{_SCAN})(?:{_CELL})"
-        rf"|{_SHIFT}(?:{ships})\b{_PLACEMENT.pattern})\b"
-    )
-    reply = _CELL_LABEL.sub(r"\1 ", reply)
-    lines = re.sub(r"</?[a-z_]+>", "\n", reply).splitlines()
-    for line in reversed(lines):
-        text, answer = _plain(line), _plain(re.split(r"[:\[{]", line)[-1])
-        moves = [found[0].strip() for found in phrase.finditer(text)]
-        # The cell of "Sonar: E5" belongs to the ping, but "Move 3: B7" only counts the moves.
-        is_taken = moves and text.endswith(moves[-1]) and not re.match("move [0-9]", moves[-1])
-        if re.fullmatch(_CELL, answer) and not is_taken:
-            moves.append(answer)
-        if moves:
-            break
-    else:
-        moves = re.findall(r"\b[a-z][0-9]{1,2}\b", _plain(reply))
-    if not moves:
-        raise RefusedError("There is no move in it. Write one such as: fire B2")
-    move = read_command(rules, moves[-1])
-    assert not isinstance(move, str)
-    return move
 
 
 def read_report(rules: Rules, line: str) -> Report:

@@ -42,32 +42,34 @@ _ANSI_WIDTH = 120
 
 def to_ansi(scene: Scene) -> str:
     """The scene with colour codes, the same on every terminal, or with none under `NO_COLOR`."""
-    console = _console(has_colour=not os.environ.get("NO_COLOR"))
-    return _printed(console, fitted(scene, console))
-
-
-def to_plain(scene: Scene) -> str:
-    """The boards one above the other, with their legend, for a program to read."""
-    panels = (Group(_panel(scene.rules, board, 3), Text()) for board in scene.boards)
-    text = _printed(_console(has_colour=False), Group(*panels, _legend(scene)))
-    return "\n".join(map(str.rstrip, text.splitlines()))
-
-
-def _console(has_colour: bool) -> Console:
-    return Console(
+    console = Console(
         file=io.StringIO(),
         width=_ANSI_WIDTH,
-        color_system="256" if has_colour else None,
+        color_system=None if os.environ.get("NO_COLOR") else "256",
         no_color=False,
         force_jupyter=False,
         legacy_windows=False,
     )
-
-
-def _printed(console: Console, page: RenderableType) -> str:
     with console.capture() as capture:
-        console.print(page)
+        console.print(fitted(scene, console))
     return capture.get()
+
+
+def to_plain(scene: Scene) -> str:
+    """The boards one above the other, with their legend, for a program to read.
+
+    It joins strings, since rich's layout would take most of the time of a language model's prompt.
+    """
+    rules = scene.rules
+    width = _CELL_WIDTHS[0]
+    lines = []
+    for board in scene.boards:
+        lines += [_title(board).plain, _column_numbers(rules, width).plain]
+        for pieces in _styled_rows(rules, board, width, range(rules.rows)):
+            lines.append("".join(text for text, _style in pieces))
+        lines += [_roster(rules, board).plain, board.supplies, ""]
+    lines.append(_legend(scene).plain)
+    return "\n".join(map(str.rstrip, lines))
 
 
 def fitted(
@@ -171,6 +173,14 @@ def _legend(scene: Scene) -> Text:
 
 
 def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
+    lines = (Text.assemble(*pieces) for pieces in _styled_rows(rules, board, width, rows))
+    return Text("\n", no_wrap=True).join([_column_numbers(rules, width), *lines])
+
+
+def _styled_rows(
+    rules: Rules, board: Board, width: int, rows: range
+) -> Iterator[list[tuple[str, Style | str]]]:
+    """For each row, its letter and then its cells."""
     hulls = {
         # Under heat a digit means heat, so ships lose their numbers.
         cell: ship_symbol(rules, ship.index) if board.heat is None else "="
@@ -178,9 +188,8 @@ def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
         for cell in ship.cells
     }
     accents = {outline.centre: outline.accent for outline in board.outlines}
-    lines = [_column_numbers(rules, width)]
     for row in rows:
-        line = Text.assemble((cell_name((row, 0))[0] + " ", "dim"))
+        line: list[tuple[str, Style | str]] = [(cell_name((row, 0))[0] + " ", "dim")]
         for col in range(rules.cols):
             symbol, style = _look(board, (row, col), hulls.get((row, col)))
             accent = accents.get((row, col))
@@ -189,10 +198,9 @@ def _grid(rules: Rules, board: Board, width: int, rows: range) -> Text:
             elif accent in _BRACKETS:
                 style += Style(reverse=True)
             if width == 1 and col and col % _GROUP == 0:
-                line.append(" ", _WATER)
-            line.append(f"{symbol:^{width}}", style)
-        lines.append(line)
-    return Text("\n", no_wrap=True).join(lines)
+                line.append((" ", _WATER))
+            line.append((f"{symbol:^{width}}", style))
+        yield line
 
 
 def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:

@@ -1,54 +1,22 @@
-"""Text in, text out."""
+"""Text in, text out: the environment, the agent, and many calls at once."""
 
+import asyncio
+import json
+import random
+import threading
 import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from salvo_gym import Fire, Game, Ping, Reposition, Rules, decode_action
-from salvo_gym.arena import evaluate
+from salvo_gym import Game, Games, decode_action
+from salvo_gym.arena import evaluate, read_records
+from salvo_gym.engine.actions import FORCED_PASS
 from salvo_gym.play import TextAgent, TextWrapper
-from salvo_gym.play.commands import read_last_move, write_move
-from salvo_gym.play.refusals import RefusedError
+from salvo_gym.play.commands import write_move
+from tests.play.models import erratic
 from tests.variants import house_rules, wander
-
-B7 = Fire((1, 6))
-
-
-@pytest.mark.parametrize(
-    ("reply", "move"),
-    [
-        ("B7", B7),
-        ("I could fire at A1, but I will shoot B7, since B6 was a hit.", B7),
-        ("Options: fire A1 or sonar C3.\n\n**B7**\nGood luck!", B7),
-        ("Not fire A1. Final answer: b-7", B7),
-        ("<think>fire A1?</think><answer>[B7]</answer>", B7),
-        ("My move: \\boxed{B7}", B7),
-        ("A1 is unlikely, so I prefer B7 here.", B7),
-        ("**Move 3:** B7", B7),
-        ("Move 3: B7 h", Reposition(2, (1, 6, "H"))),
-        ("After firing at B6, I choose B7.", B7),
-        ("Action: sonar\nCell: E5", Ping((4, 4))),
-        ('{\n  "action": "ping",\n  "target": "E5"\n}', Ping((4, 4))),
-        ("Action: fire\nTarget: B7", B7),
-        ("**Sonar**\nCentre: E5", Ping((4, 4))),
-        ("I'll skip the sonar. Target B7.", B7),
-        ("I'll save the sonar.\n\n**Target:** B7", B7),
-        ("Sonar: **E5**", Ping((4, 4))),
-        ("I'm pinging around E5 to see its 3x3 window.", Ping((4, 4))),
-        ("Time to move the patrol boat to J1 across, I think.", Reposition(4, (9, 0, "H"))),
-        ("move sub F3 F5", Reposition(3, (5, 2, "H"))),
-    ],
-)
-def test_the_last_move_of_a_reply_is_read(reply, move):
-    assert read_last_move(Rules(), reply) == move
-
-
-@pytest.mark.parametrize("reply", ["", "I resign.", "fire K11", "move carrier A1", "fire " * 9999])
-def test_a_reply_without_a_whole_move_is_not_guessed_at(reply):
-    with pytest.raises(RefusedError):
-        read_last_move(Rules(), reply)
 
 
 def test_text_plays_the_same_game_as_numbers_under_every_house_rule():
@@ -72,15 +40,53 @@ def test_mistakes_are_counted_and_explained_once():
     env = TextWrapper(gym.make("SalvoClassic-v0"))
     env.reset(seed=0)
     with warnings.catch_warnings(action="error"):
-        steps = [env.step(reply) for reply in ("Hello!", "fire A1", "sonar B2", "?", "fire B2")]
+        steps = [env.step(reply) for reply in ("Hello!", "fire A1", "A1", "sonar B2", None, "B2")]
     said = [observation.partition("\n\n")[0] for observation, *_ in steps]
     assert "couldn't be read" in said[0]
-    assert "It counted as a shot at A1." in said[0]
-    assert "already fired at A1.\nIt cost you a shot.\nYou wasted a shot." in said[1]
-    assert "no sonar" in said[2]
-    assert "Your last" not in said[4]
+    assert steps[0][-1]["events"][0] == {"player": 0, "move": "pass"}
+    assert "Your last" not in said[1]
+    assert "already fired at A1.\nIt cost you a shot.\nYou wasted a shot." in said[2]
+    assert "no sonar" in said[3]
+    assert "Your last" not in said[5]
     assert (steps[-1][-1]["unreadable_replies"], steps[-1][-1]["illegal_moves"]) == (2, 2)
     assert env.reset()[1]["illegal_moves"] == 0
+
+
+def test_a_forced_pass_is_no_number_for_the_environments():
+    envs = gym.make_vec("SalvoClassic-v0", 2)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match="from 0 to 99"):
+        envs.step([0, FORCED_PASS])
+
+
+def test_a_parser_and_its_instruction_replace_the_usual_ones():
+    def parser(reply):
+        if not reply.startswith("{"):
+            raise ValueError("That isn\u2019t JSON.")
+        return "{action} {cell}".format(**json.loads(reply))
+
+    env = TextWrapper(gym.make("SalvoMini-v0"), parser=parser, instruction="Answer in JSON.")
+    first, _ = env.reset(seed=0)
+    assert "Answer in JSON." in first
+    assert "Move:" not in first
+    assert env.step('{"cell": "E5", "action": "sonar"}')[-1]["events"][0]["move"] == "sonar"
+    observation = env.step("Move: fire B2")[0]
+    assert "t JSON." in observation
+    assert observation in env.observation_space
+
+
+def test_the_async_vector_gives_text_or_names_the_cure():
+    def make(**keywords):
+        return gym.make_vec("salvo_gym:SalvoMini-v0", 2, "async", keywords, [TextWrapper])
+
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        make()
+    envs = make(shared_memory=False)
+    try:
+        assert envs.reset(seed=0)[0][1].startswith("You are playing")
+        assert "You pinged C3" in envs.step(("?", "sonar C3"))[0][1]
+    finally:
+        envs.close()
 
 
 def test_the_text_keeps_the_enemys_fleet_secret():
@@ -101,8 +107,125 @@ def test_an_agent_hears_of_its_mistake_in_that_game_alone():
     assert all(prompt.startswith("You are playing") for prompt in prompts)
 
 
-def test_evaluate_counts_an_agents_mistakes():
-    agent = TextAgent(lambda _: "I would rather not.")
-    result = evaluate(agent, "hard", rules="mini", games=2)
-    assert result.wins == 0
-    assert result.illegal_actions == agent.unreadable_replies > 0
+def test_a_mistake_is_explained_and_may_be_put_right():
+    prompts = []
+    replies = iter([None, "sonar B2", "fire B2", "fire B2", "?", "?"])
+    agent = TextAgent(lambda prompt: prompts.append(prompt) or next(replies), retries=2)
+    game = Game("classic", solo=True)
+    assert game.play(agent.act(game.view(0)))["cell"] == [1, 1]
+    assert prompts[1].startswith(prompts[0])
+    assert "couldn't be read" in prompts[1]
+    assert "no sonar" in prompts[2]
+    assert game.play(agent.act(game.view(0)))["move"] == "pass"
+    assert "Your last" not in prompts[3]
+    assert (len(prompts), agent.unreadable_replies, agent.illegal_moves) == (6, 3, 2)
+
+
+def test_an_unreadable_first_reply_is_a_pass_that_a_record_replays(tmp_path):
+    agent = TextAgent(lambda _: None)
+    result = evaluate(agent, solo=True, rules="3x4", games=1, record=tmp_path / "games")
+    [record] = read_records(tmp_path / "games")
+    assert record.events == [{"player": 0, "move": "pass"}] * 12
+    assert result.illegal_actions == result.replies.unreadable_replies == 12
+
+
+def test_the_result_counts_each_seats_calls_and_mistakes_apart():
+    calls = []
+    agent = TextAgent(lambda prompt: calls.append(prompt) or erratic(prompt), retries=1, model="m")
+    evaluate(agent, "easy", rules="3x4", games=1)
+    calls.clear()
+    result = evaluate(agent, agent, rules="3x4", games=3)
+    own, other = result.replies, result.opponent_replies
+    assert own.calls + other.calls == len(calls)
+    assert own.retries + other.retries == sum("Try again" in prompt for prompt in calls)
+    assert own.calls - own.retries == round(result.mean_turns * result.games)
+    assert min(own.unreadable_replies, own.illegal_moves) > 0
+    assert own.unreadable_replies + own.illegal_moves == own.retries + result.illegal_actions
+    assert f"Calls to m: {own.calls}\n  Retries (up to 1 a move): {own.retries}" in str(result)
+    assert "replies" not in evaluate("easy", rules="3x4", games=1).to_json()
+
+
+def test_the_command_prints_the_counts(salvo, monkeypatch):
+    monkeypatch.setattr("salvo_gym.silent", TextAgent(lambda _: "", retries=1), raising=False)
+    command = "evaluate", "salvo_gym:silent", "--solo", "--rules", "3x4", "--games", 1
+    assert "Unreadable replies: 24" in salvo(*command)[1]
+    document, _ = json.JSONDecoder().raw_decode(salvo(*command, "--json")[1])
+    assert document["replies"] == {
+        "model": None,
+        "retry_limit": 1,
+        "calls": 24,
+        "retries": 12,
+        "unreadable_replies": 24,
+        "illegal_moves": 0,
+    }
+
+
+def test_the_games_depend_neither_on_the_limit_nor_on_the_order_of_replies(tmp_path):
+    loops = set()
+
+    async def unhurried(prompt):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.sleep(random.random() / 500)
+        return erratic(prompt)
+
+    def play(respond, concurrency):
+        agent = TextAgent(respond, retries=1, concurrency=concurrency)
+        path = tmp_path / "games"
+        result = evaluate(agent, "easy", rules="3x4", games=5, record=path, overwrite=True)
+        return result, path.read_text()
+
+    async def as_in_a_notebook():
+        return play(lambda prompt: unhurried(prompt), 1)
+
+    serial = play(erratic, 1)
+    assert play(erratic, 3) == play(unhurried, 8) == asyncio.run(as_in_a_notebook()) == serial
+    assert len(loops) == 1
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_calls_in_flight_reach_the_limit_and_never_pass_it(is_async):
+    three_at_once = threading.Barrier(3, timeout=30)
+    in_flight = []
+    most = []
+
+    def plain(prompt):
+        in_flight.append(prompt)
+        three_at_once.wait()
+        most.append(len(in_flight))
+        in_flight.pop()
+        return "A1"
+
+    async def in_a_coroutine(prompt):
+        return await asyncio.to_thread(plain, prompt)
+
+    agent = TextAgent(in_a_coroutine if is_async else plain, concurrency=3)
+    agent.act_batch(Games("3x4", 9, solo=True).views())
+    assert max(most) == 3
+
+
+@pytest.mark.parametrize("error", [OSError("refused"), KeyboardInterrupt()], ids=repr)
+def test_an_error_in_a_coroutine_reaches_the_caller_and_stops_the_calls(error):
+    calls = []
+
+    async def failing(prompt):
+        calls.append(prompt)
+        raise error
+
+    with pytest.raises(type(error)):
+        evaluate(TextAgent(failing, concurrency=2), solo=True, rules="3x4", games=20)
+    assert len(calls) <= 2
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"retries": -1}, "retries must be"),
+        ({"concurrency": 0}, "concurrency must be"),
+        ({"parser": "json"}, "parser must be"),
+        ({"model": object()}, "model must be"),
+        ({"transcript": "calls.jsonl"}, "needs model=NAME"),
+    ],
+)
+def test_bad_options_are_refused_by_name(keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        TextAgent(erratic, **keywords)

@@ -19,6 +19,8 @@ MINI = ("play", "--rules", "mini", "--opponent", "random", "--seed", 3)
     [
         *[(line, Fire((1, 6))) for line in ("B7", " b 7 ", "7b", "7 B", "fire b7", "b,7")],
         *[(line, Fire((1, 6))) for line in ("B-7", "(b, 7)", "Shoot at B7!", "\uff22\uff17")],
+        *[(line, Fire((1, 6))) for line in ("row B, column 7", "Fire at row b and col 7.")],
+        ("carrier a1 v", Reposition(0, (0, 0, "V"))),
         ("s5", Fire((18, 4))),
         *[(line, Ping((4, 4))) for line in ("sonar e5", "SONAR5E", "ping  e 5", "scan: E-5")],
         *[

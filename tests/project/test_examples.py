@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# The bot is a program for the arena to start, and the arena's tests do that.
-EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.name != "bot.py"]
+# The bot needs an arena to start it, and the language model a server. Each has its own tests.
+PROGRAMS = ("bot.py", "language_model.py")
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.name not in PROGRAMS]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page

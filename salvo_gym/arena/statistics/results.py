@@ -11,6 +11,7 @@ from salvo_gym.arena.statistics.intervals import Estimate, wilson
 from salvo_gym.arena.tables import Table, rate_text, tables_text
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.players.agent import ReplyCounts
 from salvo_gym.text import printable
 
 FORMAT = 1
@@ -68,6 +69,15 @@ class Evaluation:
         """The agent's own."""
         return self.tally.illegal_actions
 
+    @property
+    def replies(self) -> ReplyCounts | None:
+        """The calls and mistakes of an agent that is a `TextAgent`."""
+        return self.tally.replies if self.tally.replies.calls else None
+
+    @property
+    def opponent_replies(self) -> ReplyCounts | None:
+        return self.tally.opponent_replies if self.tally.opponent_replies.calls else None
+
     def __str__(self) -> str:
         turns = f"{self.mean_turns:.2f}"
         if self.games > 1:
@@ -90,6 +100,10 @@ class Evaluation:
         for number, forfeit in self.tally.forfeit_examples:
             name = self.opponent if forfeit.player else self.agent
             lines.append(f"  Game {number + 1}, {name}: {forfeit.reason}")
+        if self.replies:
+            lines += _reply_lines("Calls", self.replies)
+        if self.opponent_replies:
+            lines += _reply_lines("The opponent's calls", self.opponent_replies)
         return "\n".join(map(printable, lines))
 
     def to_json(self) -> dict[str, Any]:
@@ -108,6 +122,10 @@ class Evaluation:
             "mean_turns": self.mean_turns,
             "mean_turns_se": self.mean_turns_se if self.games > 1 else None,
         }
+        if self.replies:
+            document["replies"] = asdict(self.replies)
+        if self.opponent_replies:
+            document["opponent_replies"] = asdict(self.opponent_replies)
         if self.opponent is None:
             return document | {"unfinished": self.games - self.wins, "fleets": self.fleets}
         return document | {
@@ -122,6 +140,16 @@ class Evaluation:
                 for number, forfeit in self.tally.forfeit_examples
             ],
         }
+
+
+def _reply_lines(title: str, replies: ReplyCounts) -> list[str]:
+    to_model = f" to {replies.model}" if replies.model else ""
+    return [
+        f"{title}{to_model}: {replies.calls:,}",
+        f"  Retries (up to {replies.retry_limit} a move): {replies.retries:,}",
+        f"  Unreadable replies: {replies.unreadable_replies:,}",
+        f"  Illegal moves: {replies.illegal_moves:,}",
+    ]
 
 
 def conditions(result: Evaluation) -> str:
