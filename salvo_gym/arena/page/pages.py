@@ -84,7 +84,7 @@ def _pack_playlist(playlist: Playlist, share: float) -> dict[str, Any]:
         size += len(data)
     return {
         "title": playlist.title,
-        "file": f"{playlist.path.parent.name}/{playlist.path.name}" if playlist.address else None,
+        "file": f"{playlist.path.parent.name}/{playlist.path.name}" if playlist.total else None,
         "total": playlist.total,
         "games": [games[number] for number in sorted(games)],
     }

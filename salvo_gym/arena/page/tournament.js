@@ -1,10 +1,11 @@
 // The address decides whether the viewer is open, so links, Back, Forward and reload all work.
 const dialog = document.querySelector("dialog");
 const pageTitle = document.title;
+const namesPlaylist = (address) => Object.hasOwn(playlists, address.name);
 
 function followAddress() {
   const address = readAddress();
-  if (!Object.hasOwn(playlists, address.name)) {
+  if (!namesPlaylist(address)) {
     closeGame();
     dialog.close();
     document.title = pageTitle;
@@ -20,25 +21,16 @@ function markHistory(followsPage) {
   if (!history.state) history.replaceState({ followsPage }, "");
 }
 
-function closeViewer() {
-  if (!dialog.open) return;
+byId("close").onclick = () => dialog.close();
+dialog.onclose = () => {
+  if (dialog.open || !namesPlaylist(readAddress())) return; // The address has already moved on.
   closeGame();
-  if (history.state.followsPage) {
-    dialog.close();
-    history.back();
-  } else {
-    // A link from elsewhere opened the viewer, so Back would leave the page.
-    history.replaceState(history.state, "", location.href.split("#")[0]);
-    followAddress();
-  }
-}
-
-byId("close").onclick = closeViewer;
-dialog.oncancel = (event) => {
-  event.preventDefault();
-  closeViewer();
+  if (history.state.followsPage) return history.back();
+  // A link from elsewhere opened the viewer, so Back would leave the page.
+  history.replaceState(history.state, "", location.href.split("#")[0]);
+  followAddress();
 };
-window.addEventListener("hashchange", () => {
+window.addEventListener("popstate", () => {
   markHistory(!dialog.open);
   followAddress();
 });
