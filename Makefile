@@ -13,7 +13,7 @@ benchmark: .venv/installed
 test: lint
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-# The page's tests need chromium and chromedriver on the PATH.
+# The page's tests need chromium, chromedriver, firefox and geckodriver on the PATH.
 test-slow: .venv/installed-tianshou
 	$(BIN)/pytest --numprocesses 2 -m slow
 
