@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
@@ -17,13 +18,14 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 
 from salvo_gym.agents.sb3_wrappers import Observer
-from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
+from salvo_gym.envs.settings import observation_space
 from salvo_gym.envs.wrappers import Env
 from salvo_gym.files import check_format, replacing
 from salvo_gym.players.agent import ActsInBatches
@@ -84,10 +86,10 @@ class SB3Agent(ActsInBatches):
                 f"The model's actions are {actions}, but these rules have {rules.action_count}."
             )
         planes = self.observer.takes if self.observer else observations
-        if self._observe is None and planes.shape != observation_shape(rules):
+        if self._observe is None and planes != observation_space(rules):
             raise ValueError(
-                f"The model observes {planes}, but these rules give the shape "
-                f"{observation_shape(rules)}. If it trained under wrappers, {_HOW_TO_WRAP}."
+                f"The model observes {planes}, but these rules give "
+                f"{observation_space(rules)}. If it trained under wrappers, {_HOW_TO_WRAP}."
             )
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
@@ -187,7 +189,8 @@ def load_model(path: str | Path) -> SB3Agent:
         # The file doesn't name its algorithm, and playing needs the policy alone.
         kind, keywords = saved["policy_class"], saved["policy_kwargs"]
         schedule = () if issubclass(kind, ARSPolicy) else (lambda _progress: 0.0,)
-        policy = kind(saved["observation_space"], saved["action_space"], *schedule, **keywords)
+        with torch.random.fork_rng(devices=[]):  # Its first weights are drawn, and then replaced.
+            policy = kind(saved["observation_space"], saved["action_space"], *schedule, **keywords)
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # Unpickling can raise anything.
         raise ValueError(f"Can't load {path} as a Stable-Baselines3 model: {error!r}") from error
@@ -208,11 +211,22 @@ def _observer_of(model: Mapping[str, Any], env: Env | VecEnv | None = None) -> O
         raise ValueError(f"The model trained under VecNormalize, so {_HOW_TO_WRAP}.")
     if observer is None or observer.is_bare:
         return None
-    if spaces.flatdim(observer.gives) != spaces.flatdim(model["observation_space"]):
+    if not _is_same_space(observer.gives, model["observation_space"]):
         raise ValueError(
             f"The model observes {model['observation_space']}, but `env` gives {observer.gives}."
         )
     return observer
+
+
+def _is_same_space(given: spaces.Space[Any], saved: spaces.Space[Any]) -> bool:
+    """Stable-Baselines3 moves an image's channels to the front, in the space that it saves too."""
+    if isinstance(given, spaces.Dict) and isinstance(saved, spaces.Dict):
+        has_same_keys = given.keys() == saved.keys()
+        return has_same_keys and all(_is_same_space(given[key], saved[key]) for key in given)
+    if given == saved:
+        return True
+    is_image = isinstance(given, spaces.Box) and is_image_space(given)
+    return is_image and VecTransposeImage.transpose_space(given) == saved  # type: ignore[arg-type]
 
 
 def _was_normalized(model: Mapping[str, Any]) -> bool:

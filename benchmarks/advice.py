@@ -51,7 +51,7 @@ class Follower:
 def follow(rules, agent, seed):
     follower = Follower(Game(rules, seed, solo=True))
     with redirect_stdout(follower.screen), patch("builtins.input", follower.type):
-        advise(agent=agent, rules=rules)
+        advise(agent=agent, rules=rules, seed=0)
     return follower
 
 

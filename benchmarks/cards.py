@@ -102,7 +102,7 @@ def forecasts(name: str) -> list[str]:
         game, chances = Game(rules, seed), []
         while game.player is not None:
             view = game.view(game.player)
-            if game.player == 0 and view.turns % 4 == 0:
+            if game.player == 0 and not view.placing and view.turns % 4 == 0:
                 chances.append(agent.win_chance(view))
             game.play(players[game.player].act(view))
         outcomes += [(chance, game.winner == 0) for chance in chances]

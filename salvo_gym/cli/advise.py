@@ -1,6 +1,7 @@
 """`salvo advise`."""
 
 import json
+import secrets
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from salvo_gym import Ping, Rules, __version__, make_agent
-from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, Seed, chosen_rules, parse_options
+from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, chosen_rules, parse_options
 from salvo_gym.cli.play import Size, with_size
 from salvo_gym.engine.rules import PRESETS
 from salvo_gym.files import check_outputs
@@ -18,6 +19,7 @@ from salvo_gym.players.runner import Runner
 
 if TYPE_CHECKING:
     from salvo_gym.play.advice import Adviser
+    from salvo_gym.play.advice_files import AdviceFile
 
 
 def advise(
@@ -35,7 +37,14 @@ def advise(
     ] = None,
     rule_options: RuleOptions = None,
     size: Size = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            metavar="S",
+            help="Fixes the agent's random choices.",
+            show_default="the file's; random for a new game",
+        ),
+    ] = None,
     as_json: Json = False,
     allow_pickle: AllowPickle = False,
 ) -> None:
@@ -60,6 +69,9 @@ def advise(
     else:
         chosen = chosen_rules(rules, options, [agent], solo=True)
 
+    if seed is None:
+        seed = _default_seed(stored, is_read_only=as_json)
+
     output = sys.stdout
     with redirect_stdout(sys.stderr if as_json else output):  # The agent may print.
         player = make_agent(agent, chosen, allow_pickle=allow_pickle)
@@ -74,12 +86,23 @@ def advise(
                 AdviceTerminal(adviser, stored).run()
 
 
+def _default_seed(stored: "AdviceFile | None", *, is_read_only: bool) -> int:
+    """A new game draws one, so that an opponent who has seen a game doesn't know the next."""
+    if stored and stored.seed is not None:
+        return stored.seed
+    # A result without a cell means the advised one, so a file that has no seed must stay with 0.
+    if stored and (stored.has_reports or is_read_only):
+        return 0
+    return secrets.randbits(32)
+
+
 def _to_json(adviser: "Adviser") -> dict[str, Any]:
     from salvo_gym.play.commands import write_move
 
     move, chances = adviser.advice(), adviser.positions[-1].chances
     return {
         "rules": adviser.rules.to_json(),
+        "seed": adviser.seed,
         "turns": adviser.view.turns,
         "ships_left": adviser.view.enemy_waters.ships_left,
         "move": move and ("sonar" if isinstance(move, Ping) else "fire"),

@@ -128,12 +128,18 @@ class Rules(Options):
             raise ValueError(f"A ship of length {max(self.fleet)} doesn't fit on {board}.")
         if sum(self.fleet) > self.cells:
             raise ValueError(f"The fleet needs {sum(self.fleet)} cells; {board} has {self.cells}.")
-        if not can_sample(self):
+        if not self._has_the_area() or not can_sample(self):
             apart = "" if self.touching else " without touching"
             raise ValueError(
                 f"The fleet {self.fleet} can't be laid out on {board}{apart}, or is too dense to "
                 "sample. Use fewer or shorter ships, or a larger board."
             )
+
+    def _has_the_area(self) -> bool:
+        """A quick test that spares the sampler's long search where ships can't keep apart."""
+        # Each ship takes a margin to its right and below it, and so does the board.
+        with_margins = sum(2 * (length + 1) for length in self.fleet)
+        return self.touching or with_margins <= (self.rows + 1) * (self.cols + 1)
 
 
 def _settings(options: Options) -> list[str]:

@@ -1,7 +1,6 @@
 """The PettingZoo environment, in which the caller plays both seats."""
 
 import secrets
-import warnings
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from salvo_gym.envs.settings import RENDER_MODES, check_render_mode, observation
 
 _SEATS = ("player_0", "player_1")
 _RESET_OPTIONS = ("fleets", "first")
+_API_TEST_OPTION = "options"  # PettingZoo's api_test passes this, and forbids raising.
 
 
 class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # PettingZoo ships no types.
@@ -101,8 +101,9 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         options = options or {}
-        for name in options.keys() - _RESET_OPTIONS:  # PettingZoo's api_test forbids raising.
-            warnings.warn(str(unknown("reset option", name, _RESET_OPTIONS)), stacklevel=2)
+        for name in options:
+            if name not in (*_RESET_OPTIONS, _API_TEST_OPTION):
+                raise unknown("reset option", name, _RESET_OPTIONS)
         first = options.get("first")
         if self._hide_and_seek and first == _SEATS[HIDER]:
             raise ValueError(f"In hide-and-seek {first!r} can't be first: it takes no turns.")

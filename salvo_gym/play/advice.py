@@ -51,7 +51,9 @@ class Adviser:
     """
 
     def __init__(self, rules: Rules, agent: Agent, seed: int = 0) -> None:
-        self.rules, self._agent = rules, agent
+        self.rules = rules
+        self.seed = seed
+        self._agent = agent
         self.positions = [Position(ReportedGame(rules, seed=seed))]
         self._advised: tuple[Position, Fire | Ping] | None = None
 

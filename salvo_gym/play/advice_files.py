@@ -1,20 +1,25 @@
-"""A game's reports as a text file: a format, the rules, and then the lines that a player types."""
+"""A game's reports as a text file: a format, the rules and a seed, and then the typed lines."""
 
 import json
 import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from salvo_gym.engine.rules import PRESETS, Rules
+from salvo_gym.engine.seeds import check_seed
 from salvo_gym.files import MEGABYTE, check_format, parse_json, read_text, write_text
 from salvo_gym.play.advice import Adviser
 from salvo_gym.play.refusals import RefusedError
 from salvo_gym.text import printable
 
-FORMAT = 1
+Setting = TypeVar("Setting")
 
-_SETTING = re.compile(r"(format|rules)\b[\s:=]*(.*)", re.IGNORECASE)
+FORMAT = 2
+MAX_CHARACTERS = MEGABYTE
+
+_SETTING = re.compile(r"(format|rules|seed)\b[\s:=]*(.*)", re.IGNORECASE)
 
 
 class AdviceFile:
@@ -22,11 +27,13 @@ class AdviceFile:
 
     Attributes:
         rules: Those that it names, if it does.
+        seed: Likewise.
     """
 
     def __init__(self, path: Path, *, exists: bool) -> None:
         self.path = path
         self.rules: Rules | None = None
+        self.seed: int | None = None
         self._lines: list[tuple[int, str, str]] = []
         self._comments: dict[int, list[str]] = defaultdict(list)  # By the reports before them.
         self._text = self._read() if exists else ""
@@ -38,6 +45,10 @@ class AdviceFile:
                 report = ""
             self._lines.append((number, report.strip(), f"{mark}{comment}".rstrip()))
 
+    @property
+    def has_reports(self) -> bool:
+        return any(report for _, report, _ in self._lines)
+
     def tell(self, adviser: Adviser) -> None:
         """Give a new adviser the reports, or raise a `ValueError` with the first line at fault."""
         # A fleet that fits the last position fits all before it, so one search is enough.
@@ -48,34 +59,45 @@ class AdviceFile:
         self._tell(adviser, trusted=False)
 
     def save(self, adviser: Adviser) -> None:
-        rules, reports = adviser.rules, [position.line for position in adviser.positions[1:]]
-        presets = (name for name in PRESETS if Rules.of(name) == rules)
-        lines = [f"format {FORMAT}", f"rules {next(presets, json.dumps(rules.to_json()))}"]
-        for told in range(max([len(reports), *self._comments]) + 1):
-            lines += [*self._comments.get(told, ()), *reports[told : told + 1]]
+        text = self._text_of(adviser)
         if self.path.exists() and self._read() != self._text:
             raise ValueError(
                 f"{self.path} has changed since it was read, so your last line was not saved. "
                 "Run the command again to go on from the file."
             )
-        write_text(self.path, "\n".join(lines) + "\n")
+        if len(text) > MAX_CHARACTERS:
+            raise ValueError(
+                f"{self.path} would grow past the limit of 1 MB, so it is left as it was. "
+                "Shorten its comments."
+            )
+        write_text(self.path, text)
         self._text = self._read()
 
+    def _text_of(self, adviser: Adviser) -> str:
+        presets = (name for name in PRESETS if Rules.of(name) == adviser.rules)
+        rules = next(presets, json.dumps(adviser.rules.to_json()))
+        lines = [f"format {FORMAT}", f"rules {rules}", f"seed {adviser.seed}"]
+        reports = [position.line for position in adviser.positions[1:]]
+        for told in range(max([len(reports), *self._comments]) + 1):
+            lines += [*self._comments.get(told, ()), *reports[told : told + 1]]
+        return "\n".join(lines) + "\n"
+
     def _read(self) -> str:
-        return read_text(self.path, "the game", MEGABYTE)
+        return read_text(self.path, "the game", MAX_CHARACTERS)
 
     def _set(self, name: str, value: str, place: str) -> None:
+        number = int(value) if re.fullmatch("[0-9]{1,20}", value) else value
         if name == "format":
-            version = int(value) if re.fullmatch("[0-9]{1,9}", value) else value
-            check_format({"format": version}, FORMAT, f"{place},")
+            check_format({"format": number}, FORMAT, f"{place},")
             return
         try:
-            rules = Rules.of(parse_json(value.lower()) if value.startswith("{") else value)
+            if name == "seed":
+                self.seed = _agreeing(self.seed, check_seed(number))
+            else:
+                rules = Rules.of(parse_json(value.lower()) if value.startswith("{") else value)
+                self.rules = _agreeing(self.rules, rules)
         except ValueError as error:
-            raise ValueError(f"{place}: Can't read the rules. {error}") from error
-        if self.rules not in (None, rules):
-            raise ValueError(f"{place}: The file has named other rules already.")
-        self.rules = rules
+            raise ValueError(f"{place}: Can't read the {name}. {error}") from error
 
     def _tell(self, adviser: Adviser, *, trusted: bool) -> None:
         del adviser.positions[1:]
@@ -89,3 +111,9 @@ class AdviceFile:
                 raise ValueError(f"{self.path}, line {number} ({line}): {refusal}") from refusal
             if comment:
                 self._comments[len(adviser.positions) - 1].append(comment)
+
+
+def _agreeing(earlier: Setting | None, setting: Setting) -> Setting:
+    if earlier not in (None, setting):
+        raise ValueError(f"An earlier line gives {earlier}.")
+    return setting

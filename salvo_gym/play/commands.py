@@ -36,13 +36,25 @@ _PLACEMENT = re.compile(
 )
 
 _RESULTS = {
-    **dict.fromkeys(("miss", "missed", "water"), "miss"),
-    **dict.fromkeys(("sunk", "sank", "sink", "hit and sunk", "hit sunk"), "sunk"),
-    "hit": "hit",
+    **dict.fromkeys(("m", "miss", "missed", "water"), "miss"),
+    **dict.fromkeys(("h", "hit"), "hit"),
+    **dict.fromkeys(("s", "sunk", "sank", "sink"), "sunk"),
 }
 _SHOT_REPORT = re.compile(
-    rf"(?:(?:{_SHOOT})?(?P<cell>{_CELL}) ?(?:is |was )?(?:a )?)?"
-    rf"(?P<result>{'|'.join(sorted(_RESULTS, key=len, reverse=True))})(?P<rest>.*)"
+    rf"(?:(?:{_SHOOT})?(?P<cell>{_CELL}) ?|(?:i|you|it|that) )?(?:is |s |was )?(?:an? )?"
+    r"(?:hit (?:and )?(?=s[aiu]nk))?"
+    # A result's letter comes last, or before a cell. Before a number it would be a row's.
+    r"(?P<result>missed|miss|water|hit|s[aiu]nk|[mhs]$|[mh](?= [a-z] ?[0-9]))(?P<rest>.*)"
+)
+_STILL_AFLOAT = re.compile(r"(?:but )?(?:not (?:yet )?sunk(?: yet)?|(?:still )?afloat)")
+# In "sunk a 3", "a" is no row, unless another cell is spelled so too, as in "sunk a 3 to a 5".
+_ARTICLE_AND_LENGTH = re.compile(
+    r"(?i)(?P<result>hit|s[aiu]nk)\W+an?\s+(?P<length>[0-9]+)(?!.*\b[a-z]\s[0-9])"
+)
+_NUMBERS = ("one", "two", "three", "four", "five", "six")
+_LENGTH = re.compile(
+    rf"(?:size )?(?P<length>[0-9]{{1,9}}|{'|'.join(_NUMBERS)})"
+    r"(?: ?(?:cells?|squares?|long|ship|boat))*"
 )
 _PING_REPORT = re.compile(
     rf"(?:{_SCAN}(?P<cell>{_CELL})\b ?|(?=found|no|clear))(?:found ?)?"
@@ -107,7 +119,8 @@ def read_word(line: str) -> str | None:
 
 def read_report(rules: Rules, line: str) -> Report:
     """A line such as `miss`, `B7 sunk cruiser`, `sonar E5: D4 D5` or `moved`."""
-    text = _plain(re.sub(r"^\s*[0-9]+[.)]\s", "", line))  # People number their turns.
+    line = re.sub(r"^\s*[0-9]+[.)]\s", "", line)  # People number their turns.
+    text = _plain(_ARTICLE_AND_LENGTH.sub(r"\g<result> length \g<length>", line))
     if _MOVED.fullmatch(text):
         return Report("moved")
     if found := _PING_REPORT.fullmatch(text):
@@ -116,14 +129,24 @@ def read_report(rules: Rules, line: str) -> Report:
             raise RefusedError("Say what the ping found, as in sonar E5: D4 D5, or sonar E5: none.")
         return Report("found", _cell(rules, found["cell"]) if found["cell"] else None, cells)
     if found := _SHOT_REPORT.fullmatch(text):
-        result, (cells, words) = _RESULTS[found["result"]], _cells_and_words(rules, found["rest"])
+        result = _RESULTS[found["result"]]
+        cells, words = _cells_and_words(rules, found["rest"])
         shot = _cell(rules, found["cell"]) if found["cell"] else None
         if shot is None and len(cells) == 1:
             shot, cells = cells[0], ()
         if result == "sunk":
             return Report(result, shot, cells, *_sunk_ship(rules, words))
-        # Under some rules a hit names its ship, but these can make no use of that.
-        if not cells and (not words or (result == "hit" and _sunk_ship(rules, words))):
+        if result == "hit" and not cells:
+            if shot is None and (unclear := _ARTICLE_AND_LENGTH.search(line)):
+                number = unclear["length"]
+                raise RefusedError(
+                    f"That may be the cell A{number}, or a ship of {number}. "
+                    f"Type A{number} hit, or hit."
+                )
+            # Under some rules a hit names its ship. That is checked, though it isn't used.
+            _sunk_ship(rules, _STILL_AFLOAT.sub("", words).strip())
+            return Report(result, shot)
+        if not cells and not words:
             return Report(result, shot)
     guess = _guess(text.rpartition(" ")[2], ("miss", "hit", "sunk", "moved", "undo"))
     raise RefusedError(f"That is not a result.{guess} One is miss, hit or sunk, as in: B2 hit")
@@ -178,8 +201,9 @@ def _sunk_ship(rules: Rules, words: str) -> tuple[int | None, tuple[int, ...]]:
     """The ship that is named, and the lengths that it may have. A bare number is a length."""
     if words in ("", "ship"):
         return None, ()
-    if re.fullmatch("[0-9]{1,9}", words):
-        return None, (int(words),)
+    if found := _LENGTH.fullmatch(words):
+        length = found["length"]
+        return None, (int(length) if length.isdecimal() else _NUMBERS.index(length) + 1,)
     spellings = {spelling.strip(): ship for spelling, ship in _ship_spellings(rules).items()}
     # Hasbro's older sets have a Cruiser of 3, and a Destroyer of 2.
     if rules.fleet == STANDARD_FLEET and words == "cruiser":

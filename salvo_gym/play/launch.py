@@ -43,7 +43,23 @@ def games_to_resume(path: Path, opponent: str | None) -> tuple[list[Record], str
             f"The opponent in {path}, {recorded!r:.200}, doesn't come with Salvo. "
             "If you trust it, name it with --opponent."
         )
+    if opponent is not None and not _is_same_agent(recorded, opponent):
+        raise ValueError(
+            f"{path} is a game against {recorded!r:.200}, not {opponent!r}. "
+            "To play another opponent, start a new game."
+        )
     return records, recorded if opponent is None else opponent
+
+
+def _is_same_agent(recorded: str, given: str) -> bool:
+    if recorded.lower() in AGENT_NAMES:
+        return given.lower() == recorded.lower()
+    if not os.path.exists(given):  # noqa: PTH110  (Path.exists raises on a name that is too long.)
+        return given == recorded
+    if os.path.exists(recorded):  # noqa: PTH110
+        return Path(given).samefile(recorded)
+    # The game was begun in another folder, or the agent's file has moved since.
+    return Path(given).name == Path(recorded).name
 
 
 def stage_duel(names: tuple[str, str], rules: Rules, seed: int, allow_pickle: bool) -> Replay:

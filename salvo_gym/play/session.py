@@ -8,16 +8,17 @@ from itertools import product
 from pathlib import Path
 from typing import Literal, Self
 
-from salvo_gym.arena.records import Record, write_records
+from salvo_gym.arena.records import Record
 from salvo_gym.engine.actions import Move, Reposition
 from salvo_gym.engine.fleets import Cell, Fleet, Placement, check_fleet, random_fleet
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, following_seeds, placing_seed
 from salvo_gym.engine.view import View
-from salvo_gym.files import check_writable
+from salvo_gym.files import check_writable, replacing
 from salvo_gym.play.hints import Hint, HintGiver
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
+from salvo_gym.players.agent import is_plain
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
 
@@ -40,11 +41,39 @@ _NOT_NOW = {
 }
 
 
+class _RecordFile:
+    """The file of a match. Another terminal may have the same one open."""
+
+    def __init__(self, path: Path, *, overwrite: bool) -> None:
+        check_writable(path, overwrite=overwrite)
+        self._path = path
+        self._last_seen = self._read()
+        self._last_offered: bytes | None = None
+
+    def save(self, records: list[Record]) -> None:
+        contents = b"".join(record.to_line() for record in records)
+        if contents == self._last_offered:
+            return
+        self._last_offered = contents
+        if self._read() not in (self._last_seen, b""):
+            raise ValueError(
+                f"{self._path} was changed elsewhere, so your last move was not saved. "
+                "To go on from the file, open it again with --resume."
+            )
+        with replacing(self._path) as file:
+            file.write(contents)
+        self._last_seen = contents
+
+    def _read(self) -> bytes:
+        return self._path.read_bytes() if self._path.exists() else b""
+
+
 class Session:
     """One match, as a context manager. A slip raises `RefusedError`, and changes nothing.
 
-    The file `record` is rewritten after every move, so it survives any way of leaving. If
-    there are `earlier` games, the match goes on from the last of them.
+    The file `record` is rewritten after every move, so it survives any way of leaving. It is left
+    alone once another program has changed it. If there are `earlier` games, the match goes on
+    from the last of them.
     """
 
     game: Game
@@ -65,13 +94,12 @@ class Session:
         earlier: Sequence[Record] = (),
     ) -> None:
         self._first_seed = check_seed(seed)
-        if record is not None:
-            check_writable(record, overwrite=overwrite)
+        self._file = None if record is None else _RecordFile(record, overwrite=overwrite)
         self.rules = rules
         self.opponent_name = opponent
         self.finished = list(earlier)
-        self._record_path = record
-        self._runner = Runner(rules, (None, make_agent(opponent, rules, allow_pickle=allow_pickle)))
+        self._opponent = make_agent(opponent, rules, allow_pickle=allow_pickle)
+        self._runner = Runner(rules, (None, self._opponent))
         self._hint_giver = HintGiver(hint, rules, opponent, allow_pickle)
 
     def __enter__(self) -> Self:
@@ -178,7 +206,11 @@ class Session:
         self._look_again()
 
     def _go_on_from(self, record: Record) -> None:
-        *_, self.game = record.replay()
+        *earlier, self.game = record.replay()
+        if is_plain(self._opponent):  # It may keep notes, so it is shown the game from the start.
+            for position in earlier:
+                if position.player == OPPONENT:
+                    self._opponent.act(position.view(OPPONENT))
         self._has_started = bool(record.events)
         self._shuffle_seed = placing_seed(record.seed, HUMAN)
         self._look_again()
@@ -213,8 +245,8 @@ class Session:
         return Record.of(self.game, self.game.opening_fleets, (HUMAN_NAME, self.opponent_name))
 
     def _save(self) -> None:
-        if self._record_path is None:
+        if self._file is None:
             return
         is_under_way = self.phase in (Phase.YOUR_TURN, Phase.THEIR_TURN)
         current = [self._record()] if is_under_way or not self.finished else []
-        write_records(self._record_path, self.finished + current, overwrite=True)
+        self._file.save(self.finished + current)

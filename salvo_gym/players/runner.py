@@ -1,6 +1,6 @@
 """The one runner: it seats agents at `Games`, and sees to hooks, placing and forfeits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -165,7 +165,8 @@ class Runner:
     def move(self, games: Games, indices: Any = None) -> bool:
         """Let each agent make one move wherever it is to, and tell whether any did."""
         self._follow(games)
-        return self._move_each(games, as_indices(indices, len(games)), self._overlaps(len(games)))
+        rows = as_indices(indices, len(games))
+        return self._move_each(games, rows, self._seated, self._overlaps(len(games)))
 
     def close(self, games: Games, indices: Any = None) -> None:
         """Show the agents that learn their last views of games that have just ended."""
@@ -179,17 +180,20 @@ class Runner:
 
     def _play(self, games: Games, rows: NDArray[np.int64], overlaps: bool) -> None:
         self._follow(games)
-        is_native = not self._on_moves and any(map(is_compiled, self._seated.values()))
+        # Unless its moves are watched, a compiled agent makes them natively, which is quicker.
+        asked = [p for p, agent in self._seated.items() if self._on_moves or not is_compiled(agent)]
         has_moved = True
         while has_moved:
-            if is_native:  # This is quicker than asking a compiled agent through its seat.
+            if len(asked) < len(self._seated):
                 self.compiled.play(games, rows)
-            has_moved = self._move_each(games, rows, overlaps)
+            has_moved = self._move_each(games, rows, asked, overlaps)
         self._leave(rows[games.players[rows] < 0])
 
-    def _move_each(self, games: Games, rows: NDArray[np.int64], overlaps: bool) -> bool:
+    def _move_each(
+        self, games: Games, rows: NDArray[np.int64], players: Iterable[int], overlaps: bool
+    ) -> bool:
         has_moved = False
-        for player in self._seated:
+        for player in players:
             if len(due := rows[games.players[rows] == player]):
                 self._move(games, due, player, overlaps)
                 has_moved = True

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from salvo_gym.engine.actions import encode_action
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.view import Views
+from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import Agent, choose_actions, is_plain, learns
 from salvo_gym.players.copies import GameInProgress, is_cheap_to_copy
 from salvo_gym.players.mix import OpponentMix
@@ -35,7 +35,8 @@ class Seat:
     ) -> NDArray[np.int64]:
         if self._is_plain:
             actions = np.empty(len(views), np.int64)
-            for row, view in enumerate(views):
+            each_view = [View(views)] if len(views) == 1 else views  # It saves a copy.
+            for row, view in enumerate(each_view):
                 agent = self._agent_of(int(indices[row]), overlaps)
                 actions[row] = encode_action(views.rules, agent.act(view))
             return actions

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from salvo_gym import Rules
+from salvo_gym.engine.fleets import check_fleet, random_fleet
 
 
 def test_the_presets():
@@ -42,8 +43,7 @@ def test_numpy_values_survive_json(sonar):
         ({"fleet": (3, 0)}, "length must be"),
         ({"fleet": (11,)}, "length 11 doesn't fit"),
         ({"rows": 3, "cols": 3, "fleet": (3, 3, 2, 2)}, "needs 10 cells"),
-        ({"rows": 2, "cols": 5, "fleet": (3, 3, 3)}, "can't be laid out"),
-        ({"fleet": [5] * 20}, "too dense"),
+        ({"fleet": [5] * 20}, "can't be laid out on a 10x10 board, or is too dense"),
         ({"sonar": -1}, "sonar"),
         ({"sonar": None}, "sonar"),
         ({"reposition": 1}, "True or False"),
@@ -55,6 +55,20 @@ def test_numpy_values_survive_json(sonar):
 def test_impossible_options_are_refused_with_the_reason(options, message):
     with pytest.raises(ValueError, match=message):
         Rules.of(**options)
+
+
+@pytest.mark.parametrize(
+    ("side", "fleet"),
+    [
+        (9, (4, 4, 4, 3, 3, 3, 3, 3)),
+        (10, (6, 4, 4, 3, 3, 3, 2, 2, 2, 2)),
+        (3, (1, 1, 1, 1)),  # It fills the board, margins included.
+    ],
+)
+def test_the_crowded_boards_that_people_play_are_accepted(side, fleet):
+    rules = Rules(rows=side, cols=side, fleet=fleet, touching=False)
+    drawn = random_fleet(rules, 0)
+    assert check_fleet(rules, drawn) == drawn
 
 
 def test_a_volley_of_one_is_not_a_volley_for_each_ship():

@@ -122,7 +122,7 @@ def test_misuse_is_explained():
     env = SalvoAECEnv()
     with pytest.raises(ResetNeeded):
         env.step(0)
-    with pytest.warns(UserWarning, match="Did you mean 'fleets'"):
+    with pytest.raises(ValueError, match="Did you mean 'fleets'"):
         env.reset(options={"fleet": FLEET})
     with pytest.raises(ValueError, match="Choose from: player_0, player_1"):
         env.reset(options={"first": 1})

@@ -27,7 +27,18 @@ def adviser_after(*lines, rules="classic"):
 @pytest.mark.parametrize(
     ("lines", "report"),
     [
-        (["miss", " Missed!"], Report("miss")),
+        (["miss", " Missed!", "m", "M.", "it's a miss"], Report("miss")),
+        (
+            ["h", "a hit", "hit, not sunk", "Hit but not sunk yet", "hit, still afloat"],
+            Report("hit"),
+        ),
+        (["b7 h", "b7h", "h b7", "B7 hit (not sunk)", "B7 hit a 3"], Report("hit", B7)),
+        (["h8 m", "m h8", "miss h 8"], Report("miss", (7, 7))),
+        (["b7 s", "B7 hit & sank", "I sank B7"], Report("sunk", B7)),
+        (["sunk a 3", "sank a three", "you sunk my 3-cell ship"], Report("sunk", lengths=(3,))),
+        (["B7 sunk a 3", "sunk a 3 at B7", "B7 sunk size 3"], Report("sunk", B7, lengths=(3,))),
+        (["sunk a3", "sunk A-3", "a 3 sunk", "sunk at a 3"], Report("sunk", (0, 2))),
+        (["sunk a 3 to a 5"], Report("sunk", cells=((0, 2), (0, 4)))),
         (["B7 hit", "b-7: HIT", "7b\thit", "b7hit", "hit at B7", "3. B7 hit"], Report("hit", B7)),
         (["fire B7, hit", "B7 was a hit", "B7 hit carrier"], Report("hit", B7)),
         (["B7 sunk", "b7 hit and sunk", "sank B7"], Report("sunk", B7)),
@@ -104,6 +115,9 @@ def test_the_question_stands_until_it_is_answered(salvo, tmp_path, answer):
         (["moved", "moved"], "only once"),
         (["K1 hit"], "off the board"),
         (["B7 miss hit"], "not a result"),
+        (["h8"], "not a result"),
+        (["h 3"], "not a result"),
+        (["hit a 3"], "the cell A3, or a ship of 3"),
         (["B7 mis"], "Did you mean miss"),
         (["undo"], "nothing to undo"),
     ],
@@ -134,15 +148,33 @@ def test_the_seed_varies_the_advice(salvo):
     assert len({json.loads(output)["command"] for _, output in openings}) > 1
 
 
+def test_each_new_game_draws_a_seed_and_goes_on_with_it(salvo, tmp_path):
+    seeds = set()
+    for file in (tmp_path / "first", tmp_path / "second"):
+        _, screens = salvo("advise", file, "--agent", "random", typed=["miss"])
+        advice = json.loads(salvo("advise", file, "--agent", "random", "--json")[1])
+        assert f"Best move: {advice['command']}" in screens.rpartition("SALVO")[2]
+        assert f"seed {advice['seed']}\n" in file.read_text()
+        seeds.add(advice["seed"])
+    assert len(seeds) == 2
+
+
+@pytest.mark.parametrize("text", ["", "format 1\nmiss\n"])
+def test_a_file_without_a_seed_means_the_same_game_each_time(salvo, tmp_path, text):
+    (file := tmp_path / "game").write_text(text)
+    assert salvo("advise", file, "--json") == salvo("advise", file, "--json", "--seed", 0)
+
+
 def test_a_file_keeps_the_rules_the_reports_and_the_comments(salvo, tmp_path):
     file = tmp_path / "game"
     file.write_text("# mine\nmiss  # a guess\n")
-    salvo("advise", file, "--size", 8, typed=["h8 hit", "h7 hit", "undo"])
+    salvo("advise", file, "--size", 8, "--seed", 5, typed=["h8 hit", "h7 hit", "undo"])
     salvo("advise", file, typed=["a1 miss", "i1 miss"])
-    version, rules, comment, advised, *rest = file.read_text().splitlines()
-    assert (version, comment, rest) == ("format 1", "# mine", ["# a guess", "H8 hit", "A1 miss"])
+    version, rules, seed, comment, advised, *rest = file.read_text().splitlines()
+    assert (version, seed, comment) == ("format 2", "seed 5", "# mine")
+    assert rest == ["# a guess", "H8 hit", "A1 miss"]
     assert json.loads(rules.removeprefix("rules "))["rows"] == 8
-    first = json.loads(salvo("advise", "--size", 8, "--json")[1])["cell"]
+    first = json.loads(salvo("advise", "--size", 8, "--seed", 5, "--json")[1])["cell"]
     assert advised == f"{cell_name(first)} miss"
 
 
@@ -162,7 +194,8 @@ def test_the_first_format_opens_however_it_was_saved(salvo, tmp_path):
     file.write_bytes(SAMPLE.read_text().upper().replace("\n", " \r\n\r\n").encode("utf-16"))
     assert salvo("advise", file, "--json") == (0, clean)
     salvo("advise", file)
-    assert file.read_text().upper() == SAMPLE.read_text().upper()
+    assert file.read_text().upper() == SAMPLE.with_stem("advice-2").read_text().upper()
+    assert salvo("advise", file, "--json") == (0, clean)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +204,10 @@ def test_the_first_format_opens_however_it_was_saved(salvo, tmp_path):
         ("A2 miss\nB1 miss\nA1 hit\nJ1 miss\n", (), "line 3 (A1 hit): No fleet fits"),
         ("B5 hit\nB6 hit\nB7 sunk\n", (), "Write B7 sunk B5-B7, or B7 sunk B6-B7"),
         ("eggs\nmilk\n", (), "line 1 (eggs): That is not a result"),
-        ("format 2\n", (), "needs a newer release"),
+        ("format 3\n", (), "needs a newer release"),
+        ("seed -1\n", (), "line 1: Can't read the seed"),
+        ("seed 1\nSeed: 2\n", (), "An earlier line gives 1"),
+        pytest.param("#" * (2**20 - 1), (), "would grow past the limit", id="nearly 1 MB"),
         ("rules clasic\n", (), "Did you mean 'classic'"),
         ("rules salvo\n", ("--rules", "classic"), "a game of salvo, not of classic"),
     ],

@@ -44,6 +44,26 @@ def test_the_command_that_is_printed_resumes_a_game_against_a_users_agent(salvo,
     assert sum(event["player"] == 0 for event in read_record(file).events) == 2
 
 
+def test_an_opponent_that_keeps_notes_follows_a_resume_and_an_undo(salvo, tmp_path):
+    file, mine = tmp_path / "game", ("--opponent", "tests.players.test_plain_agents:NoteTaker")
+    salvo("play", "--rules", "mini", *mine, "--record", file, typed=["a1", "a2"])
+    assert salvo("play", "--resume", file, *mine, typed=["a3", "undo", "b1", "b2"])[0] == 0
+    assert sum(event["player"] == 0 for event in read_record(file).events) == 4
+
+
+@pytest.mark.parametrize("moves_too", [False, True])
+def test_a_second_terminals_moves_are_never_overwritten(salvo, recorded, moves_too):
+    file = recorded("a1")
+    earlier = list(read_records(file))
+    with Session("easy", Rules.of("mini"), 0, record=file, overwrite=True, earlier=earlier) as idle:
+        salvo("play", "--resume", file, typed=["b2", "c3"])
+        newer = file.read_text()
+        if moves_too:
+            with pytest.raises(ValueError, match="was changed elsewhere"):
+                idle.play(Fire((5, 5)))
+    assert file.read_text() == newer
+
+
 def test_the_opponent_makes_the_move_that_it_was_left_with(salvo, recorded):
     whole = read_record(file := recorded("a1"))
     write_records(file, [replace(whole, events=whole.events[:-1])], overwrite=True)
@@ -66,6 +86,8 @@ def test_a_match_keeps_its_finished_games_and_its_score(salvo, recorded, tmp_pat
     [
         (("hard", "easy"), (), "wasn't recorded by salvo play"),
         (("human", "mine:Agent"), (), "name it with --opponent"),
+        (("human", "easy"), ("--opponent", "hard"), "a game against 'easy', not 'hard'"),
+        (("human", "mine:Agent"), ("--opponent", "easy"), "a game against 'mine:Agent'"),
         (("human", "easy"), ("--seed", 1), "its own rules and seed"),
     ],
 )

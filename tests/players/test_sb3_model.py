@@ -188,6 +188,23 @@ def test_what_would_be_played_wrongly_is_refused(setup, tmp_path):
         SB3Agent(plain, env=wrappers.TransformAction(env, abs, None))
 
 
+def test_a_model_is_refused_where_it_would_be_given_another_space(tmp_path):
+    env = gym.make("SalvoMini-v0")
+    model = new_model(PPO, env=wrappers.NormalizeObservation(env))
+    model.save(tmp_path / "bare.zip")
+    with pytest.raises(ValueError, match=r"observes Box\(-inf.* give Box\(0, 1"):
+        make_agent(tmp_path / "bare.zip", "mini", allow_pickle=True)
+    with pytest.raises(ValueError, match="but `env` gives"):
+        SB3Agent(model, env=as_floats(env))
+
+
+def test_an_image_is_the_same_space_though_the_model_transposes_it():
+    space = gym.spaces.Box(0, 255, (6, 6, 3), np.uint8)
+    env = wrappers.TransformObservation(gym.make("SalvoMini-v0"), lambda x: 255 * x[:3].T, space)
+    agent = SB3Agent(new_model(MaskablePPO, env=env))
+    assert evaluate(agent, solo=True, rules="mini", games=2).illegal_actions == 0
+
+
 def test_a_zip_is_not_opened_without_consent(tmp_path):
     path = tmp_path / "model.zip"
     new_model(PPO).save(path)

@@ -14,8 +14,10 @@ from salvo_gym.engine.native.jit import entry
 from salvo_gym.engine.native.structs import item, items
 from salvo_gym.engine.options import Options
 
-# Rules are accepted if a fixed stream yields this many fleets within this many draws.
-_FLEETS_NEEDED, _DRAWS_ALLOWED = 20, 1_000_000
+# Rules are accepted if a fixed stream yields this many fleets within this many draws. The most
+# crowded boards that people play, with ten ships that may not touch, yield 4 in ten million.
+_FLEETS_NEEDED = 4
+_DRAWS_ALLOWED = 40_000_000
 
 
 @lru_cache(maxsize=256)
