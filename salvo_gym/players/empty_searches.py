@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from salvo_gym.engine.hunts import EmptyHunts
 from salvo_gym.engine.seeds import derive_seeds
 from salvo_gym.engine.view import Views
-from salvo_gym.players.agent import Agent, choose_actions
+from salvo_gym.players.agent import Agent
+from salvo_gym.players.seat import Seat
 
 
 class Search(NamedTuple):
@@ -26,6 +27,8 @@ def simulate_empty_search(
     With `None` as `ships` it shows the seeker's opening search, as `EmptyHunts` explains.
     """
     hunts = EmptyHunts(views, ships, derive_seeds(seed, np.arange(len(views))))
+    seat = Seat(seeker, views.rules)
     while len(due := hunts.next_turn()):
-        hunts.games.step(choose_actions(seeker, hunts.games.views(indices=due)), due)
+        actions = seat.actions(hunts.games.views(indices=due), due, overlaps=True)
+        hunts.games.step(actions, due)
     return Search(hunts.first_looks, hunts.last_sinkings)
