@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from salvo_gym.players.agent import Agent
+from salvo_gym.players.agent import Agent, learns
 
 # Above this, copying an agent for each game costs more than a network gains from batches.
 MAX_CHEAP_BYTES = 2**20
@@ -40,7 +40,9 @@ _SHARED_TYPES = {
 
 
 class GameInProgress:
-    """One game of a plain agent, and the object that plays it.
+    """One game of an agent that follows one at a time, and the object that plays it.
+
+    An agent that learns over a match is never copied, since its copies would learn in vain.
 
     Args:
         agent: The original.
@@ -54,8 +56,8 @@ class GameInProgress:
 
     def __init__(self, agent: Agent, *, overlaps: bool) -> None:
         self._agent = agent
-        self._copy_failure: str | None = None
-        if overlaps:
+        self._refusal: str | None = None
+        if overlaps and not learns(agent):
             with suppress(Exception):  # It needs no copy if it is asked only once in each game.
                 self._agent = _Snapshot(agent).restore()
         if earlier := self._holders.get(id(self._agent)):
@@ -64,24 +66,28 @@ class GameInProgress:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)  # An environment was copied in the middle of this game.
-        if self._copy_failure is None:
+        if self._refusal is None:
             self._holders[id(self._agent)] = self
 
     @property
     def agent(self) -> Agent:
-        if self._copy_failure is not None:
-            raise ValueError(
-                f"{type(self._agent).__name__} plays several games at once here, so each needs a "
-                f"copy of it, but it can't be copied ({self._copy_failure}). If it keeps no notes "
-                "on its game, give it a method act_batch(views)."
-            )
+        if self._refusal is not None:
+            name = type(self._agent).__name__
+            raise ValueError(f"One {name} is asked to play several games at once. {self._refusal}")
         return self._agent
 
     def go_on_with_copy(self) -> None:
+        """If there can be none, that matters only once this game is continued."""
+        if learns(self._agent):
+            self._refusal = "It has end_game, so give each seat and each environment its own."
+            return
         try:
             self._agent = _Snapshot(self._agent).restore()
-        except Exception as error:  # It matters only if this game is ever continued.
-            self._copy_failure = str(error)
+        except Exception as error:  # Pickling runs the user's code, which can raise anything.
+            self._refusal = (
+                f"It can't be copied ({error}). If it keeps no notes on its game, give it a method "
+                "act_batch(views)."
+            )
 
 
 def is_cheap_to_copy(agent: Agent) -> bool:

@@ -45,6 +45,9 @@ class Seat:
             for member, rows in self._members_of(views):
                 actions[rows] = member.actions(views.select(rows), indices[rows], overlaps=overlaps)
             return actions
+        if learns(self.agent):
+            for index in indices.tolist():
+                self._agent_of(index, overlaps)  # It refuses a game that another has interrupted.
         return choose_actions(self.agent, views)
 
     def fleets(

@@ -125,3 +125,14 @@ def test_where_games_must_overlap_one_that_cannot_be_copied_is_refused():
     envs = gym.make_vec("SalvoMini-v0", 3, opponent=NoteTaker(lock=threading.Lock()))
     with pytest.raises(ValueError, match=r"can't be copied \(.*lock.*act_batch"):
         step_legally(envs, 3)
+
+
+def test_one_that_learns_is_refused_where_its_games_would_overlap():
+    class Learner(NoteTaker):
+        def end_game(self, view):
+            pass
+
+    agent = Learner()
+    with pytest.raises(ValueError, match="give each seat and each environment its own"):
+        step_legally(gym.make_vec("SalvoMini-v0", 2, "sync", opponent=agent), 3)
+    assert evaluate(agent, "easy", rules="mini", games=2).illegal_actions == 0
