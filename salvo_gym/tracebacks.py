@@ -4,7 +4,7 @@ import os
 import site
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
@@ -46,18 +46,14 @@ def place_of(error: BaseException) -> str:
     lines = [(frame.f_code.co_filename, n) for frame, n in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         lines.append((error.filename, error.lineno))
-    return place_among(reversed(lines))
+    for file, line in reversed(lines):
+        if is_users(file):
+            return f" ({_relative(file)}, line {line})"
+    return ""
 
 
 def is_users(file: str) -> bool:
     return not file.startswith(_NOT_THE_USERS)
-
-
-def place_among(innermost_first: Iterable[tuple[str, object]]) -> str:
-    for file, line in innermost_first:
-        if is_users(file):
-            return f" ({_relative(file)}, line {line})"
-    return ""
 
 
 def traceback_of(error: BaseException) -> str:

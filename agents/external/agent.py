@@ -1,6 +1,5 @@
 """A bot in any language, as an agent. docs/bots.md has the protocol. This is not a sandbox."""
 
-import hashlib
 import json
 import os
 import shlex
@@ -15,6 +14,7 @@ from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, encode_action
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.transport import disguised
 from salvo_gym.engine.view import View
 
 PROTOCOL = 1
@@ -131,8 +131,8 @@ def _split(command: str) -> list[str]:
 
 
 def _disguise(seed: int) -> int:
-    """A 31-bit seed. The engine's own hash can be run backwards to the game's seed; this can't."""
-    return int.from_bytes(hashlib.sha256(seed.to_bytes(8)).digest()[:4]) >> 1
+    """31 bits fit every language's integers."""
+    return disguised(seed) >> 33
 
 
 def _move(reply: dict[str, Any]) -> Move:

@@ -6,21 +6,27 @@ Agents' modules are named by strings, so that torch loads only when it is needed
 import os
 import pkgutil
 import re
-import runpy
 import shlex
 import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, call_hook
+from salvo_gym.players.agent_files import (
+    acts,
+    advice_on,
+    choose_agent,
+    is_python,
+    run_file,
+    visiting,
+)
 from salvo_gym.players.scripted.agent import SalvoAI, ScriptedAgent
 from salvo_gym.players.scripted.style import BASELINES, LEVELS
 from salvo_gym.players.stored import (
@@ -63,6 +69,10 @@ _START_BOT = "salvo_gym.agents.external:ExternalBot"
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
+class LoadError(ValueError):
+    """The user's own code failed while an agent was made. That failure is its cause."""
+
+
 def make_agent(
     agent: AgentSource,
     rules: str | Rules = "salvo",
@@ -103,8 +113,7 @@ def parse_agent(source: object) -> "AgentSpec":
 
 def _parse_path(name: str) -> "AgentSpec":
     path = Path(name)
-    is_python = path.suffix.lower() == ".py" and _exists(path) and path.is_file()
-    return SourceFile(name, path.absolute()) if is_python else StoredAgent(name)
+    return SourceFile(name, path.absolute()) if is_python(path) else StoredAgent(name)
 
 
 def files_of(*sources: AgentSource | None) -> list[Path]:
@@ -140,7 +149,7 @@ class AgentSpec(ABC):
     def make(self, rules: Rules, opponent: str | None = None, allow_pickle: bool = False) -> Agent:
         """See `make_agent`."""
         found: Agent = self._load(rules, opponent, allow_pickle)
-        if isinstance(found, type) or not _acts(found):
+        if isinstance(found, type) or not acts(found):
             raise ValueError(
                 f"{self.name!r} is not an agent: it gives {found!r:.80}, "
                 "where an object with act(view) is needed."
@@ -169,7 +178,7 @@ class AgentSpec(ABC):
         try:
             yield
         except (Exception, SystemExit) as error:
-            raise ValueError(f"Can't load the agent {self.name!r}. {reason_of(error)}") from error
+            raise LoadError(f"Can't load the agent {self.name!r}. {reason_of(error)}") from error
 
 
 @dataclass(frozen=True)
@@ -253,6 +262,8 @@ class StoredAgent(AgentSpec):
         if not self.exists:
             raise ValueError(f"There is no file or folder {self.name!r} to load an agent from.")
         path, suffix = self.path, self.path.suffix.lower()
+        if path.is_file() and (advice := advice_on(path)):
+            raise ValueError(advice)
         if suffix == ".zip":
             if not allow_pickle:
                 raise ValueError(
@@ -295,32 +306,20 @@ class ImportedAgent(AgentSpec):
 
 @dataclass(frozen=True)
 class SourceFile(AgentSpec):
-    """A Python file that defines one agent. It is run afresh, and shares no names with another."""
+    """A Python file that defines one agent. It is run afresh, from its own folder."""
 
     path: Path
 
     def files(self) -> list[Path]:
-        """Itself, and the files beside it that it imports."""
-        excluded = [*sys.stdlib_module_names, "salvo_gym"]
-        finder = ModuleFinder([str(self.path.parent)], excludes=excluded)
-        with suppress(Exception):  # Loading it will say what is wrong.
-            finder.run_script(str(self.path))
-        imported = filter(None, (vars(each)["__file__"] for each in finder.modules.values()))
-        return [self.path, *sorted(set(map(Path, imported)) - {self.path})]
+        return [self.path]
 
     def _load(self, *_: object) -> Any:
-        module = f"<{self.path.stem}>"  # No import can mean this name.
-        with self._running_users_code(), _imports_from(self.path.parent), chdir(Path.cwd()):
-            defined = runpy.run_path(str(self.path), run_name=module)
-            found = _agents_in(defined, module)
-            if len(found) == 1:
-                return _instance(defined[found[0]])
-        if not found:
-            raise ValueError(f"{self} defines no agent: a class with a method act(self, view).")
-        raise ValueError(
-            f"{self} defines several agents: {', '.join(found)}. "
-            f"Choose one with a line such as: agent = {found[-1]}"
-        )
+        with visiting(self.path.parent):
+            with self._running_users_code():
+                module = run_file(self.path)
+            found = getattr(module, choose_agent(module, self.path))
+            with self._running_users_code():
+                return _instance(found)
 
 
 @dataclass(frozen=True)
@@ -356,40 +355,9 @@ class BotCommand(AgentSpec):
         return pkgutil.resolve_name(_START_BOT)(self.command)
 
 
-def _acts(value: object) -> bool:
-    return callable(getattr(value, "act", None))
-
-
 def _instance(found: Any) -> Any:
     is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
     return found() if is_factory else found
-
-
-def _agents_in(defined: dict[str, Any], module: str) -> list[str]:
-    """The name `agent`; or the module's own classes, less their bases; or else its objects."""
-    if _acts(defined.get("agent")):
-        return ["agent"]
-    acting = {name: value for name, value in defined.items() if _acts(value)}
-    classes = {value: name for name, value in acting.items() if isinstance(value, type)}
-    own = [each for each in classes if each.__module__ == module]
-    bases = {base for each in own for base in each.__mro__[1:]}
-    objects = [name for name, value in acting.items() if not isinstance(value, type)]
-    return [classes[each] for each in own if each not in bases] or objects
-
-
-@contextmanager
-def _imports_from(folder: Path) -> Iterator[None]:
-    """Let a file import those beside it, and then forget them: another folder may have its own."""
-    earlier, search_path = set(sys.modules), sys.path.copy()
-    sys.path.append(str(folder))  # Last, so that a student's random.py hides nothing.
-    try:
-        yield
-    finally:
-        sys.path[:] = search_path
-        for name in set(sys.modules) - earlier:
-            origin = getattr(getattr(sys.modules[name], "__spec__", None), "origin", None)
-            if str(origin).startswith(str(folder / name.partition(".")[0])):
-                del sys.modules[name]
 
 
 def _suitable_ppo(rules: Rules, opponent: str | None) -> str:

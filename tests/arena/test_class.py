@@ -10,7 +10,6 @@ import pytest
 
 from salvo_gym import Game, Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
-from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.tournament.feedback import has_room
 from salvo_gym.engine.seeds import derive_seed
 from tests.arena import players
@@ -56,7 +55,7 @@ def test_each_file_plays_by_its_name_or_is_listed_with_its_reason_and_line(cup):
     tournament, _, folder = cup
     entered = {HOSTILE, "brainy", "crasher", "stuck", "hard", str(folder / "hard.py")}
     assert {each.agent for each in tournament.standings} == entered
-    reasons = {each.agent: each.reason.replace(f"{folder}/", "") for each in tournament.rejected}
+    reasons = {each.agent: each.reason for each in tournament.rejected}
     assert reasons == {
         "empty": "empty.py defines no agent: a class with a method act(self, view).",
         "essay": "It is no Python file, brain, model or checkpoint.",
@@ -70,7 +69,7 @@ def test_feedback_has_each_entrants_own_tracebacks_illegal_moves_and_log(cup):
     tournament, out, folder = cup
     told = {each.agent: each for each in tournament.feedback}
     [(reason, traceback)] = told["crasher"].tracebacks.items()
-    assert reason == f"KeyError: 'missing' ({folder}/crasher.py, line 3)"
+    assert reason == "KeyError: 'missing' (crasher.py, line 3)"
     assert "{}['missing']" in traceback
     assert "runner.py" not in traceback
     assert (told["crasher"].forfeits, told["crasher"].solo.finished) == (5, 0)
@@ -91,7 +90,7 @@ def test_names_and_logs_stay_text_in_every_file(cup):
     assert "<b>louder" not in page
     assert r"=1+1\<b\>" in (out / "standings.md").read_text()
     rows = csv.DictReader((out / "standings.csv").read_text("utf-8-sig").splitlines())
-    assert [(row["agent"], float(row["rating"])) for row in rows] == [
+    assert [(row["agent"], float(row["rating"])) for row in rows if row["place"]] == [
         (each.agent.replace("=", "'="), each.rating) for each in tournament.standings
     ]
 
@@ -154,24 +153,6 @@ def test_another_entrant_or_a_changed_file_plays_only_its_own_matches(tmp_path):
     assert results["feedback"][-1]["forfeits"] == 2
 
 
-def test_a_submission_changes_with_the_files_that_it_imports(tmp_path):
-    files = {
-        "ann": "import random, _aim\n",
-        "_aim": "from _grid import SIZE\n",
-        "_grid": "SIZE = 6",
-    }
-    write(tmp_path, **files, bob=submission(), random=submission(), typo="def (")
-
-    def versions():
-        return [Entrant(tmp_path / f"{name}.py").version() for name in ("ann", "bob", "typo")]
-
-    before = versions()
-    write(tmp_path, random=submission("print(1)"))
-    assert versions() == before
-    write(tmp_path, _grid="SIZE = 8")
-    assert [old == new for old, new in zip(before, versions(), strict=True)] == [False, True, True]
-
-
 def test_names_label_agents_and_a_new_agent_under_an_old_name_plays_again(salvo):
     words = ["--name", "mine", "--name", "base", "--rules", "mini", "--games", 5, "--out", "cup"]
     words += ["--option", "volley=2", "--seed", 0]
@@ -213,45 +194,15 @@ def test_a_folder_without_agents_and_files_in_the_way_are_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_hang_or_a_crash_in_one_match_loses_only_that_match(tmp_path):
-    once = "import os\n        if os.path.exists({0!r}): os.remove({0!r}); {1}"
-    hang, die = tmp_path / "hang", tmp_path / "die"
-    folder = write(
-        tmp_path / "class",
-        ann=submission(once.format(str(hang), "sum(range(10**12))")),
-        bob=submission(once.format(str(die), "os._exit(0)")),
-    )
-
-    class Trigger(players.Sweeper):
-        """Sets the others off, each in its first match against this one."""
-
-        def start_match(self, rules):
-            for mark in (hang, die):
-                if not (used := mark.with_suffix(".used")).exists():
-                    used.touch(), mark.touch()
-                    return
-
-    tournament = play([Trigger(), folder], tmp_path / "cup", games=3, timeout=8)
-    assert [each.forfeits for each in tournament.matches[:3]] == [[0, 3], [0, 3], [0, 0]]
-    assert [each.reasons[1] for each in tournament.matches[:2]] == [
-        f"It was still running after 8 seconds ({folder}/ann.py, line 4).",
-        "It crashed or ended its process.",
-    ]
-    for timeout, forfeits in ((8, 6), (9, 0)):
-        again = play([Trigger(), folder], tmp_path / "cup", games=3, timeout=timeout)
-        assert sum(sum(each.forfeits) for each in again.matches) == forfeits
-
-
-@pytest.mark.slow
 def test_thirty_submissions_give_a_whole_page(tmp_path):
     good = {f"student{number}": submission() for number in range(25)} | {"<b>=1+1": submission()}
     bad = {"typo": "def (", "exit": "exit()", "sleeper": "import time\ntime.sleep(600)"}
     folder = write(tmp_path / "class", **good, **bad, loop=submission("while True: pass"))
-    tournament = play([folder, "hard"], tmp_path / "cup", timeout=8, workers=2)
+    tournament = play([folder, "hard"], tmp_path / "cup", timeout=4, workers=2)
     assert len(tournament.standings) == 27
     lines = {each.agent: each.reason.rpartition("line ")[2][0] for each in tournament.rejected}
     assert lines == {"exit": "1", "loop": "3", "sleeper": "2", "typo": "1"}
     page = Path(tmp_path, "cup/index.html").read_text()
     assert page.count("<article") == 31
-    assert all(f'data-reel="{each.number}"' in page for each in tournament.matches)
+    assert all(f'href="#match-{each.number}"' in page for each in tournament.matches)
     assert len(page) < 10_000_000

@@ -12,7 +12,7 @@ import pytest
 
 from salvo_gym import Game
 from salvo_gym.arena import evaluate, read_records
-from salvo_gym.arena.entrants import cpu_limit
+from salvo_gym.arena.entrants import isolated
 from salvo_gym.processes import ProcessTree
 from tests.arena.players import Learner, Sweeper
 
@@ -43,11 +43,18 @@ class Scripted(Sweeper):
         return super().act(view)
 
 
+def descendants():
+    """All but the nursery, which is kept for the next match."""
+    children = psutil.Process().children(recursive=True)
+    own = psutil.Process().children()
+    return {c for c in children if c not in own or "run_nursery" not in str(c.cmdline())}
+
+
 def reasons(tmp_path, *agents, games):
-    before = psutil.Process().children()
+    before = descendants()
     path = tmp_path / "games.jsonl"
     evaluate(*agents, rules="mini", games=games, cpu_limit=0.3, record=path)
-    assert psutil.Process().children() == before
+    assert has_ended(descendants() - before)
     return [record.forfeit and record.forfeit.reason for record in read_records(path)]
 
 
@@ -90,11 +97,12 @@ def test_a_thread_is_charged_to_the_player_that_started_it(tmp_path):
 
 @pytest.mark.slow
 def test_an_agent_that_sleeps_or_dies_forfeits(tmp_path, monkeypatch):
-    monkeypatch.setattr(cpu_limit, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(isolated, "PATIENCE_SECONDS", 0)
     agent = Scripted(tmp_path, lambda: time.sleep(600), lambda: psutil.Process().kill())
+    line = agent.deeds[0].__code__.co_firstlineno
     assert reasons(tmp_path, agent, games=2) == [
-        "It didn't reply within 3 seconds.",
-        "Its process died.",
+        f"It was still running after 3 seconds (tests/arena/test_processes.py, line {line}).",
+        "It crashed or ended its process.",
     ]
 
 
@@ -116,10 +124,28 @@ def test_a_child_in_a_session_of_its_own_is_timed_and_killed():
     assert has_ended([spinner])
 
 
+def test_a_process_that_has_gone_is_not_asked_for_its_start_time(monkeypatch):
+    """On macOS, psutil asks the system for that each time."""
+
+    def gone(process):
+        raise psutil.NoSuchProcess(process.pid)
+
+    tree = ProcessTree(["true"])
+    tree.root.wait()
+    monkeypatch.setattr(psutil.Process, "create_time", gone)
+    tree.start_clock(1)
+    tree.check_clock()
+    tree.close()
+    assert not tree.kill.alive
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_no_worker_or_bot_outlives_the_command(tmp_path, stop):
-    words = ["tournament", "easy", "hard", "cmd:sleep 600", "--rules", "mini", "--workers", "2"]
+@pytest.mark.parametrize("sleeper", ["cmd:sleep 600", "sleeper.py"])
+def test_no_worker_bot_or_submission_outlives_the_command(tmp_path, stop, sleeper):
+    (tmp_path / "sleeper.py").write_text("import os\nos.system('sleep 600')")
+    sleeper = sleeper.replace("sleeper.py", str(tmp_path / "sleeper.py"))
+    words = ["tournament", "easy", "hard", sleeper, "--rules", "mini", "--workers", "2"]
     command = psutil.Popen(
         [sys.executable, "-m", "salvo_gym", *words, "--out", tmp_path],
         stderr=subprocess.DEVNULL,

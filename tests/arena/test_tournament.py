@@ -149,6 +149,8 @@ def test_a_half_finished_folder_of_format_1_ends_as_that_release_ended_it(tmp_pa
     agents = ["easy", named(players.Stubborn), "random"]
     tournament = play(agents, tmp_path, games=1, seed=None)
     ended = json.loads((SAMPLES / "tournament-1-results.json").read_text())
+    for rank, standing in enumerate(ended["standings"], 1):
+        standing["rank"] = rank
     assert {key: tournament.to_json()[key] for key in ended if key != "version"} == {
         key: value for key, value in ended.items() if key != "version"
     }

@@ -1,26 +1,23 @@
 """An agent as the arena holds it: named, cheap to send to a worker, and loaded once there."""
 
-import hashlib
+import copy
 import os
 import pickle
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
-from salvo_gym.arena.entrants.cpu_limit import TimedAgent, check_cpu_limit, untimed
+from salvo_gym.arena.entrants.host import Host, Traits
+from salvo_gym.arena.entrants.isolated import IsolatedAgent, Terms, check_cpu_limit
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
-from salvo_gym.players.mix import OpponentMix
-from salvo_gym.players.placing import places_fleets
 from salvo_gym.players.registry import (
     AgentObject,
     AgentSource,
     SourceFile,
-    StoredAgent,
     parse_agent,
 )
 from salvo_gym.players.scripted.agent import is_compiled
@@ -40,8 +37,10 @@ class Entrant:
         cpu_limit: Its CPU seconds for a game, or 0 for no limit.
         is_reused: Whether it plays several matches. An object that learns then plays each as a
             fresh copy, so that no result depends on which worker had which match.
-        is_submission: Whether a tournament has to go on without it, should it fail. It is loaded
-            afresh for each match.
+        timeout: For a tournament's submission, the seconds that it may take over one call.
+
+    Attributes:
+        traits: For a Python file or a submission, what it proved to be when it was first loaded.
     """
 
     def __init__(
@@ -52,11 +51,13 @@ class Entrant:
         name: str | None = None,
         cpu_limit: float | None = None,
         is_reused: bool = False,
-        is_submission: bool = False,
+        timeout: float | None = None,
     ) -> None:
         self.spec = parse_agent(source)
         self.name = self.spec.name if name is None else name
-        self.is_submission = is_submission
+        self.traits: Traits | None = None
+        self._timeout = timeout
+        self._loading_seed = 0
         self._allow_pickle = allow_pickle
         self.cpu_limit = check_cpu_limit(cpu_limit)
         self._is_reused = is_reused or bool(self.cpu_limit)  # A warm-up game is a match too.
@@ -69,37 +70,50 @@ class Entrant:
     def __hash__(self) -> int:
         return hash(self._token)
 
-    def version(self) -> str:
-        """A checksum of what it is given as, and of its files. Where a file lies doesn't count."""
-        is_path = isinstance(self.spec, StoredAgent | SourceFile)
-        checksum = hashlib.sha256(b"" if is_path else ascii(self.spec.name.lower()).encode())
-        for path in self.spec.files():
-            with suppress(OSError), path.open("rb") as file:  # Loading it will say what is wrong.
-                checksum.update(hashlib.file_digest(file, "sha256").digest())
-        return checksum.hexdigest()[:12]
+    @property
+    def is_submission(self) -> bool:
+        return self._timeout is not None
+
+    def seeded(self, seed: int) -> "Entrant":
+        """The same entrant, with the seed that its global generators have while it loads."""
+        entrant = copy.copy(self)
+        entrant._loading_seed = seed  # noqa: SLF001
+        return entrant
 
     def load(self, rules: Rules, opponent: str | None = None) -> Agent:
-        """The agent, ready for a match, and under its CPU limit."""
-        agent = self._load_untimed(rules, opponent)
+        """The agent, ready for a match. A file, a submission or a timed one plays in isolation."""
+        if self.is_submission or isinstance(self.spec, SourceFile):
+            return self._load_file(rules)
+        agent = self._load_here(rules, opponent)
         # The compiled players take microseconds over a game.
         if self.cpu_limit is None or is_compiled(agent):
             return agent
         if isinstance(agent, ExternalBot):
             agent.cpu_limit = self.cpu_limit
             return agent
-        if isinstance(agent, OpponentMix) and places_fleets(agent, rules):
-            raise ValueError("Under a CPU limit, the members of a mix can't place their fleets.")
-        return TimedAgent(agent, partial(self._load_untimed, rules, opponent), self.cpu_limit)
+        host = Host(partial(self._load_here, rules, opponent), rules, None, self._loading_seed)
+        return IsolatedAgent(host, Traits.of(agent, rules), Terms(self.cpu_limit))
 
-    def _load_untimed(self, rules: Rules, opponent: str | None) -> Agent:
+    def _load_file(self, rules: Rules) -> Agent:
+        """None of its code runs in this process."""
+        file = self.spec.path if isinstance(self.spec, SourceFile) else None
+        make = partial(self.spec.make, rules, allow_pickle=self._allow_pickle)
+        host = Host(make, rules, file, self._loading_seed)
+        if self.traits is None:
+            try:
+                self.traits = IsolatedAgent(host, Traits(), Terms(timeout=self._timeout)).inspect()
+            except ValueError as error:
+                raise ValueError(f"Can't load the agent {self.name!r}. {error}") from None
+        terms = Terms(self.cpu_limit, self._timeout, hides_seed=True)
+        return IsolatedAgent(host, self.traits, terms)
+
+    def _load_here(self, rules: Rules, opponent: str | None) -> Agent:
         """One that learns is made anew for each match."""
         if isinstance(self.spec, AgentObject):
             is_copied = self._is_reused and learns(self.spec.agent)
             spec: AgentObject = pickle.loads(pack(self.spec)) if is_copied else self.spec
             return spec.make(rules)
         opponent = opponent if self.spec.depends_on_opponent else None
-        if self.is_submission:
-            return self._make(rules, opponent)
         shared = _make_once(self, rules, opponent)
         return self._make(rules, opponent) if learns(shared) else shared
 
@@ -133,5 +147,5 @@ def named(agents: Sequence[Source] | Mapping[str, Source], fewest: int) -> dict[
 
 def weights_of(agent: Agent) -> str | None:
     """The checksum that tells a network's weights from others of the same name."""
-    checksum = getattr(untimed(agent), "weights_checksum", None)
+    checksum = getattr(agent, "weights_checksum", None)
     return checksum if isinstance(checksum, str) else None

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.arena.entrants.cpu_limit import untimed
+from salvo_gym.arena.entrants.isolated import learns_over_match
 from salvo_gym.arena.playing.pairing import Chunk, Pairing, chunks, play_games
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.workers.pool import check_workers, run_tasks
-from salvo_gym.players.agent import ReplyCounts, learns
+from salvo_gym.players.agent import ReplyCounts
 from salvo_gym.players.runner import Forfeit
 
 _FORFEIT_EXAMPLES = 3
@@ -132,7 +132,7 @@ def play_series(
 
 
 def _is_learned(pairing: Pairing) -> bool:
-    return any(learns(untimed(agent)) for agent in pairing.load_agents())
+    return any(map(learns_over_match, pairing.load_agents()))
 
 
 def _parts(pairings: Sequence[Pairing], is_learned: list[bool]) -> Iterator[tuple[int, range]]:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt
 
+from salvo_gym.arena.entrants.isolated import StoppedError
 from salvo_gym.arena.entrants.logs import LOG_LIMIT, logging_to
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.statistics.intervals import mean_of_runs
 from salvo_gym.engine.view import View
-from salvo_gym.players.runner import AroundCalls
 from salvo_gym.tracebacks import reason_of, tidy, traceback_of
 
 FAILURES_KEPT = 5
@@ -35,24 +35,27 @@ class Notes(BaseModel):
 
 
 class Observer:
-    """Takes the notes. `around_calls` is for the runner, and `watch` is one more such context."""
+    """Takes the notes. `around_calls` is for the runner.
 
-    def __init__(self, players: int, watch: AroundCalls) -> None:
+    Attributes:
+        saw_a_stop: Whether a player hung, or its process ended.
+    """
+
+    def __init__(self, players: int) -> None:
         self._notes = [Notes() for _ in range(players)]
         self._logs = [bytearray() for _ in range(players)]
-        self._tracebacks: dict[str, str] = {}
-        self._watch = watch
-        self.last_failure: tuple[int, BaseException] | None = None
+        self._tracebacks: list[dict[str, str]] = [{} for _ in range(players)]
+        self.saw_a_stop = False
 
     @contextmanager
     def around_calls(self, player: int) -> Iterator[None]:
         try:
-            with logging_to(self._logs[player]), self._watch(player):
+            with logging_to(self._logs[player]):
                 yield
         except BaseException as error:
-            self.last_failure = player, error
-            if (reason := reason_of(error)) not in self._tracebacks:
-                self._tracebacks[reason] = traceback_of(error)
+            self.saw_a_stop |= isinstance(error, StoppedError)
+            if (reason := reason_of(error)) not in self._tracebacks[player]:
+                self._tracebacks[player][reason] = traceback_of(error)
             raise
 
     def note(self, number: int, record: Record) -> None:
@@ -61,7 +64,7 @@ class Observer:
         if forfeit := record.forfeit:
             kept = self._notes[forfeit.player].tracebacks
             if len(kept) < FAILURES_KEPT:
-                kept[forfeit.reason] = self._tracebacks.get(forfeit.reason, "")
+                kept[forfeit.reason] = self._tracebacks[forfeit.player].get(forfeit.reason, "")
         if record.solo:
             self._notes[0].turns += [len(record.events)] * (record.winner == 0)
             for move, (game, event) in enumerate(zip(record.replay(), record.events, strict=False)):
@@ -118,7 +121,11 @@ class Solo:
 
 @dataclass(frozen=True)
 class Feedback:
-    """`forfeits` and `illegal_moves` are over an entrant's matches."""
+    """`forfeits` and `illegal_moves` are over an entrant's matches.
+
+    Attributes:
+        entered: For a submission, which class played and from which file.
+    """
 
     agent: str
     forfeits: int
@@ -126,6 +133,7 @@ class Feedback:
     tracebacks: dict[str, str]
     log: str
     solo: Solo
+    entered: str = ""
 
     @classmethod
     def of(
@@ -135,6 +143,7 @@ class Feedback:
         matches: Sequence[tuple[str, Notes]],
         solo: Notes,
         games: int,
+        entered: str,
     ) -> "Feedback":
         """`matches` has a heading for each, and the notes on this entrant."""
         sections = [*matches, ("Solo games", solo)]
@@ -147,6 +156,7 @@ class Feedback:
             tracebacks=dict(list(tracebacks.items())[:FAILURES_KEPT]),
             log="\n".join(logs)[:LOG_LIMIT],
             solo=Solo.of(solo, games),
+            entered=entered,
         )
 
 

@@ -5,7 +5,7 @@ import operator
 import secrets
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.entrants.fingerprints import Fingerprints, is_same
 from salvo_gym.arena.records import read_records
 from salvo_gym.arena.tournament.feedback import Observer
 from salvo_gym.arena.tournament.match import Fixture, Match, Report, Sheet
@@ -26,6 +27,7 @@ from salvo_gym.files import (
     replacing,
     write_text,
 )
+from salvo_gym.players.registry import ShippedAgent
 from salvo_gym.schema import validated
 
 FORMAT = 2
@@ -58,8 +60,8 @@ class _State(BaseModel):
 
 class _StoredSheet(BaseModel):
     format: int = FORMAT
-    versions: list[str]
-    abandoned_under: float | None = None  # The timeout, if a player couldn't play within it.
+    versions: list[str]  # Its players' fingerprints.
+    abandoned_under: float | None = None  # The timeout, if a player hung or crashed.
     sheet: Sheet
 
 
@@ -81,13 +83,15 @@ class TournamentFolder:
     """
 
     def __init__(self, folder: Path, seed: int | None, timeout: float, **settings: Any) -> None:
-        self._folder, self._timeout = folder, timeout
+        self._folder = folder
+        self._timeout = timeout
         self._path = folder / STATE
         stored = self._read() if self._path.exists() else None
         if seed is None:
             seed = stored.settings.seed if stored else secrets.randbits(64)
         agents, weights = (stored.settings.agents, stored.settings.weights) if stored else ([], {})
         self.settings = Settings(agents=agents, seed=seed, weights=weights, **settings)
+        self._earlier_weights = weights or {}
         self.matches = {match.number: match for match in stored.matches} if stored else {}
         self._booked = {
             (match.round, frozenset(match.players)): (match.number, match.players)
@@ -95,7 +99,7 @@ class TournamentFolder:
         }
         self._free_numbers = (number for number in count(1) if number not in self.matches)
         self._entrants: Mapping[str, Entrant] = {}
-        self._enrolled: dict[Entrant, str] = {}  # Each one's version, as it was at the start.
+        self._fingerprints: dict[Entrant, str] = {}  # As they were at the start.
         if stored:
             self._check_same(stored.settings)
         if not stored or stored.format == 1:
@@ -107,7 +111,12 @@ class TournamentFolder:
         return f"To go on after an interruption or a change, add --out {self._folder}"
 
     def enrol(
-        self, entrants: Mapping[str, Entrant], weights: dict[str, str], *, may_drop: bool
+        self,
+        entrants: Mapping[str, Entrant],
+        weights: dict[str, str],
+        fingerprints: Fingerprints,
+        *,
+        may_drop: bool,
     ) -> None:
         """Entrants may join. A network's weights must stay, and so must all unless `may_drop`."""
         earlier = self.settings
@@ -119,10 +128,15 @@ class TournamentFolder:
             "agents": list(entrants),
             "weights": None if earlier.weights is None else weights,
         }
-        self.settings, self._entrants = earlier.model_copy(update=changes), entrants
-        self._enrolled = {
-            each: weights.get(name) or each.version() for name, each in entrants.items()
-        }
+        self.settings = earlier.model_copy(update=changes)
+        self._entrants = entrants
+        for name, entrant in entrants.items():
+            if name not in weights:
+                self._fingerprints[entrant] = fingerprints.of(entrant)
+            elif isinstance(entrant.spec, ShippedAgent):  # Later releases give it other names.
+                self._fingerprints[entrant] = weights[name]
+            else:
+                self._fingerprints[entrant] = f"{weights[name]}-{fingerprints.of(entrant)}"
         self._save()
 
     def book(self, round: str, pair: Sequence[str]) -> tuple[int, tuple[Entrant, ...]]:
@@ -138,11 +152,14 @@ class TournamentFolder:
         if self._sheet_path(fixture).exists():
             stored = self._read_sheet(fixture)
             has_more_time = self._timeout > (stored.abandoned_under or self._timeout)
-            return stored.versions == self._versions(fixture) and not has_more_time
-        if fixture.number:  # Format 1 kept no sheets, so its entrants are taken to be the same.
-            records = read_records(path) if (path := self.records(fixture)).exists() else ()
-            self._write_sheet(fixture, Sheet.of(records, Observer(2, nullcontext)))
-        return bool(fixture.number)
+            is_unchanged = all(map(is_same, stored.versions, self._versions(fixture)))
+            return is_unchanged and not has_more_time
+        if not fixture.number or not all(map(self._cannot_change, fixture.pairing.entrants)):
+            return False
+        # Format 1 kept no sheets, and so no fingerprints.
+        records = read_records(path) if (path := self.records(fixture)).exists() else ()
+        self._write_sheet(fixture, Sheet.of(records, Observer(2)))
+        return True
 
     def add(self, fixture: Fixture, report: Report) -> None:
         # In this order, a kill never leaves a match listed with another's games or sheet.
@@ -150,7 +167,7 @@ class TournamentFolder:
             self._save()
         with replacing(self.records(fixture)) as file:
             file.write(report.records)
-        self._write_sheet(fixture, report.sheet, self._timeout if report.is_abandoned else None)
+        self._write_sheet(fixture, report.sheet, self._timeout if report.had_a_stop else None)
         if report.match:
             self.matches[report.match.number] = report.match
             self._save()
@@ -166,10 +183,17 @@ class TournamentFolder:
         if fixture.number:
             return self._folder / FEEDBACK / f"{fixture.number:04}.json"
         name = zlib.crc32(ascii(fixture.pairing.names).encode())
-        return self._folder / FEEDBACK / f"solo-{self._versions(fixture)[0]}-{name:08x}.json"
+        contents = self._versions(fixture)[0].partition("-")[0]
+        return self._folder / FEEDBACK / f"solo-{contents}-{name:08x}.json"
+
+    def _cannot_change(self, entrant: Entrant) -> bool:
+        has_stored_weights = entrant.name in self._earlier_weights
+        return has_stored_weights or isinstance(entrant.spec, ShippedAgent)
 
     def _versions(self, fixture: Fixture) -> list[str]:
-        return [self._enrolled.get(each) or each.version() for each in fixture.pairing.entrants]
+        """The yardstick is the one player that isn't enrolled."""
+        entrants = fixture.pairing.entrants
+        return [self._fingerprints.get(each) or Fingerprints().of(each) for each in entrants]
 
     def _write_sheet(self, fixture: Fixture, sheet: Sheet, timeout: float | None = None) -> None:
         stored = _StoredSheet(
@@ -181,7 +205,7 @@ class TournamentFolder:
         document = read_json(path := self._sheet_path(fixture), "the feedback", SIZE_LIMIT)
         check_format(document, FORMAT, str(path))
         stored = validated(_StoredSheet, document, str(path))
-        if len(stored.sheet.notes) != len(fixture.pairing.entrants):
+        if {len(stored.sheet.notes), len(stored.versions)} != {len(fixture.pairing.entrants)}:
             raise ValueError(f"{path} is damaged: it needs notes on each player.")
         return stored
 
@@ -223,10 +247,13 @@ class TournamentFolder:
 
 
 def _check_matches(state: _State) -> None:
-    games, seen = state.settings.games, set()
+    games = state.settings.games
+    seen = set()
     for match in state.matches:
         low, high = sorted(match.wins)
-        is_decided = low < high and (low + high == games or 2 * low == 2 * (high - 1) == games)
+        is_outright = low < high and low + high == games
+        is_tiebreak = 2 * low == games and high == low + 1
+        is_decided = is_outright or is_tiebreak
         if match.number < 1 or match.number in seen:
             raise ValueError(f"The number {match.number} can't be that match's.")
         if not is_decided or any(map(operator.gt, match.forfeits, match.wins[::-1])):

@@ -14,6 +14,7 @@ from salvo_gym.files import write_json, write_text
 _COLUMNS = (
     *("place", "agent", "matches_won", "games_won", "games", "rating", "rating_low", "rating_high"),
     *("forfeits", "illegal_moves", "hopeless_shots", "solo_turns"),
+    *("bracket", "entered", "not_entered"),
 )
 
 
@@ -32,15 +33,31 @@ def write_handout(
 
 
 def _csv(tournament: Tournament) -> str:
-    writer = csv.writer(text := io.StringIO())
+    text = io.StringIO()
     text.write("\ufeff")  # Without it, Excel garbles names that aren't ASCII.
-    writer.writerow(_COLUMNS)
-    rows = zip(tournament.standings, tournament.feedback, strict=True)
-    for place, (each, feedback) in enumerate(rows, 1):
-        ranking = each.matches_won, each.games_won, each.games, each.rating, *each.rating_ci95
-        mishaps = feedback.forfeits, feedback.illegal_moves, feedback.solo.hopeless_shots
+    writer = csv.DictWriter(text, _COLUMNS)
+    writer.writeheader()
+    bracket = tournament.bracket
+    for standing, feedback in zip(tournament.standings, tournament.feedback, strict=True):
         turns = feedback.solo.mean_turns
         writer.writerow(
-            (place, csv_cell(each.agent), *ranking, *mishaps, turns and round(turns, 2))
+            {
+                "place": standing.rank,
+                "agent": csv_cell(standing.agent),
+                "matches_won": standing.matches_won,
+                "games_won": standing.games_won,
+                "games": standing.games,
+                "rating": standing.rating,
+                "rating_low": standing.rating_ci95[0],
+                "rating_high": standing.rating_ci95[1],
+                "forfeits": feedback.forfeits,
+                "illegal_moves": feedback.illegal_moves,
+                "hopeless_shots": feedback.solo.hopeless_shots,
+                "solo_turns": turns and round(turns, 2),
+                "bracket": bracket[standing.agent],
+                "entered": csv_cell(feedback.entered),
+            }
         )
+    for each in tournament.rejected:
+        writer.writerow({"agent": csv_cell(each.agent), "not_entered": csv_cell(each.reason)})
     return text.getvalue()

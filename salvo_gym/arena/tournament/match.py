@@ -2,21 +2,19 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.entrants.logs import logging_to
 from salvo_gym.arena.playing.pairing import Pairing, play_games
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.tournament.feedback import Notes, Observer
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
-from salvo_gym.players.registry import SourceFile
-from salvo_gym.players.runner import AroundCalls
-from salvo_gym.tracebacks import reason_of, traceback_of
 
 ROUND_ROBIN = "round robin"
 
@@ -82,21 +80,24 @@ class Report:
     Attributes:
         key: Its fixture's.
         records: The record file of its games.
-        is_abandoned: Whether a player lost every game because it couldn't be loaded or run.
+        had_a_stop: Whether a player hung, or its process ended.
     """
 
     key: uuid.UUID
     match: Match | None
     sheet: Sheet
     records: bytes
-    is_abandoned: bool = False
+    had_a_stop: bool
 
 
-def play_fixture(fixture: Fixture, watch: AroundCalls = nullcontext) -> Report:
+def play_fixture(fixture: Fixture) -> Report:
     """A tied match takes one more game."""
     pairing = fixture.pairing
-    observer = Observer(len(pairing.entrants), watch)
-    wins, forfeits = [0, 0], [0, 0]
+    if pairing.solo:
+        pairing = replace(pairing, entrants=(_or_refusing(pairing.entrants[0], pairing.rules),))
+    observer = Observer(len(pairing.entrants))
+    wins = [0, 0]
+    forfeits = [0, 0]
     reasons: list[str | None] = [None, None]
     lines = []
 
@@ -113,41 +114,26 @@ def play_fixture(fixture: Fixture, watch: AroundCalls = nullcontext) -> Report:
                 if sum(wins) >= pairing.games and wins[0] != wins[1]:
                     return
 
-    try:
-        sheet = Sheet.of(records(), observer)
-    except BaseException as error:
-        player, failure = observer.last_failure or (0, None)
-        entrant, is_refusal = pairing.entrants[player], isinstance(error, ValueError)
-        # Solo games have no volley, and an agent may refuse to play without it.
-        if error is not failure or not (entrant.is_submission or (pairing.solo and is_refusal)):
-            raise
-        cause = (error.__cause__ if isinstance(entrant.spec, SourceFile) else None) or error
-        if is_refusal and cause is error:
-            return abandon(fixture, player, str(error), "")
-        return abandon(fixture, player, reason_of(cause), traceback_of(cause))
+    sheet = Sheet.of(records(), observer)
     score = {"wins": wins, "forfeits": forfeits, "reasons": reasons}
     place = {"number": fixture.number, "round": fixture.round, "players": list(pairing.names)}
     match = None if pairing.solo else Match.model_validate(place | score)
-    return Report(fixture.key, match, sheet, b"".join(lines))
+    return Report(fixture.key, match, sheet, b"".join(lines), observer.saw_a_stop)
 
 
-def abandon(fixture: Fixture, player: int, reason: str, traceback: str) -> Report:
-    """The report of a fixture in which `player` forfeits every game before it begins."""
-    entrants = tuple(
-        Entrant(_Absent(reason, traceback) if seat == player else "random", name=name)
-        for seat, name in enumerate(fixture.pairing.names)
-    )
-    report = play_fixture(replace(fixture, pairing=replace(fixture.pairing, entrants=entrants)))
-    return replace(report, is_abandoned=True)
+def _or_refusing(entrant: Entrant, rules: Rules) -> Entrant:
+    """Solo games have no volley. An agent that refuses to play without it forfeits them."""
+    try:
+        with logging_to(bytearray()):
+            entrant.load(rules)
+    except ValueError as refusal:
+        return Entrant(_Refusing(str(refusal)), name=entrant.name)
+    return entrant
 
 
-class _Absent:
-    def __init__(self, reason: str, traceback: str) -> None:
-        self._failure = ChildProcessError(reason)
-        self._failure.add_note(traceback)
-
-    def start_match(self, rules: Rules) -> None:
-        raise self._failure
+@dataclass
+class _Refusing:
+    reason: str
 
     def act(self, view: View) -> int:
-        raise self._failure
+        raise ChildProcessError(self.reason)

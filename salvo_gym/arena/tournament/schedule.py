@@ -1,42 +1,42 @@
 """A round robin, and then double elimination among the better half."""
 
+import operator
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from numbers import Real
 from pathlib import Path
-from typing import TypeAlias
 
-from salvo_gym.arena.entrants.cpu_limit import MAX_CPU_LIMIT, check_cpu_limit
-from salvo_gym.arena.entrants.entrant import MAX_AGENTS, Entrant, weights_of
-from salvo_gym.arena.entrants.submissions import is_agent_file, with_submissions
+from salvo_gym.arena.entrants.entrant import Entrant, weights_of
+from salvo_gym.arena.entrants.fingerprints import Fingerprints
+from salvo_gym.arena.entrants.isolated import MAX_CPU_LIMIT, check_cpu_limit
+from salvo_gym.arena.entrants.submissions import Submission, with_submissions
 from salvo_gym.arena.playing.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.statistics.results import YARDSTICK
+from salvo_gym.arena.tournament.admission import Run, check_enough, try_out
 from salvo_gym.arena.tournament.bracket import Pair, bracket_size, double_elimination
 from salvo_gym.arena.tournament.feedback import Feedback, Notes, Rejection, Solo
 from salvo_gym.arena.tournament.folder import TournamentFolder, open_folder
 from salvo_gym.arena.tournament.handout import write_handout
-from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, Report
+from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_fixture
 from salvo_gym.arena.tournament.page import RecordedMove
-from salvo_gym.arena.tournament.referee import Referee
 from salvo_gym.arena.tournament.standings import Tournament, rank
 from salvo_gym.arena.workers.pool import worker_pool
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
+from salvo_gym.engine.transport import disguised
 from salvo_gym.players.registry import RELEASED_PPO_NAMES, AgentSource, default_rules
-
-Run: TypeAlias = Callable[[Iterable[Fixture]], Iterator[Report]]
+from salvo_gym.text import printable
 
 MAX_GAMES = 20_001  # A match's records are held in memory until it ends.
 COMPETITION_CPU_LIMIT = 1.0
 TIMEOUT = 20.0
-TRIAL_GAMES = 5
 SOLO_GAMES = 101  # At most.
 
 
@@ -71,8 +71,9 @@ def run_tournament(
         progress: Whether to name the folder, and draw a bar, on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    sources, submissions = with_submissions(agents)
-    others = [source for name, source in sources.items() if name not in submissions]
+    entries = with_submissions(agents)
+    submissions = {name: each for name, each in entries.items() if isinstance(each, Submission)}
+    others = [each for each in entries.values() if not isinstance(each, Submission)]
     rules = default_rules(others) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
@@ -80,35 +81,46 @@ def run_tournament(
     if not isinstance(timeout, Real) or not 0 < timeout <= MAX_CPU_LIMIT:
         raise ValueError(f"The timeout must be over 0, up to {MAX_CPU_LIMIT}, not {timeout!r}.")
 
-    def enter(name: str, source: AgentSource, cpu_limit: float | None = cpu_limit) -> Entrant:
-        options = {"is_reused": True, "is_submission": name in submissions}
-        return Entrant(source, allow_pickle, name=name, cpu_limit=cpu_limit, **options)
-
-    entrants = {name: enter(name, source) for name, source in sources.items()}
-    rejected = [
-        Rejection(name, each.spec.name, "It is no Python file, brain, model or checkpoint.")
-        for name, each in entrants.items()
-        if each.is_submission and not is_agent_file(Path(each.spec.name))
-    ]
-    entrants = _without(entrants, rejected)
+    enter = partial(Entrant, allow_pickle=allow_pickle, is_reused=True)
+    entrants: dict[str, Entrant] = {}
+    on_trial = []  # The submissions again, without the CPU limit.
+    rejected = []
+    for name, entry in entries.items():
+        if not isinstance(entry, Submission):
+            entrants[name] = enter(entry, name=name, cpu_limit=cpu_limit)
+        elif entry.file:
+            entrants[name] = enter(entry.file, name=name, cpu_limit=cpu_limit, timeout=timeout)
+            on_trial.append(enter(entry.file, name=name, timeout=timeout))
+        else:
+            rejected.append(Rejection(name, str(entry.path), entry.problem))
+    check_enough(entrants, rejected)
     weights = _weights(entrants.values(), rules)
+
     settings = {"rules": rules.to_json(), "games": games, "cpu_limit": cpu_limit}
+    run: Run
     with (
-        closing(Referee(float(timeout))) as referee,
-        worker_pool(referee, workers=workers, ray=ray, in_order=False) as run,
+        worker_pool(operator.call, workers=workers, ray=ray, in_order=False) as run,
         open_folder(Path(folder), seed, float(timeout), **settings) as stored,
     ):
         if progress:
             print(stored.status(), file=sys.stderr)
-        untimed = [enter(name, sources[name], None) for name in entrants if name in submissions]
-        rejected += _try_out(untimed, rules, run, progress)
-        entrants = _without(entrants, rejected)
+        for name, verdict in try_out(on_trial, rules, run, progress=progress).items():
+            if isinstance(verdict, Rejection):
+                rejected.append(verdict)
+                del entrants[name]
+            else:
+                entrants[name].traits = verdict
+        rejected.sort(key=lambda each: each.agent)
+        check_enough(entrants, rejected)
+
         for name in weights:
             if earlier := _as_released(entrants[name], rules, stored.settings.weights):
-                entrants[name] = enter(name, earlier)
-        stored.enrol(entrants, _weights(entrants.values(), rules), may_drop=bool(submissions))
+                entrants[name] = enter(earlier, name=name, cpu_limit=cpu_limit)
+        weights = _weights(entrants.values(), rules)
+        fingerprints = Fingerprints(each.path for each in submissions.values() if each.has_python)
+        stored.enrol(entrants, weights, fingerprints, may_drop=bool(submissions))
         schedule = _Schedule(entrants, rules, stored, run)
-        tournament = schedule.play(sorted(rejected, key=lambda each: each.agent), progress)
+        tournament = schedule.play(rejected, progress)
         write_handout(Path(folder), tournament, schedule.match_records, schedule.hopeless_shots)
     return tournament
 
@@ -123,7 +135,10 @@ class _Schedule:
     def __init__(
         self, entrants: dict[str, Entrant], rules: Rules, stored: TournamentFolder, run: Run
     ) -> None:
-        self._entrants, self._rules, self._stored, self._run = entrants, rules, stored, run
+        self._entrants = entrants
+        self._rules = rules
+        self._stored = stored
+        self._run = run
         self._matches: list[Match] = []
         self._notes: dict[str, list[tuple[str, Notes]]] = defaultdict(list)
         self.match_records: dict[int, Path] = {}
@@ -131,7 +146,8 @@ class _Schedule:
 
     def play(self, rejected: list[Rejection], progress: bool) -> Tournament:
         names = list(self._entrants)
-        pairs, qualifiers = list(combinations(names, 2)), bracket_size(len(names))
+        pairs = list(combinations(names, 2))
+        qualifiers = bracket_size(len(names))
         total = len(pairs) + 2 * qualifiers - 1 + len(names)
         with progress_bar("Matches", total, is_shown=progress) as self._advance:
             self._play_round(ROUND_ROBIN, pairs)
@@ -150,13 +166,16 @@ class _Schedule:
         self._play_missing(fixtures)
         results = []
         for fixture in fixtures:
-            match, sheet = self._stored.matches[fixture.number], self._stored.sheet(fixture)
+            match = self._stored.matches[fixture.number]
+            sheet = self._stored.sheet(fixture)
             self._matches.append(match)
             results.append((match.winner, match.loser))
-            title = "{} {}-{} {}, {}".format(match.players[0], *match.wins, match.players[1], name)
             self.match_records[match.number] = self._stored.records(fixture)
-            for player, notes in zip(match.players, sheet.notes, strict=True):
-                self._notes[player].append((title, notes))
+            for player, opponent, notes in zip(
+                match.players, match.players[::-1], sheet.notes, strict=True
+            ):
+                heading = f"Match {match.number}, {name}, against {opponent}"
+                self._notes[player].append((heading, notes))
         return results
 
     def _feedback(self, ranked: list[str]) -> tuple[tuple[Feedback, ...], Solo]:
@@ -171,7 +190,8 @@ class _Schedule:
             [solo] = self._stored.sheet(fixture).notes
             played = [match for match in self._matches if name in match.players]
             forfeits = sum(match.forfeits[match.players.index(name)] for match in played)
-            feedback.append(Feedback.of(name, forfeits, self._notes[name], solo, games))
+            entered = _entered(self._entrants[name])
+            feedback.append(Feedback.of(name, forfeits, self._notes[name], solo, games, entered))
             if solo.hopeless_shots:
                 game, move = solo.hopeless_shots[0]
                 self.hopeless_shots[name] = RecordedMove(self._stored.records(fixture), game, move)
@@ -182,43 +202,23 @@ class _Schedule:
     ) -> Fixture:
         # Boards differ from match to match, so that no agent can learn them.
         seed = derive_seed(self._stored.settings.seed, number)
-        return Fixture(number, name, Pairing(players, rules, games, seed, fouls=ANY_FAILURE))
+        seeded = tuple(
+            each.seeded(disguised(derive_seed(seed, seat))) for seat, each in enumerate(players)
+        )
+        return Fixture(number, name, Pairing(seeded, rules, games, seed, fouls=ANY_FAILURE))
 
     def _play_missing(self, fixtures: list[Fixture]) -> None:
-        unplayed = [each for each in fixtures if not self._stored.has(each)]
+        unplayed = {each.key: each for each in fixtures if not self._stored.has(each)}
         self._advance(len(fixtures) - len(unplayed))
-        for fixture, report in _reports(self._run, unplayed):
-            self._stored.add(fixture, report)
+        for report in self._run(partial(play_fixture, each) for each in unplayed.values()):
+            self._stored.add(unplayed[report.key], report)
             self._advance(1)
 
 
-def _reports(run: Run, fixtures: list[Fixture]) -> Iterator[tuple[Fixture, Report]]:
-    by_key = {fixture.key: fixture for fixture in fixtures}
-    return ((by_key[report.key], report) for report in run(fixtures))
-
-
-def _try_out(submissions: list[Entrant], rules: Rules, run: Run, progress: bool) -> list[Rejection]:
-    """Those that can't be loaded, or that hang or crash in a few games which don't count."""
-    trial = partial(Pairing, rules=rules, games=TRIAL_GAMES, seed=0, fouls=ANY_FAILURE)
-    fixtures = [Fixture(0, "trial", trial((each, Entrant("easy")))) for each in submissions]
-    rejected = []
-    with progress_bar("Submissions", len(fixtures), is_shown=progress) as advance:
-        for fixture, report in _reports(run, fixtures):
-            advance(1)
-            if report.is_abandoned:
-                entrant = fixture.pairing.entrants[0]
-                [failure] = report.sheet.notes[0].tracebacks.items()
-                rejected.append(Rejection(entrant.name, entrant.spec.name, *failure))
-    return rejected
-
-
-def _without(entrants: dict[str, Entrant], rejected: list[Rejection]) -> dict[str, Entrant]:
-    reasons = {each.agent: each.reason for each in rejected}
-    left = {name: entrant for name, entrant in entrants.items() if name not in reasons}
-    if not 2 <= len(left) <= MAX_AGENTS:
-        why = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
-        raise ValueError(f"Name 2 to {MAX_AGENTS} agents that can play, not {len(left)}.{why}")
-    return left
+def _entered(entrant: Entrant) -> str:
+    if not entrant.traits:
+        return ""
+    return printable(f"{entrant.traits.description} in {Path(entrant.spec.name).name}")
 
 
 def _weights(entrants: Iterable[Entrant], rules: Rules) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,11 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Standing:
-    """An agent's round robin. The rating is on the Elo scale, and the field's mean is 0."""
+    """An agent's round robin. The rating is on the Elo scale, and the field's mean is 0.
+
+    Attributes:
+        rank: From 1. Agents that won as many matches and as many games share it.
+    """
 
     agent: str
     matches_won: int
@@ -29,10 +33,11 @@ class Standing:
     games: int
     rating: float
     rating_ci95: tuple[float, float]
+    rank: int = field(default=0, compare=False)
 
 
 def rank(agents: Sequence[str], matches: Sequence[Match]) -> list[Standing]:
-    """Best first: by matches won, then by games won, then in the order of entry."""
+    """Best first: by matches won, then by games won. Exact ties are in the order of entry."""
     wins = np.zeros((len(agents), len(agents)), np.int64)
     for match in matches:
         first, second = map(agents.index, match.players)
@@ -48,7 +53,13 @@ def rank(agents: Sequence[str], matches: Sequence[Match]) -> list[Standing]:
         )
         for agent, won, lost, rating in zip(agents, wins, wins.T, bradley_terry(wins), strict=True)
     ]
-    return sorted(standings, key=lambda standing: (-standing.matches_won, -standing.games_won))
+    standings.sort(key=_score, reverse=True)
+    scores = list(map(_score, standings))
+    return [replace(each, rank=scores.index(_score(each)) + 1) for each in standings]
+
+
+def _score(standing: Standing) -> tuple[int, int]:
+    return standing.matches_won, standing.games_won
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,15 @@ class Tournament:
         pairs = {(match.winner, match.loser): match for match in matches}
         return pairs | {(loser, winner): match for (winner, loser), match in pairs.items()}
 
+    @property
+    def bracket(self) -> dict[str, str]:
+        """How far each agent got: "champion", the round that put it out, or "did not qualify"."""
+        reached = {standing.agent: "did not qualify" for standing in self.standings}
+        for match in self.matches:
+            if match.round != ROUND_ROBIN:
+                reached[match.loser] = match.round.removeprefix("second ")
+        return reached | {self.champion: "champion"}
+
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -93,6 +113,7 @@ class Tournament:
                 asdict(standing) | {"rating_ci95": list(standing.rating_ci95)}
                 for standing in self.standings
             ],
+            "bracket": self.bracket,
             "matches": [match.model_dump() for match in self.matches],
             "feedback": list(map(asdict, self.feedback)),
             "yardstick": self.yardstick and asdict(self.yardstick),
@@ -101,26 +122,27 @@ class Tournament:
 
     def tables(self) -> list[Table]:
         tables = [self._cross_table(), self._ratings(), self._bracket()]
-        tables += [self._feedback(), self._forfeits(), self._rejections()]
+        tables += [self._feedback(), self._forfeits(), self._entries(), self._rejections()]
         return [table for table in tables if table.rows]
 
     def _cross_table(self) -> Table:
         matches = self.round_robin.items()
         wins = {pair: str(match.wins[match.players.index(pair[0])]) for pair, match in matches}
         agents = [standing.agent for standing in self.standings]
-        places = [str(place) for place in range(1, len(agents) + 1)]
+        numbers = [str(number) for number in range(1, len(agents) + 1)]
         rows = [
-            [place, agent, *(wins.get((agent, opponent), "-") for opponent in agents)]
-            for place, agent in zip(places, agents, strict=True)
+            [number, agent, *(wins.get((agent, opponent), "-") for opponent in agents)]
+            for number, agent in zip(numbers, agents, strict=True)
         ]
         note = f"Games that the row won against the column, of {self.settings.games:,}."
         return Table(
-            "Round robin", ["", "agent", *places], rows, f"{note} {self.conditions}", labels=2
+            "Round robin", ["", "agent", *numbers], rows, f"{note} {self.conditions}", labels=2
         )
 
     def _ratings(self) -> Table:
         rows = [
             [
+                str(standing.rank),
                 standing.agent,
                 str(standing.matches_won),
                 f"{standing.games_won:,} of {standing.games:,}",
@@ -129,9 +151,9 @@ class Tournament:
             ]
             for standing in self.standings
         ]
-        header = ["agent", "matches won", "games won", "rating", "95% interval"]
+        header = ["rank", "agent", "matches won", "games won", "rating", "95% interval"]
         note = "Bradley-Terry, from the round robin. 400 points are odds of 10 to 1."
-        return Table("Ratings", header, rows, note)
+        return Table("Ratings", header, rows, note, labels=2)
 
     def _bracket(self) -> Table:
         rows = [
@@ -165,6 +187,10 @@ class Tournament:
                     reasons.setdefault(agent, reason or "")
         rows = [[agent, reasons[agent], f"{count:,}"] for agent, count in counts.items()]
         return Table("Forfeits", ["agent", "first reason", "games"], rows, labels=2)
+
+    def _entries(self) -> Table:
+        rows = [[each.agent, each.entered] for each in self.feedback if each.entered]
+        return Table("Submissions", ["agent", "entered"], rows, labels=2)
 
     def _rejections(self) -> Table:
         rows = [[each.file, each.reason] for each in self.rejected]

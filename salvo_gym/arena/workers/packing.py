@@ -19,7 +19,7 @@ def pack(value: object) -> bytes:
     If those can't be pickled it goes by name, and the other process imports the script.
     """
     try:
-        _Packer(file := io.BytesIO()).dump(value)
+        Packer(file := io.BytesIO()).dump(value)
     except Exception as error:
         if script := _script():
             with suppress(Exception):
@@ -36,7 +36,7 @@ def check_not_importing_script() -> None:
         raise ValueError('A script that starts processes needs `if __name__ == "__main__":`.')
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+class Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> object:
         # cloudpickle sends a function under `functools.cache` by name, wherever it is defined.
         if isinstance(value, _CACHED_FUNCTION) and value.__module__ == "__main__":

@@ -14,16 +14,12 @@ from functools import cache, partial
 from typing import IO, Generic, TypeVar
 
 from salvo_gym.arena.workers.packing import check_not_importing_script, pack
-from salvo_gym.processes import ProcessTree
+from salvo_gym.processes import ProcessFamily, ProcessTree
 from salvo_gym.text import plain_warning
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
-_SERVE = (
-    "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
-    f"from {__name__} import serve; serve()"
-)
 # Processes are started to fill the cores. Libraries read these when they are imported.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
@@ -37,14 +33,12 @@ class RemoteFunction(Generic[Argument, Result]):
 
     Args:
         packed_function: What `pack` gives for the function.
-        adopts_orphans: As for `ProcessTree`.
+        process: One that runs `serve`. By default a new interpreter is started.
     """
 
-    def __init__(self, packed_function: bytes, *, adopts_orphans: bool = False) -> None:
+    def __init__(self, packed_function: bytes, process: ProcessFamily | None = None) -> None:
         check_not_importing_script()
-        arguments = [sys.executable, "-c", _SERVE, *map(str, sys.path)]
-        variables = _ONE_THREAD | dict(os.environ)
-        self.process = ProcessTree(arguments, variables=variables, adopts_orphans=adopts_orphans)
+        self.process = process or ProcessTree(python_calling(serve), variables=worker_variables())
         self._unsent = [packed_function]
 
     def __call__(self, argument: Argument) -> Result:
@@ -61,6 +55,19 @@ class RemoteFunction(Generic[Argument, Result]):
         if failure is not None:
             raise failure
         return result
+
+
+def python_calling(function: Callable[[], None]) -> list[str]:
+    """The command line of an interpreter that has this one's search path, and calls a function."""
+    code = (
+        "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+        f"from {function.__module__} import {function.__name__} as main; main()"
+    )
+    return [sys.executable, "-c", code, *map(str, sys.path)]
+
+
+def worker_variables() -> dict[str, str]:
+    return _ONE_THREAD | dict(os.environ)
 
 
 def serve() -> None:

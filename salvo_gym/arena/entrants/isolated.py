@@ -1,0 +1,251 @@
+"""A Python agent in a process of its own, as a bot is: an agent's file, or one under a CPU limit.
+
+Each match has a fresh process. Nothing that the agent does to its interpreter reaches another
+player, its threads and children are charged to it alone, and it can always be stopped.
+"""
+
+import math
+import sys
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salvo_gym.agents.external.agent import MAX_HANGS
+from salvo_gym.arena.entrants.host import Failure, Host, Reply, Traits, preload
+from salvo_gym.arena.workers.nursery import fresh_process
+from salvo_gym.arena.workers.packing import pack
+from salvo_gym.arena.workers.process import ProcessDiedError, RemoteFunction
+from salvo_gym.engine.fleets import Fleet
+from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.transport import PackedViews, disguised, pack_views
+from salvo_gym.engine.view import View, Views
+from salvo_gym.players.agent import Agent, learns
+from salvo_gym.processes import GRACE_SECONDS, POLL_SECONDS
+
+MAX_CPU_LIMIT = 86_400
+SET_UP_SECONDS = 60.0  # Of CPU, for each of loading, the warm-up game and `start_match`.
+PATIENCE_SECONDS = 60.0  # On the wall clock, for one call, on top of ten times the CPU allowed.
+
+
+class AgentError(ChildProcessError):
+    """The agent raised an exception. Its process plays on."""
+
+
+class StoppedError(ChildProcessError):
+    """The agent hung, or its process ended. It is started afresh for the next game."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The conditions under which an agent plays.
+
+    Attributes:
+        cpu_limit: Its CPU seconds for each game.
+        timeout: The seconds that any one call may take, where there is no CPU limit.
+        hides_seed: Whether its streams and placing seeds are replaced by one-way hashes.
+    """
+
+    cpu_limit: float | None = None
+    timeout: float | None = None
+    hides_seed: bool = False
+
+
+class IsolatedAgent:
+    """Stands in for the agent, and has the same optional methods.
+
+    Under a CPU limit or a timeout a failure raises `ChildProcessError`, which forfeits the game.
+    Otherwise it raises `ValueError`, and ends the series as any agent's exception does.
+    """
+
+    def __init__(self, host: Host, traits: Traits, terms: Terms) -> None:
+        self.traits = traits
+        self.weights_checksum = traits.weights_checksum
+        self._rules = host.rules
+        self._packed_host = pack(host)
+        self._terms = terms
+        self._remote: RemoteFunction[tuple[Any, ...], Reply] | None = None
+        self._waiter = ThreadPoolExecutor(1)
+        self._can_warm_up = bool(terms.cpu_limit)
+        self._hangs = 0
+        self._has_failed = False
+
+        if traits.acts_in_batches and not traits.learns and not terms.cpu_limit:
+            self.act_batch = self._act_batch
+        else:  # With `end_game`, it is given one game at a time, and is never copied.
+            self.end_game = self._end_game
+        if traits.places_fleets:
+            self.place_fleet = self._place_fleet
+        for name in traits.estimates:
+            setattr(self, name, partial(self._estimate, name))
+
+    def inspect(self) -> Traits:
+        """Load the agent once, to find out what it is."""
+        try:
+            traits: Traits = self._launch()
+            return traits
+        finally:
+            self._stop()
+
+    def start_match(self, rules: Rules) -> None:
+        self._stop()
+        self._start()
+
+    def act(self, view: View) -> int:
+        return int(self._act_batch(view.as_batch())[0])
+
+    def take_reply_counts(self, player: int) -> Any:
+        if self._remote and self.traits.counts_replies:
+            return self._ask("take_reply_counts", player)
+        return None
+
+    def end_match(self) -> None:
+        if remote := self._remote:
+            try:
+                self._ask("end_match")
+                remote.process.close()
+            finally:
+                self._stop()
+
+    def _act_batch(self, views: Views) -> NDArray[np.int64]:
+        return np.array(self._ask("act", self._pack(views)), np.int64)
+
+    def _place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
+        given_seed = disguised(seed) if self._terms.hides_seed else seed
+        fleet: Fleet | None = self._ask("place_fleet", given_seed)
+        return fleet
+
+    def _estimate(self, name: str, view: View) -> Any:
+        return self._ask("estimate", name, self._pack(view.as_batch()))
+
+    def _end_game(self, view: View) -> None:
+        if remote := self._remote:  # Otherwise it was stopped in this game.
+            self._hangs = 0
+            try:
+                if self.traits.learns or self._terms.cpu_limit:
+                    self._ask("end_game", self._pack(view.as_batch()))
+            finally:
+                remote.process.start_clock(self._terms.cpu_limit)
+
+    def _pack(self, views: Views) -> PackedViews:
+        return pack_views(views, disguises_streams=self._terms.hides_seed)
+
+    def _ask(self, *request: object) -> Any:
+        if not self._remote:
+            self._start()
+        return self._call(request, self._terms.cpu_limit)
+
+    def _start(self) -> None:
+        if self._hangs >= MAX_HANGS:
+            raise StoppedError(f"It hung in {MAX_HANGS} games in a row.")
+        try:
+            self._launch()
+            if self._can_warm_up:
+                with suppress(ChildProcessError):
+                    self._set_up("warm_up")
+                if not self._remote:  # The warm-up game killed it, and would do so again.
+                    self._can_warm_up = False
+                    self._launch()
+            self._set_up("start_match")
+        except BaseException:
+            self._stop()
+            raise
+
+    def _launch(self) -> Any:
+        libraries = self.traits.libraries
+        process = fresh_process(partial(preload, self._rules, libraries))
+        self._remote = RemoteFunction(self._packed_host, process)
+        self._remote(("preload", libraries))  # Salvo's own start is on no clock.
+        return self._set_up("load")
+
+    def _set_up(self, method: str) -> Any:
+        """Make a call that is off the game's clock."""
+        assert self._remote
+        process = self._remote.process
+        cpu_seconds = SET_UP_SECONDS if self._terms.cpu_limit else None
+        process.start_clock(cpu_seconds)
+        result = self._call((method,), cpu_seconds)
+        process.start_clock(self._terms.cpu_limit)
+        return result
+
+    def _call(self, request: tuple[Any, ...], cpu_seconds: float | None) -> Any:
+        patience = PATIENCE_SECONDS + 10 * cpu_seconds if cpu_seconds else self._terms.timeout
+        try:
+            result, log = self._exchange(request, patience)
+        except BaseException as error:
+            self._stop()
+            if isinstance(error, ProcessDiedError):
+                result = Failure("It crashed or ended its process.")
+                raise self._error(StoppedError, result) from None
+            raise
+        if log:
+            sys.stderr.write(log.decode(errors="replace"))
+        if isinstance(result, Failure):
+            raise self._error(AgentError, result)
+        return result
+
+    def _exchange(self, request: tuple[Any, ...], patience: float | None) -> Reply:
+        """A thread waits on the pipe, since Windows can't do so with a time limit."""
+        assert self._remote
+        deadline = time.monotonic() + (patience or math.inf)
+        pending = self._waiter.submit(self._remote, request)
+        while True:
+            reply = _reply_within(POLL_SECONDS, pending)
+            self._remote.process.check_clock()
+            if reply:
+                return reply
+            if time.monotonic() > deadline:
+                break
+
+        self._hangs += 1
+        self._remote.process.interrupt()  # The traceback of that shows where it hung.
+        where = Failure("")
+        with suppress(ProcessDiedError):
+            result, log = _reply_within(GRACE_SECONDS, pending) or (None, b"")
+            sys.stderr.write(log.decode(errors="replace"))
+            where = result if isinstance(result, Failure) else where
+        reason = f"It was still running after {patience:g} seconds{where.place}."
+        raise self._error(StoppedError, Failure(reason, traceback=where.traceback))
+
+    def _error(self, kind: type[ChildProcessError], failure: Failure) -> Exception:
+        # A tournament has a timeout, and keeps the tracebacks. Elsewhere the first is printed.
+        if failure.traceback and not self._terms.timeout and not self._has_failed:
+            print(failure.traceback, file=sys.stderr)
+        self._has_failed = True
+        if not self._terms.cpu_limit and not self._terms.timeout:
+            return ValueError(failure.reason)
+        error = kind(failure.reason)
+        error.add_note(failure.traceback)
+        return error
+
+    def _stop(self) -> None:
+        if self._remote:
+            self._remote.process.kill()
+        self._remote = None
+
+
+def _reply_within(seconds: float, pending: Future[Reply]) -> Reply | None:
+    try:
+        return pending.result(seconds)
+    except TimeoutError:
+        return None
+
+
+def check_cpu_limit(seconds: float | None) -> float | None:
+    """The limit, or `None` for none, which 0 also asks for."""
+    if seconds is None:
+        return None
+    if not isinstance(seconds, Real) or not 0 <= float(seconds) <= MAX_CPU_LIMIT:
+        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {seconds!r}.")
+    return float(seconds) or None
+
+
+def learns_over_match(agent: Agent) -> bool:
+    """As `learns`, but of the real agent where this one stands in for it."""
+    return agent.traits.learns if isinstance(agent, IsolatedAgent) else learns(agent)
