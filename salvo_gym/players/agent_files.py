@@ -18,7 +18,9 @@ _DEFINES_AGENT = re.compile(
     rb"\bdef\s+act(_batch)?\s*\(|^(\xef\xbb\xbf)?agent\s*[=:]", re.MULTILINE
 )
 # The packages of the agents that play by themselves, unlike wrappers such as `SB3Agent`.
-_SHIPPED = re.compile(r"salvo_gym\.(players\.scripted|agents\.(neural|posterior|adaptive|maximin))")
+_SHIPPED = re.compile(
+    r"salvo_gym\.(players\.scripted|solver|agents\.(neural|posterior|adaptive|maximin))"
+)
 # A folder with one of these is a virtual environment, a tool's cache, or a tournament's results.
 _SIGNS_OF_NO_DATA = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "tournament.json")
 _ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")

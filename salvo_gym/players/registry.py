@@ -57,6 +57,7 @@ _CLASSES = {
     "posterior": "salvo_gym.agents.posterior:PosteriorAgent",
     "adaptive": "salvo_gym.agents.adaptive:AdaptiveAgent",
     "maximin": "salvo_gym.agents.maximin:MaximinAgent",
+    "nash": "salvo_gym.solver.solver:NashAgent",
 }
 AGENT_NAMES = (*BASELINES, *LEVELS, *PPO_NAMES, *RELEASED_PPO_NAMES, "ppo", *_CLASSES)
 

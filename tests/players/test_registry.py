@@ -42,6 +42,8 @@ def own_module(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", AGENT_NAMES)
 def test_every_name_gives_an_agent_that_makes_a_legal_move(name):
     rules = "classic" if "classic" in name else "salvo"
+    if name == "nash":  # It plays only what can be solved.
+        rules = Rules.of("classic", rows=2, cols=3, fleet=(2,))
     agent, game = make_agent(name.upper(), rules), Game(rules)
     assert isinstance(agent, Agent)
     assert game.play(agent.act(game.view(game.player)))["move"] != "pass"
