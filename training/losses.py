@@ -1,6 +1,6 @@
 """The losses of training, and the step that descends them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +12,8 @@ from salvo_gym.agents.neural.network import Destinations, centred
 
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-8, "fused": True}
 MAX_GRAD_NORM = 1.0
+
+History = dict[str, list[float]]  # For each loss, its value at each step.
 
 
 class Term(NamedTuple):
@@ -28,18 +30,28 @@ def minibatches(steps: int, size: int, epochs: int) -> Iterator[Tensor]:
 def descend(
     optimizer: torch.optim.Optimizer,
     terms: dict[str, Term],
-    history: dict[str, list[float]],
+    history: History,
     max_grad_norm: float = MAX_GRAD_NORM,
 ) -> None:
     """Take one step on the weighted sum, and add each loss to `history`."""
     optimizer.zero_grad()
-    torch.autograd.backward(torch.stack([w * loss for w, loss in terms.values() if w]).sum())
+    backpropagate(terms, history)
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-    if not torch.nn.utils.clip_grad_norm_(weights, max_grad_norm).isfinite():
-        raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
+    clip_gradients(weights, max_grad_norm)
     optimizer.step()
+
+
+def backpropagate(terms: dict[str, Term], history: History) -> None:
+    weighted = [term.weight * term.loss for term in terms.values() if term.weight]
+    if weighted:
+        torch.autograd.backward(torch.stack(weighted).sum())
     for name, term in terms.items():
         history[name].append(term.loss.item())
+
+
+def clip_gradients(weights: Iterable[Tensor], max_norm: float = MAX_GRAD_NORM) -> None:
+    if not torch.nn.utils.clip_grad_norm_(weights, max_norm).isfinite():
+        raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
 
 
 def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from salvo_gym.agents.neural.geometry import fixed
 from salvo_gym.agents.neural.network import IMPOSSIBLE, is_exporting
@@ -26,6 +27,7 @@ _POWER = 10
 _STEP = 1.25
 _MOMENTUM = 0.9
 _TINY = 1e-6
+_VECTOR_WIDTH = 16  # Floats, in the widest registers that processors have.
 _CACHED_BYTES = 48 * 2**20  # Enough for a rollout on 10x10, so that its update solves nothing.
 
 
@@ -101,13 +103,24 @@ class Covering(nn.Module):
                 key: at for key, at in zip(keys, positions, strict=True) if known[key] is None
             }
             if missing:
-                new = self._solve(slice(length, length + 1), closed[:, list(missing.values())])
-                fresh = dict(zip(missing, new[0].T.contiguous().cpu().numpy(), strict=True))
+                new = self._solve_evenly(length, closed[:, list(missing.values())])
+                fresh = dict(zip(missing, new, strict=True))
                 known.update(fresh)
                 self._cache.update(fresh)
             solved[positions] = [known[key] for key in keys]
         self._cache.keep_latest(_CACHED_BYTES // (size * solved.itemsize))
         return torch.from_numpy(solved).to(closed.device).T.contiguous()
+
+    def _solve_evenly(self, length: int, closed: Tensor) -> NDArray[np.float32]:
+        """A row for each column of `closed`, rounded in the same way whatever is solved beside it.
+
+        Vector code rounds a batch's leftover columns differently. The cache would keep that, and
+        an agent's moves would then depend on the games that it had played before.
+        """
+        count = closed.shape[1]
+        padded = pad(closed, (0, -count % _VECTOR_WIDTH))
+        solved = self._solve(slice(length, length + 1), padded)[0, :, :count]
+        return solved.T.contiguous().cpu().numpy()
 
     def _solve(self, lengths: slice, closed: Tensor) -> Tensor:
         """Shape `(lengths, destinations + COVER_PLANES * cells, batch)`: a `Cover`, flattened."""

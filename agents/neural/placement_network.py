@@ -1,6 +1,7 @@
 """The default network: a seeker, a hider, the timing of the dodge, and a critic for each race."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -43,6 +44,13 @@ _HIDDEN = 32
 _HIDER_UNITS = 4  # For each of the seeker's placement units: the hider scores far fewer placements.
 # The races' returns are counted in turns.
 _TURNS_PER_UNIT = 5.0
+
+
+class Attack(NamedTuple):
+    logits: Tensor  # (batch, attacks), not yet masked.
+    belief: Tensor  # (batch, cells): the logit of a ship lying there.
+    value: Tensor  # (batch,): minus the turns that the rest of the search is expected to waste.
+    summary: Tensor  # (batch, features): what the critics read.
 
 
 class Seeker(nn.Module):
@@ -158,16 +166,21 @@ class PlacementNetwork(Network):
         return Outputs(attacks, move_logits, belief, (summary, own))
 
     def values(self, outputs: Outputs) -> Values:
-        """Each race's critic reads only its own waters, and so never sees the other's luck."""
-        enemy, own = outputs.features
-        races = torch.cat([self.attack_critic(enemy), self.defence_critic(own)], 1)
-        game, win_logit = self.game_critic(torch.cat([enemy, own, races.detach()], 1)).unbind(1)
-        return Values(game, win_logit, _TURNS_PER_UNIT * races)
+        return self._values(*outputs.features)
 
-    def attack(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of the attacks, and the attack's return, without reading the own waters."""
-        logits, _, summary = self._seek(self.board.channels(observations))
-        return logits, _TURNS_PER_UNIT * self.attack_critic(summary)[:, 0]
+    def attack(self, observations: Tensor) -> Attack:
+        """The seeker's half of `forward`, without the time that the own waters take."""
+        logits, belief, summary = self._seek(self.board.channels(observations))
+        return Attack(logits, belief, _TURNS_PER_UNIT * self.attack_critic(summary)[:, 0], summary)
+
+    def win_logit(self, observations: Tensor, attack: Attack) -> Tensor:
+        _, own = self._read_own_ships(self.board.channels(observations))
+        return self._values(attack.summary, own).win_logit
+
+    def is_for_hunter(self, observations: Tensor) -> Tensor:
+        """Whether the hunter's weights, and not the seeker's, choose each position's attack."""
+        flags = observations[:, :, 0, 0].T.to(self.device, torch.float32)
+        return self.board.is_hunt(flags).to(observations.device) & (self.hunter is not None)
 
     def defend(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of moving, and the defence's return, without the seeker's time."""
@@ -188,6 +201,12 @@ class PlacementNetwork(Network):
             twin = PlacementNetwork(rules, self.shape).to(self.device)
         twin.load_state_dict(self.state_dict(keep_vars=True), assign=True)
         return twin
+
+    def _values(self, enemy: Tensor, own: Tensor) -> Values:
+        """Each race's critic reads only its own waters, and so never sees the other's luck."""
+        races = torch.cat([self.attack_critic(enemy), self.defence_critic(own)], 1)
+        game, win_logit = self.game_critic(torch.cat([enemy, own, races.detach()], 1)).unbind(1)
+        return Values(game, win_logit, _TURNS_PER_UNIT * races)
 
     def _seek(self, channels: Tensor) -> Sequence[Tensor]:
         is_hunting = self.board.is_hunt(channels[:, 0])

@@ -61,7 +61,9 @@ def train(
     from salvo_gym.training.running.plan import Request, plan
     from salvo_gym.training.running.run import run
     from salvo_gym.training.running.trainer import RunOptions
+    from salvo_gym.training.self_play.workers import follow_if_launched
 
+    follow_if_launched(workers)
     request = Request(
         level=level,
         all_levels=all_levels,

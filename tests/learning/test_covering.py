@@ -54,4 +54,4 @@ def test_a_cover_is_the_same_whatever_was_solved_before_or_beside_it():
     for position in range(24):
         alone = Covering(rules, covers, rounds=8)(lengths[[position]], closed[:, [position]])
         for part, whole in zip(alone, together, strict=True):
-            assert part[..., 0] == pytest.approx(whole[..., position], abs=1e-4)
+            assert torch.equal(part[..., 0], whole[..., position])

@@ -8,7 +8,7 @@ from salvo_gym import Game, Rules
 from salvo_gym.agents.neural.agent import PPOAgent
 from salvo_gym.training.opponent_learner import OpponentLearner, Opposition
 from salvo_gym.training.recipe import load_recipe, recipe_from
-from salvo_gym.training.self_play.learner import SelfPlayLearner
+from salvo_gym.training.self_play.workers import start_self_play
 
 OPTIONS = {"rows": 4, "cols": 4, "fleet": [2], "sonar": False}
 RULES = Rules.of(**OPTIONS)
@@ -66,7 +66,7 @@ def test_self_play_learns_to_keep_the_dodge_until_its_ship_is_hit():
         ppo={"steps": 130_000, "envs": 128, "batch_size": 256},
         self_play={"hard_share": 0},
     )
-    agent = trained(SelfPlayLearner(recipe, None, CPU))
+    agent = trained(start_self_play(recipe, None, CPU))
     missed, hit = (np.sum(chances_of_dodges(agent, shots)) for shots in ([0, 15], [0, 1]))
     assert missed < 0.2
     assert hit > 0.7

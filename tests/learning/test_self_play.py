@@ -27,11 +27,12 @@ from salvo_gym.training.recipe import load_recipe
 from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.trainer import RunOptions, run_recipe
 from salvo_gym.training.sb3.hiding import hiding_labels
-from salvo_gym.training.self_play.dodges import dodge_loss, turns_wasted
+from salvo_gym.training.self_play.dodge_loss import dodge_loss, turns_wasted
 from salvo_gym.training.self_play.hard_fleets import HardFleets
-from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
-from salvo_gym.training.self_play.learner import SelfPlayLearner
-from salvo_gym.training.self_play.rollouts import Rollout
+from salvo_gym.training.self_play.hunt_loss import hunt_loss, simulate_hunts
+from salvo_gym.training.self_play.rollouts import EPISODES_PER_GAME, is_after_dodge, joined, play
+from salvo_gym.training.self_play.team import Team
+from salvo_gym.training.self_play.workers import start_self_play
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-3"
 
@@ -88,14 +89,13 @@ def test_it_trains_under_any_rules(options, tmp_path):
     assert hasattr(agent, "win_chance") == ("sonar" not in options or "reposition" in options)
 
 
-def test_a_race_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
+def test_an_episode_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
     games = Games("3x4-sonar", 64, hide_and_seek=True)
-    rollout = Rollout(new_network(games.rules, PlacementShape()), games, contact_share=1)
-    assert rollout.costs[::2].tolist() == games.turns[:, 0].tolist()
-    chosen, sure = (
-        torch.cat([x.races for x in made]) for made in (rollout.attacks, rollout.contacts)
-    )
-    assert torch.cat([chosen, sure]).bincount()[::2].tolist() == games.turns[:, 0].tolist()
+    rollout = play(new_network(games.rules, PlacementShape()), games, contact_share=1)
+    turns = games.turns[:, 0].tolist()
+    assert rollout.costs[::EPISODES_PER_GAME].tolist() == turns
+    episodes = joined(rollout.attacks + rollout.contacts).episodes
+    assert episodes.bincount()[::EPISODES_PER_GAME].tolist() == turns
     assert all(made.labels.gather(1, made.choices[:, None]).all() for made in rollout.contacts)
 
 
@@ -103,8 +103,8 @@ def test_an_early_dodge_moves_a_damaged_ship():
     games = Games(Rules.of("mini", placement=True), 32)
     network = new_network(games.rules, PlacementShape(width=4, depth=1))
     torch.nn.init.constant_(network.timing.bias, -30)  # It never dodges of its own accord.
-    assert not Rollout(network, games.copy()).dodgers
-    rollout = Rollout(network, games, early_dodges=0.6)
+    assert not play(network, games.copy()).dodgers
+    rollout = play(network, games, early_dodges=0.6)
     dodgers = rollout.dodgers
     assert not any(made.choices.any() for made in rollout.timings)
     assert sum(len(views) for views, _ in dodgers) > 32
@@ -119,7 +119,7 @@ def test_the_hunt_loss_shortens_the_longest_wait_for_a_ship_that_has_dodged(sona
     set_random_seed(0)
     rules = Rules(rows=rows, cols=5, fleet=(2,), sonar=sonar, placement=True)
     network = new_network(rules, PlacementShape(width=8, depth=2))
-    dodgers = Rollout(network, Games(rules, 16), early_dodges=1).dodgers
+    dodgers = play(network, Games(rules, 16), early_dodges=1).dodgers
 
     def longest_wait():
         views, actions = (part[0] for part in zip(*dodgers, strict=True))
@@ -130,30 +130,30 @@ def test_the_hunt_loss_shortens_the_longest_wait_for_a_ship_that_has_dodged(sona
 
     before, optimizer = longest_wait(), torch.optim.Adam(network.parameters(), 1e-2)
     for _ in range(25):
-        lessons = hunt_lessons(network, dodgers[:1], 4, temperature=0.3)
+        moves = simulate_hunts(network, dodgers[:1], 4, temperature=0.3)
         for _ in range(2):
-            loss = hunt_loss(network, lessons.sample(128, network.device), bonus=0, pull=0)
+            loss = hunt_loss(network, moves.sample(128, network.device), 0, 0)
             descend(optimizer, {"hunt_loss": Term(1, loss)}, defaultdict(list))
     assert longest_wait() < 0.9 * before
 
 
-def test_until_a_dodge_a_race_costs_what_it_would_have_without_one():
+def test_until_a_dodge_an_episode_costs_what_it_would_have_without_one():
     games = Games(Rules(rows=4, cols=4, fleet=(2,), sonar=False, placement=True), 64)
     network = new_network(games.rules, PlacementShape(width=4, depth=1))
     torch.nn.init.constant_(network.timing.bias, -30)
     for weights in network.attack_critic.parameters():
         torch.nn.init.zeros_(weights)  # It forecasts that no more turns are wasted.
-    rollout = Rollout(network, games, early_dodges=1)
-    first_hits = torch.full((128,), torch.inf)
-    for made in rollout.attacks:
-        races = made.races[made.labels.gather(1, made.choices[:, None])[:, 0] > 0]
-        first_hits[races] = first_hits[races].minimum(
-            made.least_costs[torch.isin(made.races, races)]
-        )
-    dodged = torch.cat([made.races for made in rollout.dodges])
-    assert len(dodged) > 64
-    assert rollout.undodged_costs[dodged].tolist() == first_hits[dodged].tolist()
-    assert (rollout.costs[dodged] > rollout.undodged_costs[dodged]).all()
+    rollout = play(network, games, early_dodges=1)
+    attacks = joined(rollout.attacks)
+    is_hit = attacks.labels.gather(1, attacks.choices[:, None])[:, 0] > 0
+    is_first_hit = is_hit & ~is_after_dodge(attacks.episodes)
+    least_costs = torch.zeros_like(rollout.costs)
+    least_costs[attacks.episodes[is_first_hit]] = attacks.least_costs[is_first_hit]
+    after_dodge = joined(rollout.dodges).episodes
+    before_dodge = after_dodge - 1
+    assert len(after_dodge) > 64
+    assert rollout.costs[before_dodge].tolist() == least_costs[before_dodge].tolist()
+    assert (rollout.costs[after_dodge] > rollout.costs[before_dodge]).all()
 
 
 def test_a_seeker_that_knows_the_dodge_looks_at_its_likeliest_hideout_first():
@@ -169,7 +169,7 @@ def test_the_dodge_loss_makes_a_ship_last_longer_against_a_seeker_that_knows_it(
     rules = Rules(rows=7, cols=7, fleet=(2,), placement=True)
     network = new_network(rules, PlacementShape(width=8, placement_units=4, cover_rounds=12))
     network.hiding_sharpness.fill_(0)
-    dodges = max(Rollout(network, Games(rules, 32), early_dodges=1).dodges, key=lambda x: len(x[0]))
+    dodges = max(play(network, Games(rules, 32), early_dodges=1).dodges, key=lambda x: len(x[0]))
 
     @torch.no_grad()
     def turns():
@@ -186,11 +186,11 @@ def test_the_dodge_loss_makes_a_ship_last_longer_against_a_seeker_that_knows_it(
 def test_a_later_run_that_uses_the_hiding_forecast_starts_from_the_same_dodge():
     recipe = short({"reposition": True}, 10**6, ppo={"envs": 16})
     start = starting_network(recipe.changed(start="ppo-hard"))
-    learner = SelfPlayLearner(recipe, start, torch.device("cpu"))
+    learner = start_self_play(recipe, start, torch.device("cpu"))
     learner.begin()
     learner.learn_one_rollout()
     network = learner.network
-    dodges = Rollout(network, Games(network.rules, 8), early_dodges=1).dodges[0]
+    dodges = play(network, Games(network.rules, 8), early_dodges=1).dodges[0]
     before = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs
     network.hiding_sharpness.fill_(4)
     after = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs
@@ -200,7 +200,7 @@ def test_a_later_run_that_uses_the_hiding_forecast_starts_from_the_same_dodge():
 def test_only_some_rollouts_are_duels_and_those_teach_the_dodge():
     options = {"reposition": True}
     recipe = short(options, 10**6, ppo={"envs": 16}, self_play={"duel_every": 3})
-    learner = SelfPlayLearner(recipe, None, torch.device("cpu"))
+    learner = start_self_play(recipe, None, torch.device("cpu"))
     learner.begin()
     logs = [learner.learn_one_rollout() for _ in range(4)]
     assert ["dodge_loss" in log for log in logs] == [True, False, False, True]
@@ -217,7 +217,7 @@ def test_haste_teaches_the_seeker_to_prefer_a_likely_hit_to_a_ping():
     def share_of_hits(haste):
         options = {"rows": 4, "sonar": True, "reposition": True}
         tables = {"ppo": {"envs": 64}, "self_play": {"haste": haste, "duel_every": 1000}}
-        learner = SelfPlayLearner(short(options, 10**6, **tables), None, torch.device("cpu"))
+        learner = start_self_play(short(options, 10**6, **tables), None, torch.device("cpu"))
         learner.begin()
         return [learner.learn_one_rollout() for _ in range(12)][-1]["hit_chance"]
 
@@ -226,21 +226,30 @@ def test_haste_teaches_the_seeker_to_prefer_a_likely_hit_to_a_ping():
 
 def test_a_family_is_drawn_less_once_it_costs_less():
     torch.manual_seed(0)
-    rules = Rules.of("3x4", placement=True)
-    archive, network = HardFleets(rules), new_network(rules, PlacementShape(width=4))
-    assert archive.draw(1000, 0.3)[1] == []
+    rules = Rules.of("mini", placement=True)
+    archive = HardFleets(rules, Team())
+    network = new_network(rules, PlacementShape(width=4, depth=1))
+
+    def deal(count, most_share):
+        games = Games(rules, count, hide_and_seek=True)
+        dealt = archive.deal(games, most_share)
+        is_placed = games.players == 0
+        assert (dealt.episodes // EPISODES_PER_GAME).tolist() == np.flatnonzero(is_placed).tolist()
+        return dealt.families
+
+    assert len(deal(1000, 0.3)) == 0
     for _ in range(2):
-        archive.search(network)
+        archive.search_if_due(network, 2)
     archive.record(torch.tensor([0, 1] * 2000), torch.tensor([0.0, 1.0] * 2000))
-    easy, hard = archive.draw(10_000, 0.3)[0].bincount()
+    easy, hard = deal(10_000, 0.3).bincount()
     assert hard > 5 * easy > 0
-    assert len(archive.draw(1000, 0.05)[1]) == 50
+    assert len(deal(1000, 0.05)) == 50
 
 
 @pytest.mark.parametrize(("rules", "searches"), [("3x4", 0), ("mini", 1)])
 def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules, searches):
     recipe = short({}, 10**6, rules=rules, ppo={"envs": 4}, self_play={"search_every": 4})
-    learner = SelfPlayLearner(recipe, None, torch.device("cpu"))
+    learner = start_self_play(recipe, None, torch.device("cpu"))
     learner.begin()
     for _ in range(2):
         learner.learn_one_rollout()
@@ -250,7 +259,7 @@ def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules
 def test_it_adds_its_own_parts_to_starting_weights_and_keeps_their_seeker():
     recipe = short({"reposition": True}, 1000, start="ppo-hard", network={"cover_rounds": 4})
     start = starting_network(recipe)
-    network = SelfPlayLearner(recipe, start, torch.device("cpu")).network
+    network = start_self_play(recipe, start, torch.device("cpu")).network
     seen = torch.tensor(Games(recipe.game_rules, 2, solo=True).observations)
     assert network.shape.placement_units == recipe.network.placement_units > 0
     assert network.shape.cover_rounds == 4

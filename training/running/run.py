@@ -11,6 +11,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.training.recipe import Recipe, RecipeSource
 from salvo_gym.training.running.plan import Curriculum, Request, plan
 from salvo_gym.training.running.trainer import Callback, RunOptions, Trained, run_recipe
+from salvo_gym.training.self_play.workers import follow_if_launched
 
 
 def train(
@@ -47,6 +48,7 @@ def train(
         tensorboard: Whether to write TensorBoard logs beside the CSV file.
         progress: Whether to draw a bar on standard error.
     """
+    follow_if_launched(workers)
     request = Request(
         recipe=recipe,
         out=Path(out),

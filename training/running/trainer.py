@@ -23,7 +23,7 @@ from salvo_gym.training.opponent_learner import OpponentLearner
 from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.running.folder import Progress, RunFolder, versions
 from salvo_gym.training.running.memory import check_memory, refusing_when_out_of_memory
-from salvo_gym.training.self_play.learner import SelfPlayLearner
+from salvo_gym.training.self_play.workers import start_self_play
 
 SECONDS_BETWEEN_SAVES = 30
 _ROLLOUTS_PER_LOG_ROW = 8
@@ -114,7 +114,7 @@ def _new_learner(recipe: Recipe, start: Network | None, options: RunOptions) -> 
         raise ValueError("Self-play needs float64, which the device 'mps' lacks. Use --device cpu.")
     device = _checked_device(options.device)
     if recipe.self_play:
-        return SelfPlayLearner(recipe, start, device, workers=options.workers)
+        return start_self_play(recipe, start, device, options.workers)
     if options.workers > 1:
         raise ValueError(
             "Only self-play spreads one run over several workers. Leave out --workers, or repeat "

@@ -1,13 +1,17 @@
-"""PPO on the games of a network against itself. Every advantage and bonus is counted in turns.
+"""Self-play at hide-and-seek, by PPO: play, advantages, losses, update, average.
 
-The seeker wants each race short, and the hider wants it long. Left alone, they would chase each
+The seeker wants each episode short, and the hider wants it long. Left alone, they would chase each
 other for ever. So both are paid for entropy, and the agent is an average of the weights. The
 optimiser is SOAP, since Adam is slow to learn the rare features that make a fleet hard.
+
+Every advantage and bonus is counted in turns. All workers of a run execute this same code, each on
+its share of the games, and `Team` keeps their weights equal.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,88 +21,283 @@ from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from salvo_gym.agents.neural.agent import PPOAgent
-from salvo_gym.agents.neural.distribution import entropy, timing_log_probs
+from salvo_gym.agents.neural.distribution import entropy
 from salvo_gym.agents.neural.network import IMPOSSIBLE, Network
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.channels import channel_names
-from salvo_gym.engine.games import HIDER, Games
+from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import game_seeds
-from salvo_gym.training.exploitation.fleets import list_fleets
+from salvo_gym.engine.seeds import derive_seed, game_seeds
 from salvo_gym.training.exploitation.solo import exploit_solo
-from salvo_gym.training.learner import Learner, shape_of
+from salvo_gym.training.learner import Learner, Row, shape_of
 from salvo_gym.training.losses import (
+    History,
     Term,
+    backpropagate,
     belief_loss,
-    descend,
-    minibatches,
+    clip_gradients,
     policy_loss,
     uniform_losses,
 )
 from salvo_gym.training.recipe import Recipe
-from salvo_gym.training.sb3.buffer import ATTACK
-from salvo_gym.training.self_play.dodges import dodge_loss
 from salvo_gym.training.self_play.hard_fleets import HardFleets
-from salvo_gym.training.self_play.hunts import hunt_lessons, hunt_loss
-from salvo_gym.training.self_play.rollouts import Decisions, Rollout
+from salvo_gym.training.self_play.rollouts import (
+    Decisions,
+    Rollout,
+    joined,
+    play,
+    selected,
+)
+from salvo_gym.training.self_play.team import Team
 
 _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, the latest ones.
-# The network learns to keep its dodge for its last ship. Other players don't, so it must meet some
-# that dodge early: with this chance for each ship, about a third do.
-_EARLY_DODGES = 0.1
 _STEPS_PER_VALIDATION_GAME = 100  # The budget for finding the gap.
-_HUNT_WEIGHT = 2  # Weights from 1 to 5 did about equally well on 10x10.
 
 
-class _Batch(NamedTuple):
-    made: Decisions
-    targets: Tensor  # What each decision's race came to cost, in hindsight.
+class Schedule(NamedTuple):
+    """The settings that fall as a run goes on. Bonuses are in turns for each nat of entropy."""
+
+    learning_rate: float
+    seeker_bonus: float
+    hider_bonus: float
+
+
+class Batch(NamedTuple):
+    decisions: Decisions
+    returns: Tensor  # What each decision's episode came to cost: the critic's target.
     advantages: Tensor
 
-    def select(self, rows: Tensor, device: torch.device | None = None) -> "_Batch":
-        *made, targets, advantages = (x[rows].to(device) for x in (*self.made, *self[1:]))
-        return _Batch(Decisions(*made), targets, advantages)
+    def select(self, rows: Tensor, device: torch.device | None = None) -> "Batch":
+        return Batch(
+            selected(self.decisions, rows, device),
+            self.returns[rows].to(device),
+            self.advantages[rows].to(device),
+        )
 
 
 class SelfPlayLearner(Learner):
+    """`player` is the network that plays and learns, and `network` is its average."""
+
+    network: PlacementNetwork
+    early_dodges = 0.0  # As for `play`.
+
     def __init__(
-        self, recipe: Recipe, start: Network | None, device: torch.device, workers: int = 1
+        self, recipe: Recipe, start: Network | None, device: torch.device, team: Team | None = None
     ) -> None:
         assert recipe.self_play is not None
-        if workers > 1:
-            raise ValueError("Self-play runs on one process, so it takes no --workers.")
-        self.recipe, self._settings, rules = recipe, recipe.self_play, recipe.game_rules
-        torch.manual_seed(recipe.seed)
-        shape = shape_of(recipe, start)
-        if not isinstance(shape, PlacementShape):
-            raise ValueError("Self-play needs a placement network, not towers.")
-        player = PlacementNetwork(rules, shape)
-        if start is not None:
-            player.load_state_dict(start.state_dict(), strict=False)
-            if player.hunter is not None and getattr(start, "hunter", None) is None:
-                player.hunter.load_state_dict(player.seeker.state_dict())
-        player.drop_hiding_forecast()  # It dodges by its preference alone.
-        self._player, self.network = player.to(device), deepcopy(player).to(device)
-        self._archive = HardFleets(rules)
-        # Where the fleets are few, the hider tries them all, and an archive only disturbs it.
-        is_large = list_fleets(Rules.of(rules, volley=False)) is None
-        self._searches = is_large and self._settings.hard_share > 0
+        self.recipe = recipe
+        self.settings = recipe.self_play
+        self.team = team or Team()
+        self.player = _starting_player(recipe, start).to(device)
+        self.network = deepcopy(self.player)
+        self.archive = HardFleets(recipe.game_rules, self.team)
         self.state = nn.ModuleDict(
-            {"player": self._player, "average": self.network, "archive": self._archive}
+            {"player": self.player, "average": self.network, "archive": self.archive}
         )
+        # A dodge or a volley ties the two players' searches together. Otherwise one is enough.
+        self.plays_duels = bool(recipe.game_rules.reposition or recipe.game_rules.volley)
         # One for each kind of decision. Their statistics rebuild quickly, so no run saves them.
-        self._optimizers: dict[object, SOAP] = defaultdict(
-            lambda: SOAP(self._player.parameters(), betas=(0.9, 0.99), weight_decay=0, eps=1e-7)
-        )
-        # A dodge or a volley ties the two races together. Otherwise one is enough.
-        self.plays_duels = bool(rules.reposition or rules.volley)
+        self._optimizers: dict[str, SOAP] = defaultdict(self._new_optimizer)
 
-    def validate(self) -> dict[str, float]:
+    def _learn(self, rate: float, share_done: float) -> Row:
+        rate, share_done = self.team.from_leader(rate, share_done)
+        cooling = self.settings.cooling**share_done
+        schedule = Schedule(
+            learning_rate=rate,
+            seeker_bonus=self.recipe.ppo.entropy * cooling,
+            hider_bonus=self.settings.temperature * cooling,
+        )
+        history: History = defaultdict(list)
+        rollout = self._play(history)
+        self.improve(rollout, schedule, history)
+        self._average()
+        self.team.count_cpu_seconds()
+        return {name: float(np.mean(values)) for name, values in history.items()}
+
+    # Play.
+
+    def _play(self, history: History) -> Rollout:
+        ppo = self.recipe.ppo
+        if self.settings.hard_share > 0:
+            searches_due = self.rollouts * ppo.envs // self.settings.search_every
+            self.games += self.archive.search_if_due(self.network, searches_due)
+
+        seeds = game_seeds(np.random.randint(2**31), self.team.share_of(ppo.envs), among="training")
+        games = Games(self.player.rules, len(seeds), seeds, hide_and_seek=not self.is_duel_due())
+        hard_fleets = self.archive.deal(games, self.settings.hard_share)
+        rollout = play(self.player, games, ppo.contact_share, self.early_dodges)
+        self.steps += self.team.total(int(games.turns.sum()))
+        self.games += ppo.envs
+
+        usual_cost = float(rollout.costs[joined(rollout.placings).episodes].mean())
+        self.archive.record(hard_fleets.families, rollout.costs[hard_fleets.episodes] - usual_cost)
+        history["turns"].append(usual_cost)
+        return rollout
+
+    def is_duel_due(self) -> bool:
+        return bool(self.player.rules.volley)
+
+    def improve(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
+        """Update the seeker, and then the hider."""
+        attacks = self.attack_batch(rollout, by_hunter=False)
+        attack_terms = partial(self.attack_terms, rollout.wins, schedule)
+        self.update("attacks", attack_terms, attacks, schedule.learning_rate, history)
+
+        placings = _placing_batch(rollout, schedule.hider_bonus)
+        placing_terms = partial(self._placing_terms, schedule)
+        hider_rate = schedule.learning_rate * self.settings.hider_rate
+        self.update("placings", placing_terms, placings, hider_rate, history)
+
+    # Advantages.
+
+    def attack_batch(self, rollout: Rollout, *, by_hunter: bool) -> Batch:
+        """The attacks that the seeker's weights answer for, or those that the hunter's do."""
+        chosen = joined(rollout.attacks)
+        returns = lambda_returns(rollout.attacks, rollout.costs, self.recipe.ppo.gae_lambda)
+        advantages = chosen.forecasts - returns  # The seeker gains by a cost below the forecast.
+
+        # The network didn't choose the shots at contacts, so they have no return or advantage.
+        decisions = joined([chosen, *rollout.contacts])
+        padding = (0, len(decisions.episodes) - len(returns))
+        batch = Batch(
+            decisions,
+            returns=nn.functional.pad(returns, padding, value=torch.nan),
+            advantages=nn.functional.pad(advantages - advantages.mean(), padding),
+        )
+        return batch.select(self.player.is_for_hunter(decisions.observations) == by_hunter)
+
+    # Losses.
+
+    def attack_terms(
+        self, wins: Tensor | None, schedule: Schedule, batch: Batch
+    ) -> dict[str, Term]:
+        decisions = batch.decisions
+        weights = self.recipe.losses
+        rules = self.player.rules
+        attack = self.player.attack(decisions.observations)
+        log_probs = attack.logits.masked_fill(~decisions.allowed, IMPOSSIBLE).log_softmax(1)
+        shot_log_probs = rules.actions.shots(log_probs)
+        is_chosen = ~batch.returns.isnan()
+
+        forecasts = decisions.least_costs - attack.value
+        value_loss = mse_loss(forecasts, batch.returns.where(is_chosen, forecasts.detach()))
+        uniform_loss = (uniform_losses(log_probs, decisions.allowed) * is_chosen).mean()
+        is_unfired = rules.actions.shots(decisions.allowed)
+        terms = {
+            # PPO's clipped objective, its critic, and its bonus for entropy.
+            "policy_loss": Term(1, self.policy_loss(log_probs, batch)),
+            "value_loss": Term(weights.value, value_loss),
+            "entropy": Term(-schedule.seeker_bonus, (entropy(log_probs) * is_chosen).mean()),
+            # Unlike entropy, this brings back an attack whose chance has fallen to 0.
+            "uniform_loss": Term(self.settings.pull, uniform_loss),
+            # The hidden ships are labels for the belief, which the attacks' logits follow.
+            "belief_loss": Term(
+                weights.belief, belief_loss(attack.belief, decisions.labels, is_unfired)
+            ),
+        }
+        if rules.sonar:
+            # Teaches the network the shots at contacts, which `play` took for it.
+            contacts = decisions.observations[:, channel_names(rules).index("enemy_contact")]
+            at_contact = shot_log_probs.masked_fill(contacts.flatten(1) == 0, IMPOSSIBLE)
+            terms["contact_loss"] = Term(1, -(at_contact.logsumexp(1) * ~is_chosen).mean())
+        if wins is not None:
+            # Trains the agent's `win_chance`, which no move depends on.
+            win_logit = self.player.win_logit(decisions.observations, attack)
+            has_won = wins.to(win_logit.device)[decisions.episodes]
+            terms["win_loss"] = Term(
+                weights.win, binary_cross_entropy_with_logits(win_logit, has_won)
+            )
+        return terms | self.further_attack_terms(shot_log_probs, decisions)
+
+    def further_attack_terms(self, shot_log_probs: Tensor, attacks: Decisions) -> dict[str, Term]:
+        return {}
+
+    def _placing_terms(self, schedule: Schedule, batch: Batch) -> dict[str, Term]:
+        placings = batch.decisions
+        destinations = self.player.destinations(
+            placings.observations, placings.labels, placings.allowed
+        )
+        return {
+            "hider_loss": Term(1, self.policy_loss(destinations.log_probs, batch)),
+            "hider_entropy": Term(-schedule.hider_bonus, entropy(destinations.log_probs).mean()),
+        }
+
+    def policy_loss(self, log_probs: Tensor, batch: Batch) -> Tensor:
+        chosen_log_probs = log_probs.gather(1, batch.decisions.choices[:, None])
+        log_ratios = chosen_log_probs - batch.decisions.log_probs[:, None]
+        return policy_loss(log_ratios, batch.advantages[:, None], self.recipe.ppo.clip_range)
+
+    # Update.
+
+    def update(
+        self,
+        kind: str,
+        terms_of: Callable[[Batch], dict[str, Term]],
+        batch: Batch | None,
+        rate: float,
+        history: History,
+    ) -> None:
+        """PPO's epochs. A minibatch has `ppo.batch_size` rows or more, from all the workers."""
+        ppo = self.recipe.ppo
+        own_rows = 0 if batch is None else len(batch.returns)
+        all_rows = self.team.total(own_rows)
+        if all_rows == 0:
+            return
+        minibatches = max(all_rows // ppo.batch_size, 1)
+        for _ in range(ppo.epochs):
+            for rows in torch.randperm(own_rows).tensor_split(minibatches):
+                terms = {}
+                if batch is not None and len(rows):
+                    terms = terms_of(batch.select(rows, self.player.device))
+                self.descend(kind, terms, len(rows), rate, history)
+
+    def descend(
+        self, kind: str, terms: dict[str, Term], rows: int, rate: float, history: History
+    ) -> None:
+        """One step of that kind's optimiser. `terms` are means over this worker's `rows`."""
+        weights = self._weights
+        for weight in weights:
+            weight.grad = None
+        backpropagate(terms, history)
+        self.team.average_gradients(weights, rows)
+        clip_gradients(weights)
+        optimizer = self._optimizers[kind]
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        self.team.exchange_weights(weights)
+
+    def _new_optimizer(self) -> SOAP:
+        """A step of SOAP is slow, so each worker takes it for some of the weights."""
+        own_weights = self.team.own_part(self._weights)
+        return SOAP([{"params": own_weights}], betas=(0.9, 0.99), weight_decay=0, eps=1e-7)
+
+    @cached_property
+    def _weights(self) -> list[nn.Parameter]:
+        return list(self.player.parameters())
+
+    # Average.
+
+    @torch.no_grad()
+    def _average(self) -> None:
+        step = 1 / (1 + _AVERAGED_SHARE * (self.rollouts - 1))
+        for mean, latest in zip(self.network.parameters(), self._weights, strict=True):
+            mean.lerp_(latest, step)
+
+    # What a run asks for besides.
+
+    def begin(self, steps_done: int = 0, games_done: int = 0) -> None:
+        self.team.copy_from_leader(self.state)
+        steps, games = self.team.from_leader(steps_done, games_done)
+        super().begin(int(steps), int(games))
+
+    def _seed(self, seed: int) -> None:
+        set_random_seed(derive_seed(seed, self.team.rank) % 2**32)
+
+    def validate(self) -> Row:
         games = self.recipe.validation.games
         found = exploit_solo(
-            PPOAgent(deepcopy(self.network).cpu(), greedy=self.recipe.plays == "greedily"),
+            self.agent(),
             rules=Rules.of(self.recipe.game_rules, volley=False),
             steps=_STEPS_PER_VALIDATION_GAME * games,
             games=games,
@@ -107,220 +306,54 @@ class SelfPlayLearner(Learner):
         bounds = {"gap": found.gap, "worst": found.worst, "floor": found.floor}
         return bounds | {"validation": -found.gap, "validation_se": found.gap_se}
 
-    def _seed(self, seed: int) -> None:
-        set_random_seed(seed % 2**32)
-
-    def _learn(self, rate: float, share_done: float) -> dict[str, float]:
-        self._entropy_scale: float = self._settings.cooling**share_done
-        rollout = self._play()
-
-        history: dict[str, list[float]] = defaultdict(list)
-        self._lessons = hunt_lessons(
-            self._player, rollout.dodgers, self._settings.hunts, self._temperature
-        )
-        # A dodge starts a new search. The one before it is scored as hide-and-seek, which spares it
-        # the luck of the hunt.
-        costs = torch.stack([rollout.undodged_costs, rollout.costs])
-        attacks = _merged(self._gae(rollout.attacks, costs, -1), *_unscored(rollout.contacts))
-        flags = attacks.made.observations[:, :, 0, 0].T.float().to(self._player.device)
-        is_hunt = self._player.board.is_hunt(flags).cpu()
-        self._update(self._attack_terms, attacks.select(~is_hunt), rate, history)
-        if is_hunt.any():
-            self._update(self._hunt_terms, attacks.select(is_hunt), rate, history)
-        if rollout.timings:
-            timings = self._gae(rollout.timings, rollout.costs[None], 1)
-            self._update(self._timing_terms, timings, rate, history)
-        placings = self._monte_carlo(rollout.placings, rollout.undodged_costs)
-        self._update(self._placing_terms, placings, rate * self._settings.hider_rate, history)
-        if rollout.dodges:
-            self._improve_dodges(_joined(rollout.dodges), rate, history)
-
-        self._average(1 / (1 + _AVERAGED_SHARE * (self.rollouts - 1)))
-        history["turns"] = rollout.undodged_costs[_joined(rollout.placings).races].tolist()
-        return {name: float(np.mean(values)) for name, values in history.items()}
+    def close(self) -> None:
+        self.team.close()
 
     @property
     def rollouts(self) -> int:
-        return (self.games - self._archive.games_played) // self.recipe.ppo.envs
-
-    def _play(self) -> Rollout:
-        settings, archive, count = self._settings, self._archive, self.recipe.ppo.envs
-        if self._searches and self.rollouts * count // settings.search_every > archive.searches:
-            assert isinstance(self.network, PlacementNetwork)
-            self.games += archive.search(self.network)
-        seeds = game_seeds(np.random.randint(2**31), count, start=self.games, among="training")
-        rules, is_due = self._player.rules, self.rollouts % settings.duel_every == 0
-        is_duel = rules.volley or (rules.reposition and is_due)
-        games = Games(rules, count, seeds, hide_and_seek=not is_duel)
-        hard_races, families = self._place_hard_fleets(games)
-        rollout = Rollout(self._player, games, self.recipe.ppo.contact_share, _EARLY_DODGES)
-        has_won = torch.as_tensor(games.winners[:, None] == np.arange(2)).flatten().float()
-        self._has_won = has_won if is_duel else None
-        self.steps, self.games = self.steps + int(games.turns.sum()), self.games + count
-
-        if len(families):
-            usual = rollout.undodged_costs[_joined(rollout.placings).races].mean()
-            archive.record(families, rollout.undodged_costs[hard_races] - usual)
-        return rollout
-
-    def _place_hard_fleets(self, games: Games) -> tuple[Tensor, Tensor]:
-        """Give some hiders a fleet from the archive. Return their races, and the families."""
-        hiders = [(game, HIDER) for game in range(len(games))]
-        hiders += [] if games.solo else [(game, 1 - HIDER) for game in range(len(games))]
-        families, fleets = self._archive.draw(len(hiders), self._settings.hard_share)
-        for (game, hider), fleet in zip(hiders, fleets, strict=False):
-            games.arrange(game, (None, fleet) if hider else (fleet, None))
-        races = [2 * game + 1 - hider for game, hider in hiders[: len(fleets)]]
-        return torch.tensor(races), families
-
-    def _gae(self, rounds: list[Decisions], costs: Tensor, sign: int) -> _Batch:
-        """Generalised advantage estimation, on forecasts of the whole race's cost.
-
-        If `costs` has two rows, the second is for the decisions after the enemy's dodge.
-        """
-        following, targets = costs.clone(), []
-        for made in reversed(rounds):
-            parts = self._has_moved(made) % len(costs), made.races
-            targets.append(following[parts])
-            following[parts] = made.estimates.lerp(targets[-1], self.recipe.ppo.gae_lambda)
-        made, hindsight = _joined(rounds), torch.cat(targets[::-1])
-        advantages = sign * (hindsight - made.estimates)
-        return _Batch(made, hindsight, advantages - advantages.mean())
-
-    def _monte_carlo(self, rounds: list[Decisions], costs: Tensor) -> _Batch:
-        """A placing also earns the entropy bonus of the later ones, so the whole fleet's counts."""
-        following, returns = costs.clone(), []
-        for made in reversed(rounds):
-            returns.append(following[made.races])
-            following[made.races] -= self._temperature * made.log_probs
-        made, hindsight = _joined(rounds), torch.cat(returns[::-1])
-        ships = made.labels
-        means = ships.bincount(hindsight) / ships.bincount()
-        return _Batch(made, hindsight, hindsight - means[ships])
-
-    def _update(
-        self,
-        terms_of: Callable[[_Batch], dict[str, Term]],
-        batch: _Batch,
-        rate: float,
-        history: dict[str, list[float]],
-    ) -> None:
-        optimizer, ppo = self._optimizers[terms_of], self.recipe.ppo
-        optimizer.param_groups[0]["lr"] = rate
-        for rows in minibatches(len(batch.targets), ppo.batch_size, ppo.epochs):
-            descend(optimizer, terms_of(batch.select(rows, self._player.device)), history)
-
-    def _improve_dodges(
-        self, dodges: Decisions, rate: float, history: dict[str, list[float]]
-    ) -> None:
-        optimizer = self._optimizers[dodge_loss]
-        optimizer.param_groups[0]["lr"] = rate
-        for _ in range(self.recipe.hiding.updates):
-            rows = torch.randint(len(dodges.races), (self.recipe.hiding.batch_size,))
-            batch = Decisions(*(column[rows].to(self._player.device) for column in dodges))
-            descend(optimizer, {"dodge_loss": Term(1, dodge_loss(self._player, batch))}, history)
-
-    def _attack_terms(self, batch: _Batch) -> dict[str, Term]:
-        made, weights, rules = batch.made, self.recipe.losses, self._player.rules
-        outputs = self._player(made.observations)
-        log_probs = outputs.attacks.masked_fill(~made.allowed, IMPOSSIBLE).log_softmax(1)
-        values, is_chosen = self._player.values(outputs), ~batch.targets.isnan()
-        assert values.races is not None
-        forecasts = made.least_costs - values.races[:, ATTACK]
-        from_uniform = uniform_losses(log_probs, made.allowed)
-        unfired = rules.actions.shots(made.allowed)
-        terms = {
-            "policy_loss": Term(1, self._policy_loss(log_probs, batch)),
-            "entropy": Term(-self._entropy_bonus, (entropy(log_probs) * is_chosen).mean()),
-            "uniform_loss": Term(self._settings.pull, (from_uniform * is_chosen).mean()),
-            "belief_loss": Term(weights.belief, belief_loss(outputs.belief, made.labels, unfired)),
-            "value_loss": Term(
-                weights.value,
-                mse_loss(forecasts, batch.targets.where(is_chosen, forecasts.detach())),
-            ),
-        }
-        if rules.sonar:
-            contacts = made.observations[:, channel_names(rules).index("enemy_contact")].flatten(1)
-            at_contacts = rules.actions.shots(log_probs).masked_fill(contacts == 0, IMPOSSIBLE)
-            terms["contact_loss"] = Term(1, -(at_contacts.logsumexp(1) * ~is_chosen).mean())
-        if self._has_won is not None:
-            has_won = self._has_won.to(self._player.device)[made.races]
-            terms["win_loss"] = Term(
-                weights.win, binary_cross_entropy_with_logits(values.win_logit, has_won)
-            )
-        if rules.reposition:
-            # A dodge makes earlier pings stale, so a ship that was found is best finished at once.
-            hits = (rules.actions.shots(log_probs).exp() * made.labels).sum(1)
-            terms["hit_chance"] = Term(
-                -self._settings.haste, (hits * (1 - self._has_moved(made))).mean()
-            )
-        return terms
-
-    def _hunt_terms(self, batch: _Batch) -> dict[str, Term]:
-        terms = self._attack_terms(batch)
-        if self._lessons is not None:
-            lessons = self._lessons.sample(len(batch.targets), self._player.device)
-            loss = hunt_loss(self._player, lessons, self._entropy_bonus, self._settings.pull)
-            terms["hunt_loss"] = Term(_HUNT_WEIGHT, loss)
-        return terms
-
-    def _timing_terms(self, batch: _Batch) -> dict[str, Term]:
-        move_logits, waste = self._player.defend(batch.made.observations)
-        log_probs = timing_log_probs(move_logits, batch.made.allowed)
-        error = mse_loss(batch.made.least_costs + waste, batch.targets)
-        return {
-            "timing_loss": Term(1, self._policy_loss(log_probs, batch)),
-            "timing_entropy": Term(-self._entropy_bonus, entropy(log_probs).mean()),
-            "value_loss": Term(self.recipe.losses.value, error),
-        }
-
-    def _placing_terms(self, batch: _Batch) -> dict[str, Term]:
-        made = batch.made
-        log_probs = self._player.destinations(
-            made.observations, made.labels, made.allowed
-        ).log_probs
-        return {
-            "hider_loss": Term(1, self._policy_loss(log_probs, batch)),
-            "hider_entropy": Term(-self._temperature, entropy(log_probs).mean()),
-        }
-
-    def _policy_loss(self, log_probs: Tensor, batch: _Batch) -> Tensor:
-        log_ratios = (
-            log_probs.gather(1, batch.made.choices[:, None]) - batch.made.log_probs[:, None]
-        )
-        return policy_loss(log_ratios, batch.advantages[:, None], self.recipe.ppo.clip_range)
-
-    def _has_moved(self, made: Decisions) -> Tensor:
-        """1 where the enemy has dodged, and 0 elsewhere."""
-        flags = made.observations[:, :, 0, 0].float()
-        return (flags @ self._player.board.flags[0].to(flags.device)).long()
+        return (self.games - self.archive.games_played) // self.recipe.ppo.envs
 
     @property
-    def _temperature(self) -> float:
-        return self._settings.temperature * self._entropy_scale
-
-    @property
-    def _entropy_bonus(self) -> float:
-        return self.recipe.ppo.entropy * self._entropy_scale
-
-    @torch.no_grad()
-    def _average(self, weight: float) -> None:
-        for mean, latest in zip(self.network.parameters(), self._player.parameters(), strict=True):
-            mean.lerp_(latest, weight)
+    def worker_cpu_seconds(self) -> float:
+        return self.team.followers_cpu_seconds
 
 
-def _unscored(contacts: list[Decisions]) -> list[_Batch]:
-    """Shots that the network didn't choose have no target and no advantage."""
-    return [
-        _Batch(made, torch.full_like(made.estimates, torch.nan), torch.zeros_like(made.estimates))
-        for made in contacts
-    ]
+def lambda_returns(rounds: list[Decisions], costs: Tensor, gae_lambda: float) -> Tensor:
+    """The TD(lambda) estimate of the episode's cost after each decision, in their joined order.
+
+    A forecast is of the whole episode's cost, so there are no rewards to add along the way.
+    """
+    following = costs.clone()  # For each episode, the estimate from its next decision on.
+    returns = []
+    for decisions in reversed(rounds):
+        returns.append(following[decisions.episodes])
+        following[decisions.episodes] = decisions.forecasts.lerp(returns[-1], gae_lambda)
+    return torch.cat(returns[::-1])
 
 
-def _merged(*parts: _Batch) -> _Batch:
-    made, targets, advantages = zip(*parts, strict=True)
-    return _Batch(_joined(made), torch.cat(targets), torch.cat(advantages))
+def _placing_batch(rollout: Rollout, bonus: float) -> Batch:
+    """Monte Carlo returns. Each has the later ships' entropy bonus, so the whole fleet's counts."""
+    following = rollout.costs.clone()
+    backwards = []
+    for placings in reversed(rollout.placings):
+        backwards.append(following[placings.episodes])
+        following[placings.episodes] -= bonus * placings.log_probs
+    returns = torch.cat(backwards[::-1])
+    decisions = joined(rollout.placings)
+    ships = decisions.labels
+    baselines = ships.bincount(returns) / ships.bincount()  # The mean return of each ship.
+    return Batch(decisions, returns, advantages=returns - baselines[ships])
 
 
-def _joined(parts: Sequence[Decisions]) -> Decisions:
-    return Decisions(*map(torch.cat, zip(*parts, strict=True)))
+def _starting_player(recipe: Recipe, start: Network | None) -> PlacementNetwork:
+    shape = shape_of(recipe, start)
+    if not isinstance(shape, PlacementShape):
+        raise ValueError("Self-play needs a placement network, not towers.")
+    torch.manual_seed(recipe.seed)
+    player = PlacementNetwork(recipe.game_rules, shape)
+    if isinstance(start, PlacementNetwork):
+        player.load_state_dict(start.state_dict(), strict=False)  # It may lack some parts.
+        if player.hunter is not None and start.hunter is None:
+            player.hunter.load_state_dict(player.seeker.state_dict())
+    player.drop_hiding_forecast()  # It dodges by its preference alone.
+    return player

@@ -1,10 +1,12 @@
 """A network plays both seats of a batch of games to the end, and its decisions are kept.
 
-A race is one player's search for the other's fleet, and its cost is the turns that it takes.
-Race `2 * game + player` is that player's search. Hide-and-seek has only player 0's.
+An episode is one player's search for the other's fleet, and its cost is the turns that the search
+takes. A dodge ends an episode and starts another, so a game has up to four. Hide-and-seek has one.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -16,183 +18,333 @@ from salvo_gym.agents.neural.network import IMPOSSIBLE, chunks_of
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import Games
+from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE
 
 Rows = NDArray[np.int64]
+Columns = TypeVar("Columns", bound=tuple[Tensor, ...])  # A named tuple of tensors of one length.
+
+EPISODES_PER_GAME = 4
+_NO_SHIP = -1
 
 
 class Decisions(NamedTuple):
-    """Choices of one kind: an attack, whether to move a ship, or a ship's destination."""
+    """Choices of one kind, a row each: an attack, whether to dodge, or a ship's destination."""
 
-    races: Tensor
+    episodes: Tensor  # The one whose cost the choice affects.
     observations: Tensor
     allowed: Tensor
     choices: Tensor
     log_probs: Tensor
-    least_costs: Tensor  # The race's cost if no more turns are wasted.
-    estimates: Tensor  # The critic's forecast of its cost.
+    least_costs: Tensor  # The episode's cost if every later turn were a hit.
+    forecasts: Tensor  # The critic's, of that cost.
     labels: Tensor  # For an attack, the cells of the enemy's ships. For a destination, the ship.
 
 
+@dataclass
 class Rollout:
-    """Plays `games` out. Each list has a `Decisions` for every round in which one was made.
-
-    A shot at a sonar contact can't be wasted, so it is taken without asking the network. Only
-    `contact_share` of those are kept, to teach the network to do the same. `early_dodges` is
-    the chance that a ship moves once it is damaged, whatever the network chose.
+    """What happened in a batch of games. Each list has an entry for each call of the network.
 
     Attributes:
-        costs: Of each race. The critic finishes one that the end of a duel cut short.
-        undodged_costs: The same, but the critic also finishes a race where a ship dodged.
+        costs: Of each episode, counted from the start of its game. The critic finishes one that a
+            dodge or a defeat cut short. Without a dodge, a seeker's two episodes cost the same.
+        wins: For each episode, 1 if its seeker won. It is `None` in hide-and-seek.
+        attacks: The shots and pings that the network chose.
+        contacts: Shots at sonar contacts, which it wasn't asked about.
+        placings: The destinations of the ships that were placed.
+        timings: The choices between attacking and dodging.
+        dodges: The destinations of the ships that dodged.
         dodgers: The views in which a ship dodged, with the actions.
     """
 
-    @torch.no_grad()
-    def __init__(
-        self,
-        network: PlacementNetwork,
-        games: Games,
-        contact_share: float = 0,
-        early_dodges: float = 0,
-    ) -> None:
-        self._network, self._games, self._contact_share = network, games, contact_share
-        # The hits at which each game's, each player's and each ship's early dodge comes, if ever.
-        # A chance for each turn instead would pay the seeker to leave ships unfinished.
-        lengths = torch.tensor(games.rules.fleet)
-        draws = torch.rand(2, len(games), 2, len(lengths))
-        # Most draws pass the last hit, since most players wait until a ship is about to sink.
-        hits = (3 * lengths * draws[0]).clamp(max=lengths - 1).clamp(min=1)
-        self._hits_to_dodge = hits.where(draws[1] < early_dodges, torch.inf)
-        self._channel_names = channel_names(games.rules)
-        self.attacks: list[Decisions] = []
-        self.contacts: list[Decisions] = []
-        self.timings: list[Decisions] = []
-        self.placings: list[Decisions] = []
-        self.dodges: list[Decisions] = []
-        self.dodgers: list[tuple[Views, Rows]] = []
-        self.undodged_costs = torch.full((2 * len(games),), torch.nan)
-        while (games.players >= 0).any():
-            self._move()
-        self.costs = torch.as_tensor(games.turns).float().flatten()
-        for player in () if games.solo else range(2):
-            self._forecast(self.costs, player, games.winners != player)
-        self.undodged_costs = self.costs.where(self.undodged_costs.isnan(), self.undodged_costs)
+    costs: Tensor
+    wins: Tensor | None = None
+    attacks: list[Decisions] = field(default_factory=list)
+    contacts: list[Decisions] = field(default_factory=list)
+    placings: list[Decisions] = field(default_factory=list)
+    timings: list[Decisions] = field(default_factory=list)
+    dodges: list[Decisions] = field(default_factory=list)
+    dodgers: list[tuple[Views, Rows]] = field(default_factory=list)
 
-    def _move(self) -> None:
-        games, planes = self._games, self._games.rules.actions
-        self._players, self._turns = games.players.astype(np.int64), games.turns
-        self._observations, masks = games.observations, games.action_masks
-        may_attack, places = masks[:, : planes.attacks], planes.destinations(masks)
-        places = places.reshape(len(games), planes.ships, 2 * planes.cells)
-        may_move, is_live = np.asarray(places.any(axis=2)), self._players >= 0
-        is_placing = ~may_attack.any(axis=1)
 
-        ships, actions = np.full(len(games), -1), np.zeros(len(games), np.int64)
-        if len(rows := np.flatnonzero(is_placing)):
-            ships[rows] = may_move[rows].argmax(axis=1)
-        if len(rows := np.flatnonzero(may_move.any(axis=1) & ~is_placing)):
-            ships[rows] = self._time_dodges(rows, may_move[rows])
-        for kept, is_due in ((self.placings, is_placing), (self.dodges, ~is_placing)):
-            for rows in self._chunks(is_due & (ships >= 0)):
-                kept.append(self._hide(rows, ships[rows], places[rows, ships[rows]]))
-                first = planes.attacks + 2 * planes.cells * ships[rows]
-                actions[rows] = first + kept[-1].choices.numpy()
+class _Positions(NamedTuple):
+    """Some of the games, as their movers see them."""
 
-        if len(rows := np.flatnonzero(is_dodging := ~is_placing & (ships >= 0))):
-            self.dodgers.append((games.views(indices=rows), actions[rows]))
-            for player in range(2):
-                self._forecast(self.undodged_costs, player, is_dodging & (self._players != player))
+    games: Rows
+    movers: Rows
+    turns: NDArray[np.int16]  # (games, players)
+    observations: NDArray[np.uint8]
+    masks: NDArray[np.bool_]
 
-        is_attacking = is_live & (ships < 0)
+    def select(self, rows: Rows) -> "_Positions":
+        return _Positions._make(column[rows] for column in self)
+
+    def chunks(self, is_due: NDArray[np.bool_], rules: Rules) -> list["_Positions"]:
+        return [self.select(rows) for rows in chunks_of(np.flatnonzero(is_due), rules)]
+
+
+def episode_number(games: Rows, seekers: Rows | int, *, after_dodge: Rows | int = 0) -> Rows:
+    return EPISODES_PER_GAME * games + 2 * seekers + after_dodge
+
+
+def is_after_dodge(episodes: Tensor) -> Tensor:
+    return episodes % 2 == 1
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return type(parts[0])(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def selected(table: Columns, rows: Tensor, device: torch.device | None = None) -> Columns:
+    return type(table)(*(column[rows].to(device) for column in table))
+
+
+@torch.no_grad()
+def play(
+    network: PlacementNetwork, games: Games, contact_share: float = 0, early_dodges: float = 0
+) -> Rollout:
+    """Play the games to their end.
+
+    Args:
+        network: Takes both seats.
+        games: New games, or ones in which some fleets are already placed.
+        contact_share: A shot at a sonar contact always hits, so it is taken without asking the
+            network. This share of such shots is kept, to teach the network to do the same.
+        early_dodges: The chance that a ship moves once it is damaged, whatever the network chose.
+    """
+    rollout = Rollout(costs=torch.full((EPISODES_PER_GAME * len(games),), torch.nan))
+    hits_to_dodge = _draw_early_dodges(games, early_dodges)
+    while (games.players >= 0).any():
+        positions = _Positions(
+            games=np.arange(len(games)),
+            movers=games.players.astype(np.int64),
+            turns=games.turns,
+            observations=games.observations,
+            masks=games.action_masks,
+        )
+        actions = np.zeros(len(games), np.int64)
+        is_placing = _place(network, positions, actions, rollout)
+        is_attacking = (positions.movers >= 0) & ~is_placing
+        if games.rules.reposition and not games.solo:
+            is_attacking &= ~_dodge(network, games, positions, hits_to_dodge, actions, rollout)
         if games.rules.sonar:
-            contacts = self._observations[:, self._channel_names.index("enemy_contact")]
-            contacts = contacts.reshape(len(games), -1)
-            rows = np.flatnonzero(is_attacking & contacts.any(axis=1))
-            actions[rows] = (contacts[rows] * (1 + np.random.rand(len(rows), planes.cells))).argmax(
-                1
+            is_attacking &= ~_fire_at_contacts(
+                games, positions, is_attacking, contact_share, actions, rollout
             )
-            is_attacking[rows] = False
-            if len(rows := rows[np.random.rand(len(rows)) < self._contact_share]):
-                made = self._blank_attacks(rows, may_attack[rows])
-                self.contacts.append(made._replace(choices=torch.tensor(actions[rows])))
-        for rows in self._chunks(is_attacking):
-            self.attacks.append(self._attack(rows, may_attack[rows]))
-            actions[rows] = self.attacks[-1].choices.numpy()
+        for chunk in positions.chunks(is_attacking, games.rules):
+            attacks = _attack(network, games, chunk)
+            rollout.attacks.append(attacks)
+            actions[chunk.games] = attacks.choices.numpy()
         games.step(actions)
-
-    def _attack(self, rows: Rows, allowed: NDArray[np.bool_]) -> Decisions:
-        made = self._blank_attacks(rows, allowed)
-        outputs = self._network(made.observations.to(self._network.device))
-        waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
-        logits = outputs.attacks.cpu().masked_fill(~made.allowed, IMPOSSIBLE)
-        return _drawn(made, logits.log_softmax(1), waste)
-
-    def _blank_attacks(self, rows: Rows, allowed: NDArray[np.bool_]) -> Decisions:
-        fleets = np.stack([self._games.occupied(player) for player in (1, 0)])
-        ships = fleets[self._players[rows], rows].reshape(len(rows), -1)
-        return self._blank(rows, ATTACK, allowed, ships)
-
-    def _time_dodges(self, rows: Rows, may_move: NDArray[np.bool_]) -> Rows:
-        """The ship that each player moves, or -1."""
-        made = self._blank(rows, DEFENCE, may_move, np.zeros((len(rows), 0)))
-        move_logits, waste = self._network.defend(made.observations.to(self._network.device))
-        log_probs = timing_log_probs(move_logits.cpu(), made.allowed)
-        self.timings.append(_drawn(made, log_probs, waste.cpu()))
-        # These are not the network's choices, so they must not be learned as such.
-        is_due = self._hits(made.observations) >= self._hits_to_dodge[rows, self._players[rows]]
-        is_early, ships = (is_due & made.allowed).max(1)
-        return np.asarray(torch.where(is_early, ships, self.timings[-1].choices - 1))
-
-    def _hits(self, observations: Tensor) -> Tensor:
-        """On each own ship."""
-        first, hits = map(self._channel_names.index, ("own_ship_0", "own_hit"))
-        ships = observations[:, first : first + len(self._games.rules.fleet)]
-        return (ships & observations[:, hits, None]).flatten(2).sum(2)
-
-    def _hide(self, rows: Rows, ships: Rows, allowed: NDArray[np.bool_]) -> Decisions:
-        made = self._blank(rows, DEFENCE, allowed, ships)
-        inputs = (
-            x.to(self._network.device) for x in (made.observations, made.labels, made.allowed)
-        )
-        return _drawn(made, self._network.destinations(*inputs).log_probs.cpu(), 0)
-
-    def _blank(
-        self, rows: Rows, side: int, allowed: NDArray[np.bool_], ships: NDArray[np.generic]
-    ) -> Decisions:
-        """Decisions yet to be made, in the mover's own race or, on the defence, in the enemy's."""
-        seekers = self._players[rows] if side == ATTACK else 1 - self._players[rows]
-        observations = self._observations[rows]
-        least = self._least_costs(observations, self._turns[rows, seekers], side)
-        races, seen, legal, labels = map(
-            torch.as_tensor, (2 * rows + seekers, observations, allowed, ships)
-        )
-        zeros = torch.zeros(len(rows))
-        return Decisions(races, seen, legal, zeros, zeros, least, least, labels)
-
-    def _chunks(self, is_due: NDArray[np.bool_]) -> list[Rows]:
-        return chunks_of(np.flatnonzero(is_due), self._games.rules)
-
-    def _least_costs(
-        self, observations: NDArray[np.uint8], turns: NDArray[np.int16], side: int
-    ) -> Tensor:
-        unhit = (
-            sum(self._games.rules.fleet) - hit_counts(observations, self._channel_names)[:, side]
-        )
-        return torch.as_tensor(turns + unhit)
-
-    def _forecast(self, costs: Tensor, player: int, is_due: NDArray[np.bool_]) -> None:
-        """Write the critic's forecasts of that player's races, as they stand, into `costs`."""
-        for rows in self._chunks(is_due):
-            seen = self._games.views(player, rows).observations
-            outputs = self._network(torch.as_tensor(seen, device=self._network.device))
-            waste = -self._network.values(outputs).races[:, ATTACK].cpu()  # type: ignore[index]
-            least = self._least_costs(seen, self._games.turns[rows, player], ATTACK)
-            costs[2 * rows + player] = least + waste
+    _settle_costs(network, games, rollout)
+    return rollout
 
 
-def _drawn(blank: Decisions, log_probs: Tensor, waste: Tensor | int) -> Decisions:
+def _place(
+    network: PlacementNetwork, positions: _Positions, actions: Rows, rollout: Rollout
+) -> NDArray[np.bool_]:
+    """Fill in the actions of the movers who are placing, and say which they are."""
+    rules = network.rules
+    is_placing = ~np.asarray(positions.masks[:, : rules.actions.attacks].any(axis=1))
+    for chunk in positions.chunks(is_placing, rules):
+        ships = _destinations(rules, chunk).any(axis=2).argmax(axis=1)
+        placings = _choose_destinations(network, chunk, ships, after_dodge=0)
+        rollout.placings.append(placings)
+        actions[chunk.games] = _actions_of(rules, placings)
+    return is_placing
+
+
+def _attack(network: PlacementNetwork, games: Games, positions: _Positions) -> Decisions:
+    undecided = _undecided_attacks(games, positions)
+    attack = network.attack(undecided.observations.to(network.device))
+    logits = attack.logits.cpu().masked_fill(~undecided.allowed, IMPOSSIBLE)
+    return _decided(undecided, logits.log_softmax(1), wasted_turns=-attack.value.cpu())
+
+
+def _fire_at_contacts(
+    games: Games,
+    positions: _Positions,
+    is_attacking: NDArray[np.bool_],
+    kept_share: float,
+    actions: Rows,
+    rollout: Rollout,
+) -> NDArray[np.bool_]:
+    """Fill in the actions of the attackers who have a sonar contact, and say which they are."""
+    channel = channel_names(games.rules).index("enemy_contact")
+    contacts = positions.observations[:, channel].reshape(len(games), -1)
+    has_contact: NDArray[np.bool_] = is_attacking & contacts.any(axis=1)
+    rows = np.flatnonzero(has_contact)
+    tie_breaks = 1 + np.random.rand(len(rows), games.rules.cells)
+    actions[rows] = (contacts[rows] * tie_breaks).argmax(axis=1)
+    kept = rows[np.random.rand(len(rows)) < kept_share]
+    if len(kept):
+        shots = _undecided_attacks(games, positions.select(kept))
+        rollout.contacts.append(shots._replace(choices=torch.tensor(actions[kept])))
+    return has_contact
+
+
+def _dodge(
+    network: PlacementNetwork,
+    games: Games,
+    positions: _Positions,
+    hits_to_dodge: Tensor,
+    actions: Rows,
+    rollout: Rollout,
+) -> NDArray[np.bool_]:
+    """Fill in the actions of the movers who dodge now, and say which they are."""
+    rules = games.rules
+    may_attack = positions.masks[:, : rules.actions.attacks].any(axis=1)
+    may_move = positions.masks[:, rules.actions.attacks :].any(axis=1)
+    ships = np.full(len(games), _NO_SHIP)
+    rows = np.flatnonzero(may_attack & may_move)
+    if len(rows):
+        timings = _time_dodges(network, positions.select(rows))
+        rollout.timings.append(timings)
+        # An early dodge isn't the network's choice, so the timings don't record it.
+        hits = _hits_on_own_ships(rules, timings.observations)
+        is_due = (hits >= hits_to_dodge[rows, positions.movers[rows]]) & timings.allowed
+        is_early, early_ships = is_due.max(1)
+        ships[rows] = torch.where(is_early, early_ships, timings.choices - 1).numpy()
+
+    is_dodging: NDArray[np.bool_] = ships != _NO_SHIP
+    for chunk in positions.chunks(is_dodging, rules):
+        dodges = _choose_destinations(network, chunk, ships[chunk.games], after_dodge=1)
+        rollout.dodges.append(dodges)
+        actions[chunk.games] = _actions_of(rules, dodges)
+        rollout.dodgers.append((games.views(indices=chunk.games), actions[chunk.games]))
+        seekers = 1 - chunk.movers
+        ended = episode_number(chunk.games, seekers)
+        rollout.costs[ended] = _forecast_costs(network, games, chunk.games, seekers)
+    return is_dodging
+
+
+def _draw_early_dodges(games: Games, chance: float) -> Tensor:
+    """Shape `(games, players, ships)`: the hits after which each ship dodges, or infinity.
+
+    A chance on every turn instead would pay the seeker to leave ships unfinished.
+    """
+    lengths = torch.tensor(games.rules.fleet)
+    shape = (len(games), 2, len(lengths))
+    # At least two in three come one hit before the sinking, which is when most players dodge.
+    hits = (3 * lengths * torch.rand(shape)).clamp(max=lengths - 1).clamp(min=1)
+    return hits.where(torch.rand(shape) < chance, torch.inf)
+
+
+def _time_dodges(network: PlacementNetwork, positions: _Positions) -> Decisions:
+    """Choice 0 is to attack, and choice `1 + ship` is to move that ship."""
+    rules = network.rules
+    may_move = np.asarray(_destinations(rules, positions).any(axis=2))
+    no_labels = np.zeros((len(may_move), 0))
+    undecided = _undecided(rules, positions, DEFENCE, 1, may_move, no_labels)
+    move_logits, wasted_turns = network.defend(undecided.observations.to(network.device))
+    log_probs = timing_log_probs(move_logits.cpu(), undecided.allowed)
+    return _decided(undecided, log_probs, wasted_turns.cpu())
+
+
+def _hits_on_own_ships(rules: Rules, observations: Tensor) -> Tensor:
+    """Shape `(batch, ships)`."""
+    names = channel_names(rules)
+    first_ship = names.index("own_ship_0")
+    ships = observations[:, first_ship : first_ship + len(rules.fleet)]
+    return (ships & observations[:, names.index("own_hit"), None]).flatten(2).sum(2)
+
+
+def _destinations(rules: Rules, positions: _Positions) -> NDArray[np.bool_]:
+    """Shape `(batch, ships, destinations)`: where each ship may go."""
+    allowed = rules.actions.destinations(positions.masks)
+    return allowed.reshape(len(allowed), len(rules.fleet), 2 * rules.cells)
+
+
+def _choose_destinations(
+    network: PlacementNetwork, positions: _Positions, ships: Rows, after_dodge: int
+) -> Decisions:
+    allowed = _destinations(network.rules, positions)[np.arange(len(ships)), ships]
+    undecided = _undecided(network.rules, positions, DEFENCE, after_dodge, allowed, ships)
+    destinations = network.destinations(
+        undecided.observations.to(network.device),
+        undecided.labels.to(network.device),
+        undecided.allowed.to(network.device),
+    )
+    return _decided(undecided, destinations.log_probs.cpu(), wasted_turns=0)
+
+
+def _actions_of(rules: Rules, destinations: Decisions) -> Rows:
+    first_of_ship = rules.actions.attacks + 2 * rules.cells * destinations.labels
+    return (first_of_ship + destinations.choices).numpy()
+
+
+def _undecided_attacks(games: Games, positions: _Positions) -> Decisions:
+    rules = games.rules
+    enemy_fleets = np.stack([games.occupied(1), games.occupied(0)])
+    ships = enemy_fleets[positions.movers, positions.games].reshape(-1, rules.cells)
+    allowed = positions.masks[:, : rules.actions.attacks].copy()
+    after_dodge = np.zeros(len(allowed), np.int64)
+    if rules.reposition:
+        channel = channel_names(rules).index("enemy_has_moved")
+        after_dodge[:] = positions.observations[:, channel, 0, 0]
+    return _undecided(rules, positions, ATTACK, after_dodge, allowed, ships)
+
+
+def _undecided(
+    rules: Rules,
+    positions: _Positions,
+    side: int,
+    after_dodge: Rows | int,
+    allowed: NDArray[np.bool_],
+    labels: NDArray[np.generic],
+) -> Decisions:
+    """Decisions without a choice yet, in the mover's episode or, on the defence, the enemy's."""
+    seekers = positions.movers if side == ATTACK else 1 - positions.movers
+    turns = positions.turns[np.arange(len(seekers)), seekers]
+    least_costs = _least_costs(rules, positions.observations, turns, side)
+    return Decisions(
+        episodes=torch.as_tensor(episode_number(positions.games, seekers, after_dodge=after_dodge)),
+        observations=torch.as_tensor(positions.observations),
+        allowed=torch.as_tensor(allowed),
+        choices=torch.zeros(len(seekers), dtype=torch.int64),
+        log_probs=torch.zeros(len(seekers)),
+        least_costs=least_costs,
+        forecasts=least_costs,
+        labels=torch.as_tensor(labels),
+    )
+
+
+def _decided(undecided: Decisions, log_probs: Tensor, wasted_turns: Tensor | int) -> Decisions:
+    """`wasted_turns` is the critic's forecast of the later turns that will hit nothing."""
     choices = sample(log_probs, torch.rand(len(log_probs)))
-    chosen = log_probs.gather(1, choices[:, None])[:, 0]
-    return blank._replace(choices=choices, log_probs=chosen, estimates=blank.least_costs + waste)
+    return undecided._replace(
+        choices=choices,
+        log_probs=log_probs.gather(1, choices[:, None])[:, 0],
+        forecasts=undecided.least_costs + wasted_turns,
+    )
+
+
+def _least_costs(
+    rules: Rules, observations: NDArray[np.uint8], turns: NDArray[np.int16], side: int
+) -> Tensor:
+    hits = hit_counts(observations, channel_names(rules))[:, side]
+    return torch.as_tensor(turns + sum(rules.fleet) - hits)
+
+
+def _forecast_costs(network: PlacementNetwork, games: Games, rows: Rows, seekers: Rows) -> Tensor:
+    """What the critic expects these seekers' episodes to cost, as the games stand."""
+    both_seats = np.stack([games.views(player, rows).observations for player in range(2)])
+    observations = both_seats[seekers, np.arange(len(rows))]
+    least_costs = _least_costs(games.rules, observations, games.turns[rows, seekers], ATTACK)
+    attack = network.attack(torch.as_tensor(observations, device=network.device))
+    return least_costs - attack.value.cpu()
+
+
+def _settle_costs(network: PlacementNetwork, games: Games, rollout: Rollout) -> None:
+    """Give every episode that no dodge ended the cost of its seeker's whole search."""
+    totals = torch.as_tensor(games.turns).float()  # (games, players)
+    if not games.solo:
+        winners = games.winners.astype(np.int64)
+        for rows in chunks_of(np.arange(len(games)), games.rules):
+            losers = 1 - winners[rows]
+            totals[rows, losers] = _forecast_costs(network, games, rows, losers)
+        has_won = torch.as_tensor(winners[:, None] == np.arange(2))
+        rollout.wins = has_won.float().repeat_interleave(2)
+    rollout.costs = torch.where(rollout.costs.isnan(), totals.repeat_interleave(2), rollout.costs)

@@ -1,0 +1,113 @@
+"""The workers of one self-play run, as one of them sees the rest.
+
+Worker 0 is the leader, which logs, validates and saves. Every worker must make the same calls in
+the same order. A worker that is alone makes no exchange at all.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.distributed import ProcessGroup
+
+Item = TypeVar("Item")
+
+
+class WorkerLostError(ChildProcessError):
+    """Another worker of the run has ended, or can't be reached."""
+
+
+class Team:
+    """Sums and copies across the workers, through `torch.distributed`.
+
+    Attributes:
+        followers_cpu_seconds: What the workers other than the leader had used at the last count.
+    """
+
+    def __init__(
+        self, group: ProcessGroup | None = None, processes: ExitStack | None = None
+    ) -> None:
+        self._group = group
+        self._processes = processes or ExitStack()
+        self.rank = 0 if group is None else group.rank()
+        self.size = 1 if group is None else group.size()
+        self.followers_cpu_seconds = 0.0
+
+    def close(self) -> None:
+        """Leave the team, which ends the run for every other worker too."""
+        self._processes.close()
+        self._group = None
+
+    def share_of(self, count: int) -> int:
+        """How many of that many things are this worker's."""
+        return len(range(self.rank, count, self.size))
+
+    def own_part(self, items: Sequence[Item]) -> list[Item]:
+        return list(items[self.rank :: self.size])
+
+    def sum(self, values: Tensor) -> Tensor:
+        """Replace a tensor on the processor by the sum of all the workers', and return it."""
+        if self._group is not None:
+            try:
+                self._group.allreduce([values]).wait()
+            except RuntimeError as error:
+                raise WorkerLostError(
+                    "A worker of this run has stopped. Repeat the command with --resume to go on."
+                ) from error
+        return values
+
+    def total(self, count: int) -> int:
+        return int(self.sum(torch.tensor([count])))
+
+    def from_leader(self, *numbers: float) -> list[float]:
+        values = torch.tensor(numbers, dtype=torch.float64)
+        return self.sum(values if self.rank == 0 else values.zero_()).tolist()
+
+    @torch.no_grad()
+    def copy_from_leader(self, module: nn.Module) -> None:
+        for tensor in module.state_dict().values():
+            values = tensor.to("cpu", torch.float64, copy=True).flatten()
+            tensor.copy_(self.sum(values if self.rank == 0 else values.zero_()).view_as(tensor))
+
+    def count_cpu_seconds(self) -> None:
+        own = 0 if self.rank == 0 else time.process_time()
+        self.followers_cpu_seconds = float(self.sum(torch.tensor([own], dtype=torch.float64)))
+
+    @torch.no_grad()
+    def average_gradients(self, weights: Sequence[nn.Parameter], rows: int) -> None:
+        """From each worker's mean over its own `rows` to the mean over everyone's.
+
+        A weight that nobody's loss reached keeps `None`, so that the optimiser leaves it alone.
+        """
+        if self.size == 1:
+            return
+        counts = self.sum(torch.tensor([rows, *(weight.grad is not None for weight in weights)]))
+        all_rows, *users = counts.tolist()
+        used = [weight for weight, count in zip(weights, users, strict=True) if count]
+        gradients = [
+            torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in used
+        ]
+        means = self._sum_each(gradients, rows / all_rows)
+        for weight, mean in zip(used, means, strict=True):
+            weight.grad = mean
+
+    @torch.no_grad()
+    def exchange_weights(self, weights: Sequence[nn.Parameter]) -> None:
+        """Each worker's optimiser has changed its `own_part`. Give everyone all the changes."""
+        if self.size == 1:
+            return
+        own = set(self.own_part(weights))
+        changed = [weight for weight in weights if weight.grad is not None]
+        parts = [weight if weight in own else torch.zeros_like(weight) for weight in changed]
+        for weight, latest in zip(changed, self._sum_each(parts), strict=True):
+            weight.copy_(latest)
+
+    def _sum_each(self, tensors: Sequence[Tensor], scale: float = 1) -> list[Tensor]:
+        """In one message, since a message costs far more than its bytes."""
+        flat = scale * torch.cat([tensor.flatten() for tensor in tensors])
+        sizes = [tensor.numel() for tensor in tensors]
+        sums = self.sum(flat.cpu()).to(flat.device).split_with_sizes(sizes)
+        return [each.view_as(tensor) for each, tensor in zip(sums, tensors, strict=True)]
