@@ -18,9 +18,8 @@ from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.agents.neural.tensor_files import load_tensors
 from salvo_gym.arena import evaluate
 from salvo_gym.engine.fleets import ship_cells
+from salvo_gym.solver import Solver
 from salvo_gym.training import exploit_solo
-from salvo_gym.training.exploitation.expected_turns import expected_turns
-from salvo_gym.training.exploitation.fleets import list_fleets, placing_chances
 from salvo_gym.training.learner import starting_network
 from salvo_gym.training.losses import Term, descend
 from salvo_gym.training.recipe import load_recipe
@@ -56,9 +55,9 @@ def test_the_hider_learns_what_a_seeker_that_stands_still_finds_late(tmp_path):
     tables = {"ppo": {"learning_rate": 1e-4}, "self_play": {"hider_rate": 100, "hard_share": 0}}
     recipe = short({"rows": 2, "fleet": [2]}, 30_000, **tables)
     agent = load_agent(run_recipe(recipe, tmp_path, RunOptions()).checkpoint)
-    rules = recipe.game_rules
-    turns, _ = expected_turns(agent, rules, list_fleets(rules), 0)
-    assert turns @ placing_chances(agent, rules) > (turns.mean() + turns.max()) / 2
+    solver = Solver(recipe.game_rules)
+    turns = solver.turns(agent)
+    assert turns @ solver.mix(agent) > (turns.mean() + turns.max()) / 2
 
 
 def test_the_seeker_learns_and_the_best_weights_have_the_logged_gap(tmp_path):

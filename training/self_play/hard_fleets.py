@@ -19,13 +19,13 @@ from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.engine.fleets import Fleet, decode_fleet, encode_fleet
 from salvo_gym.engine.games import HIDER, Games
 from salvo_gym.engine.rules import Rules
+from salvo_gym.solver.fleets import list_fleets
 from salvo_gym.training.exploitation.fleet_search import (
     PARENTS,
     POPULATION,
     generations,
     training_games,
 )
-from salvo_gym.training.exploitation.fleets import list_fleets
 from salvo_gym.training.self_play.rollouts import episode_number, play
 from salvo_gym.training.self_play.team import Team
 
