@@ -1,3 +1,0 @@
-"""Moved."""
-
-from salvo_gym.training.running.run import train as train
