@@ -7,8 +7,10 @@ import re
 
 import pytest
 
+from salvo_gym import Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
 from salvo_gym.arena.page import Playlist, pages, render_page
+from salvo_gym.arena.page.positions import positions
 from salvo_gym.arena.tournament.page import tournament_page
 from tests.arena.damage import SAMPLES
 
@@ -71,6 +73,21 @@ def test_a_full_page_keeps_only_the_required_games(tmp_path, monkeypatch):
     assert games_kept() == [1, 2, 3, 4]
     monkeypatch.setattr(pages, "MAX_BYTES", 100)
     assert games_kept() == [2, 4]
+
+
+def test_each_move_of_a_volley_is_marked_where_it_was_made(tmp_path):
+    rules = Rules.of("mini", volley=True)
+    evaluate("easy", rules=rules, games=4, record=tmp_path / "games.jsonl")
+    kinds = set()
+    for record in read_records(tmp_path / "games.jsonl"):
+        for event, frame in zip(record.events, positions(record)["frames"][1:], strict=True):
+            kinds.add(event["move"])
+            if event["move"] == "reposition":
+                expected = (event["player"], event["to"][:2])
+            else:
+                expected = (1 - event["player"], event["cell"])
+            assert (frame["change"]["board"], list(frame["change"]["cell"])) == expected
+    assert kinds == {"fire", "sonar", "reposition"}
 
 
 def test_feedback_links_to_the_first_forfeit_and_illegal_move(cup):

@@ -353,6 +353,19 @@ def test_the_latest_ping_and_readable_labels_are_in_view_on_any_screen(browser, 
             assert letter.rect["height"] >= 11
 
 
+def test_a_phone_that_shows_one_large_board_can_show_the_other(browser, tmp_path):
+    address, _ = write_replay(tmp_path, rules=Rules(rows=20, cols=20), opponent="easy")
+    resize(browser, *UPRIGHT)
+    browser.get(address)
+    wait_for_move(browser, 0)
+    find(browser, "#flip").click()
+    titles = []
+    for _ in range(2):
+        titles += [plain(title.text) for title in find_all(browser, "#boards b") if title.text]
+        press(browser, "ENTER")
+    assert sorted(titles) == ["easy's fleet", "hard's fleet"]
+
+
 def test_a_reposition_says_and_shows_from_where_to_where(browser, tmp_path):
     address, record = write_replay(tmp_path, rules="mini")
     move, event = next((i, e) for i, e in enumerate(record.events, 1) if e["move"] == "reposition")
