@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from salvo_gym.engine.actions import encode_action
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
+from salvo_gym.engine.seeds import placing_seed
 from salvo_gym.engine.view import View, Views
 from salvo_gym.players.agent import Agent, choose_actions, is_plain, learns
 from salvo_gym.players.copies import GameInProgress, is_cheap_to_copy
 from salvo_gym.players.mix import OpponentMix
-from salvo_gym.players.placing import own_fleets
+from salvo_gym.players.placing import choose_fleets
 from salvo_gym.players.scripted.agent import is_compiled
 
 
@@ -54,12 +55,6 @@ class Seat:
         self, views: Views, indices: NDArray[np.int64], seeds: NDArray[np.uint64], *, overlaps: bool
     ) -> list[Fleet | None]:
         """Its fleet in the game of each seed, or `None` where it doesn't choose one."""
-        if self._is_plain:
-            fleets: list[Fleet | None] = []
-            for row, index in enumerate(indices.tolist()):
-                agent = self._agent_of(index, overlaps)
-                fleets += own_fleets(agent, views.select([row]), [int(seeds[row])])
-            return fleets
         if self._members:
             by_row: dict[int, Fleet | None] = {}
             for member, rows in self._members_of(views):
@@ -67,7 +62,14 @@ class Seat:
                 chosen = member.fleets(own, indices[rows], seeds[rows], overlaps=overlaps)
                 by_row.update(zip(rows.tolist(), chosen, strict=True))
             return [by_row[row] for row in range(len(views))]
-        return own_fleets(self.agent, views, seeds.tolist())
+        player = views.player
+        placing_seeds = [placing_seed(seed, player) for seed in seeds.tolist()]
+        if not self._is_plain:
+            return choose_fleets(self.agent, views.rules, placing_seeds)
+        fleets: list[Fleet | None] = []
+        for index, seed in zip(indices.tolist(), placing_seeds, strict=True):
+            fleets += choose_fleets(self._agent_of(index, overlaps), views.rules, [seed])
+        return fleets
 
     def leave(self, indices: NDArray[np.int64] | None = None) -> None:
         """Forget those games, or all of them, because they are over or are dealt anew."""
