@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -116,6 +117,21 @@ def test_a_match_shows_every_kind_of_outcome_in_order(cup):
         assert shown == sorted(shown)
         assert 3 <= len(shown) < playlist["total"] == 9
         assert {kinds[game - 1] for game in shown} == set(kinds)
+
+
+def test_a_record_may_hold_text_that_is_not_unicode(cup, tmp_path):
+    tournament, records = cup
+    path = tmp_path / "0001.jsonl"
+    path.write_text(records[1].read_text().replace("boom", r"\udcff"))
+    assert "match-1" in playlists_of(tournament_page(tournament, records | {1: path}, {}))
+
+
+def test_exact_ties_share_a_rank_throughout_the_page(cup):
+    tournament, records = cup
+    tied = replace(tournament, standings=[replace(each, rank=1) for each in tournament.standings])
+    page = tournament_page(tied, records, {})
+    assert re.findall(r"<tr>\s*<td>(\d+)", page) == ["1", "1"]
+    assert re.findall(r">(\d+)\.&nbsp;<bdi>", page) == ["1"] * 4  # The cross table and the cards.
 
 
 def test_a_deleted_record_file_is_left_out_and_a_damaged_one_is_named(cup, tmp_path):

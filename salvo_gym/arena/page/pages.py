@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from salvo_gym.arena.page.positions import MARKS, isolated, outcome, positions
 from salvo_gym.arena.records import Record, read_record
 from salvo_gym.render import theme
+from salvo_gym.render.words import count
 
 # These bound the page's size and the time to make it. Each playlist has an equal share of them.
 MAX_BYTES = 6_000_000
@@ -25,6 +26,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["counted"] = count
 _TEMPLATES.filters["isolated"] = isolated
 _COLOURS = {
     name.lower().replace("_", "-"): "#{:02x}{:02x}{:02x}".format(*colour)

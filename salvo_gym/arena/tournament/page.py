@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from salvo_gym.arena.page import Playlist, isolated, render_page
 from salvo_gym.arena.tournament.match import ROUND_ROBIN, Match
 from salvo_gym.arena.tournament.standings import Tournament
 from salvo_gym.engine.events import Event
-from salvo_gym.files import reading_text
+from salvo_gym.files import parse_json, reading_text
 from salvo_gym.players.runner import Forfeit
 
 GAMES_SHOWN = 3  # Of a match, unless it has more kinds of outcome or more games are linked to.
@@ -82,8 +82,8 @@ def _read_summaries(path: Path) -> Iterator[_GameSummary]:
     with reading_text(path, "the records") as file:
         for number, line in enumerate(filter(str.strip, file), 1):
             try:
-                yield _GameSummary.model_validate_json(line)
-            except ValidationError:
+                yield _GameSummary.model_validate(parse_json(line))
+            except ValueError:
                 raise ValueError(f"Game {number} of {path} is damaged.") from None
 
 
