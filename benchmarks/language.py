@@ -1,4 +1,4 @@
-"""How much time `TextAgent` saves by keeping many calls in flight. It takes about a minute.
+"""How much time `TextAgent` saves by keeping many calls in flight. It takes up to two minutes.
 
 A scripted player stands in for a model, and sleeps through each call. One call at a time would
 take at least the sum of those sleeps.
