@@ -1,6 +1,8 @@
 """A subprocess together with all that it starts: they share one CPU clock, and end together."""
 
 import ctypes
+import io
+import multiprocessing.connection
 import os
 import signal
 import subprocess
@@ -8,6 +10,7 @@ import sys
 import time
 import weakref
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import IO, TypeAlias, cast
 
@@ -22,6 +25,8 @@ _Members: TypeAlias = dict[psutil.Process, None]
 # It leads the process group, and kills it when its input ends, as it does even after `kill -9`.
 _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
 _CENSUS_SECONDS = 0.1  # Finding descendants means reading the whole process table.
+_CAN_POLL_PIPES = os.name == "posix"  # On Windows a thread has to do the waiting.
+_PEEKERS = ThreadPoolExecutor()
 _SET_CHILD_SUBREAPER = 36
 _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
@@ -44,6 +49,7 @@ class ProcessFamily:
         self.group = self._start_guard() if os.name == "posix" else None
         self.kill = weakref.finalize(self, _kill, self.group, self._members, self._resources)
         self._first: psutil.Process | None = None
+        self._peeking: Future[bytes] | None = None
         self._limit: float | None = None
         self._clock_start = 0.0
         self._next_census = 0.0
@@ -57,6 +63,17 @@ class ProcessFamily:
     def check_clock(self) -> None:
         if self._limit and self._cpu_seconds() - self._clock_start > self._limit:
             raise ChildProcessError(f"It used more than {self._limit:g} CPU seconds.")
+
+    def has_output(self, seconds: float) -> bool:
+        """Wait up to that long for it to write, or to end. Its earlier output must be all read."""
+        if _CAN_POLL_PIPES:
+            return bool(multiprocessing.connection.wait([self.output.fileno()], seconds))
+        output = cast(io.BufferedReader, self.output)
+        self._peeking = self._peeking or _PEEKERS.submit(output.peek)
+        if not wait([self._peeking], seconds).done:
+            return False
+        self._peeking = None
+        return True
 
     def interrupt(self) -> None:
         """Do to the first process what Ctrl-C does. Windows can't, and raises `ValueError`."""

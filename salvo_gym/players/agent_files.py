@@ -134,8 +134,13 @@ def choose_agent(module: ModuleType, path: Path) -> str:
             )
         return "agent"
 
-    objects = [name for name, value in acting.items() if not isinstance(value, type)]
-    found = own_classes or [name for name in objects if not is_shipped(acting[name])]
+    # An object of one of Salvo's classes is most likely an opponent from the author's own trials.
+    own_objects = [
+        name
+        for name, value in acting.items()
+        if not isinstance(value, type) and not type(value).__module__.startswith("salvo_gym.")
+    ]
+    found = own_classes or own_objects
     if not found:
         raise ValueError(f"{path.name} defines no agent: a class with a method act(self, view).")
     if len(found) > 1:

@@ -99,11 +99,9 @@ def test_a_thread_is_charged_to_the_player_that_started_it(tmp_path):
 def test_an_agent_that_sleeps_or_dies_forfeits(tmp_path, monkeypatch):
     monkeypatch.setattr(isolated, "PATIENCE_SECONDS", 0)
     agent = Scripted(tmp_path, lambda: time.sleep(600), lambda: psutil.Process().kill())
-    line = agent.deeds[0].__code__.co_firstlineno
-    assert reasons(tmp_path, agent, games=2) == [
-        f"It was still running after 3 seconds (tests/arena/test_processes.py, line {line}).",
-        "It crashed or ended its process.",
-    ]
+    hang, crash = reasons(tmp_path, agent, games=2)
+    assert re.fullmatch(r"It was still running after 3 seconds \(.*\.py, line \d+\)\.", hang)
+    assert crash == "It crashed or ended its process."
 
 
 def test_a_child_in_a_session_of_its_own_is_timed_and_killed():

@@ -90,6 +90,7 @@ def test_a_spawned_process_plays_the_same_games_as_a_forked_one(tmp_path, monkey
     write(tmp_path, {"dice.py": DICE})
     evaluate("dice.py", rules="mini", games=3, record="forked.jsonl")
     monkeypatch.setattr(nursery, "CAN_FORK", False)
+    monkeypatch.setattr("salvo_gym.processes._CAN_POLL_PIPES", False)  # As on Windows.
     evaluate("dice.py", rules="mini", games=3, record="spawned.jsonl")
     assert Path("forked.jsonl").read_text() == Path("spawned.jsonl").read_text()
 

@@ -4,10 +4,8 @@ Each match has a fresh process. Nothing that the agent does to its interpreter r
 player, its threads and children are charged to it alone, and it can always be stopped.
 """
 
-import math
 import sys
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -26,8 +24,8 @@ from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.transport import PackedViews, disguised, pack_views
 from salvo_gym.engine.view import View, Views
-from salvo_gym.players.agent import Agent, learns
-from salvo_gym.processes import GRACE_SECONDS, POLL_SECONDS
+from salvo_gym.players.agent import ActsInBatches, Agent, learns
+from salvo_gym.processes import GRACE_SECONDS, POLL_SECONDS, ProcessFamily
 
 MAX_CPU_LIMIT = 86_400
 SET_UP_SECONDS = 60.0  # Of CPU, for each of loading, the warm-up game and `start_match`.
@@ -57,7 +55,7 @@ class Terms:
     hides_seed: bool = False
 
 
-class IsolatedAgent:
+class IsolatedAgent(ActsInBatches):
     """Stands in for the agent, and has the same optional methods.
 
     Under a CPU limit or a timeout a failure raises `ChildProcessError`, which forfeits the game.
@@ -71,14 +69,12 @@ class IsolatedAgent:
         self._packed_host = pack(host)
         self._terms = terms
         self._remote: RemoteFunction[tuple[Any, ...], Reply] | None = None
-        self._waiter = ThreadPoolExecutor(1)
         self._can_warm_up = bool(terms.cpu_limit)
         self._hangs = 0
         self._has_failed = False
 
-        if traits.acts_in_batches and not traits.learns and not terms.cpu_limit:
-            self.act_batch = self._act_batch
-        else:  # With `end_game`, it is given one game at a time, and is never copied.
+        # With `end_game`, it is given one game at a time.
+        if traits.learns or terms.cpu_limit or not traits.acts_in_batches:
             self.end_game = self._end_game
         if traits.places_fleets:
             self.place_fleet = self._place_fleet
@@ -97,8 +93,8 @@ class IsolatedAgent:
         self._stop()
         self._start()
 
-    def act(self, view: View) -> int:
-        return int(self._act_batch(view.as_batch())[0])
+    def act_batch(self, views: Views) -> NDArray[np.int64]:
+        return np.array(self._ask("act", self._pack(views)), np.int64)
 
     def take_reply_counts(self, player: int) -> Any:
         if self._remote and self.traits.counts_replies:
@@ -112,9 +108,6 @@ class IsolatedAgent:
                 remote.process.close()
             finally:
                 self._stop()
-
-    def _act_batch(self, views: Views) -> NDArray[np.int64]:
-        return np.array(self._ask("act", self._pack(views)), np.int64)
 
     def _place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
         given_seed = disguised(seed) if self._terms.hides_seed else seed
@@ -175,43 +168,45 @@ class IsolatedAgent:
         return result
 
     def _call(self, request: tuple[Any, ...], cpu_seconds: float | None) -> Any:
+        assert self._remote
         patience = PATIENCE_SECONDS + 10 * cpu_seconds if cpu_seconds else self._terms.timeout
+        process = self._remote.process
+        start = time.monotonic()
         try:
-            result, log = self._exchange(request, patience)
+            self._remote.send(request)
+            while not process.has_output(POLL_SECONDS):
+                process.check_clock()
+                if patience and time.monotonic() - start > patience:
+                    raise self._hang(process, patience)
+            process.check_clock()
+            result = self._receive()
         except BaseException as error:
             self._stop()
             if isinstance(error, ProcessDiedError):
-                result = Failure("It crashed or ended its process.")
-                raise self._error(StoppedError, result) from None
+                crash = Failure("It crashed or ended its process.")
+                raise self._error(StoppedError, crash) from None
             raise
-        if log:
-            sys.stderr.write(log.decode(errors="replace"))
         if isinstance(result, Failure):
             raise self._error(AgentError, result)
         return result
 
-    def _exchange(self, request: tuple[Any, ...], patience: float | None) -> Reply:
-        """A thread waits on the pipe, since Windows can't do so with a time limit."""
+    def _receive(self) -> object:
         assert self._remote
-        deadline = time.monotonic() + (patience or math.inf)
-        pending = self._waiter.submit(self._remote, request)
-        while True:
-            reply = _reply_within(POLL_SECONDS, pending)
-            self._remote.process.check_clock()
-            if reply:
-                return reply
-            if time.monotonic() > deadline:
-                break
-
-        self._hangs += 1
-        self._remote.process.interrupt()  # The traceback of that shows where it hung.
-        where = Failure("")
-        with suppress(ProcessDiedError):
-            result, log = _reply_within(GRACE_SECONDS, pending) or (None, b"")
+        result, log = self._remote.receive()
+        if log:
             sys.stderr.write(log.decode(errors="replace"))
-            where = result if isinstance(result, Failure) else where
-        reason = f"It was still running after {patience:g} seconds{where.place}."
-        raise self._error(StoppedError, Failure(reason, traceback=where.traceback))
+        return result
+
+    def _hang(self, process: ProcessFamily, seconds: float) -> Exception:
+        """Interrupt the agent, since the traceback of that shows where it hung."""
+        self._hangs += 1
+        process.interrupt()
+        interrupt = Failure("")
+        with suppress(ProcessDiedError):
+            if process.has_output(GRACE_SECONDS) and isinstance(reply := self._receive(), Failure):
+                interrupt = reply
+        reason = f"It was still running after {seconds:g} seconds{interrupt.place}."
+        return self._error(StoppedError, Failure(reason, traceback=interrupt.traceback))
 
     def _error(self, kind: type[ChildProcessError], failure: Failure) -> Exception:
         # A tournament has a timeout, and keeps the tracebacks. Elsewhere the first is printed.
@@ -228,13 +223,6 @@ class IsolatedAgent:
         if self._remote:
             self._remote.process.kill()
         self._remote = None
-
-
-def _reply_within(seconds: float, pending: Future[Reply]) -> Reply | None:
-    try:
-        return pending.result(seconds)
-    except TimeoutError:
-        return None
 
 
 def check_cpu_limit(seconds: float | None) -> float | None:

@@ -43,10 +43,21 @@ class RemoteFunction(Generic[Argument, Result]):
 
     def __call__(self, argument: Argument) -> Result:
         """The function's result. Its exception is raised here."""
-        messages, self._unsent = [*self._unsent, pack(argument)], []
+        self.send(argument)
+        return self.receive()
+
+    def send(self, argument: Argument) -> None:
+        """Start a call, which `receive` finishes."""
+        messages = [*self._unsent, pack(argument)]
+        self._unsent = []
         try:
             for message in messages:
                 _send(message, self.process.input)
+        except (OSError, ValueError) as error:
+            raise ProcessDiedError("Its process died.") from error
+
+    def receive(self) -> Result:
+        try:
             reply = pickle.load(self.process.output)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
             raise ProcessDiedError("Its process died.") from error
