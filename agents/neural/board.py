@@ -90,6 +90,7 @@ class Board(nn.Module):
         self.enemy_counts = fixed(afloat)
         self.enemy_planes = fixed(reader(_ENEMY_PLANES))
         self.enemy_cells = fixed(reader(_ENEMY_CELLS))
+        self.enemy_channels = [at for at, name in enumerate(names) if name.startswith("enemy_")]
         self.own_planes = fixed(reader(_OWN_PLANES))
         self.own_fleet = fixed(reader([f"own_ship_{ship}" for ship in ships]))
         self.flags = fixed(reader(["enemy_has_moved", "placing", "reposition_left"]))
@@ -99,7 +100,10 @@ class Board(nn.Module):
         self.traits = fixed(torch.tensor(traits).float()[:, None])
 
     def channels(self, observations: Tensor) -> Tensor:
-        by_position = observations.flatten(1).T.contiguous().float()
+        by_position = observations.flatten(1).T.to(
+            torch.float32, memory_format=torch.contiguous_format
+        )
+        by_position = by_position.contiguous()  # `to` leaves floats as they are.
         return by_position.view(observations.shape[1], self.rules.cells, -1)
 
     def covers_of(self, ships: Tensor) -> Tensor:

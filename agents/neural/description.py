@@ -27,6 +27,7 @@ from salvo_gym.engine.rules import Rules
 # Each is (cells beyond a placement's ends, cells to its sides). (0, 0) is the placement itself.
 _NEAR_SHIPS = ((0, 0), (0, 1), (0, 2), (0, 3), (1, 0), (2, 0), (1, 1))
 _NEAR_WATER = ((0, 1), (1, 0))
+_FARTHEST_ASIDE = 3
 _STEPS = 4  # Lengths, and distances from the edge, are told apart up to this many.
 _SHIP_ROWS = len(_NEAR_SHIPS)
 _WATER_ROWS = 2 * len(_NEAR_WATER) + 4
@@ -55,6 +56,8 @@ class Describer(nn.Module):
         self._geometry = geometry
         self._lengths = sorted(set(rules.fleet))
         side = geometry.side
+        # Placements are ordered by their start within a line, so those that fit come first.
+        self._starts = [side - length + 1 for length in self._lengths]
         self._means = fixed(torch.stack([_means(length, side) for length in self._lengths]))
         shifts = [0.0] * _SHIP_ROWS + [_WATER_SHIFT] * _WATER_ROWS
         self._shifts = fixed(torch.tensor(shifts)[:, None, None])
@@ -85,7 +88,8 @@ class Describer(nn.Module):
             if positions is None:
                 continue
             maps = self._maps(marks.index_select(2, positions), length_index)
-            is_due = is_wanted[length_index].index_select(1, positions)
+            on_board = 2 * self._geometry.side * self._starts[length_index]
+            is_due = is_wanted[length_index, :on_board].index_select(1, positions)
             for phase in range(_PHASES):
                 is_in_phase = phases[positions] == phase
                 if not (is_exporting() or is_in_phase.any()):
@@ -107,16 +111,14 @@ class Describer(nn.Module):
         """The rows that depend on the chart, as `(rows, placements * batch)`."""
         side = self._geometry.side
         lines = self._geometry.as_lines(marks)
-        # (planes, place in a line, orientation, line, batch)
-        grid = lines.view(3, side, 2, side, -1)
-        ships = grid[:1]
-        water = grid[1:]
-        sources = [_both_sides(ships, aside) for _, aside in _NEAR_SHIPS]
-        sources += [_both_sides(water, aside) for _, aside in _NEAR_WATER]
+        padded = _with_margins(lines.view(3, side, 2, side, -1), _FARTHEST_ASIDE)
+        sources = [_beside(padded[:1], side, aside) for _, aside in _NEAR_SHIPS]
+        sources += [_beside(padded[1:], side, aside) for _, aside in _NEAR_WATER]
         crowding = self._crowding(lines[1:], length_index)
         sources.append(self._geometry.as_lines(crowding).view(4, side, 2, side, -1))
-        means = self._means[length_index]
-        return torch.baddbmm(self._shifts, means, torch.cat(sources).flatten(2)).flatten(1)
+        means = self._means[length_index, :, : self._starts[length_index]]
+        maps = means.bmm(torch.cat(sources).flatten(2))
+        return maps.add_(self._shifts).flatten(1)
 
     def _crowding(self, water: Tensor, length_index: int) -> Tensor:
         """How many placements a shot at each cell would find, and the best ping that reaches it.
@@ -130,7 +132,7 @@ class Describer(nn.Module):
         fits = covered.add_(1 - self._lengths[length_index]).relu_()
         shots = geometry.as_cells(product(self._shots[length_index], fits).view(by_line))
         reached = product(self._pings[length_index], fits).view(by_line)
-        pings = geometry.as_cells(reached + _both_sides(reached, 1))
+        pings = geometry.as_cells(reached + _beside(_with_margins(reached, 1), side, 1))
         return torch.cat([shots, self._window_maxima(pings)])
 
     def _window_maxima(self, values: Tensor) -> Tensor:
@@ -147,12 +149,16 @@ def _chosen(flags: Tensor) -> Tensor | None:
     return flags.nonzero()[:, 0] if flags.any() else None
 
 
-def _both_sides(grid: Tensor, aside: int) -> Tensor:
-    """The sum of the two lines that far from each line, or with 0 the line itself."""
-    if aside == 0:
-        return grid
-    padded = pad(grid, (0, 0, aside, aside))
-    return padded[:, :, :, : -2 * aside] + padded[:, :, :, 2 * aside :]
+def _with_margins(grid: Tensor, margin: int) -> Tensor:
+    """Add blank lines on both sides of `(planes, place in a line, orientation, line, batch)`."""
+    return pad(grid, (0, 0, margin, margin))
+
+
+def _beside(padded: Tensor, side: int, aside: int) -> Tensor:
+    """For each line, the sum of the two that are that far from it, or with 0 the line itself."""
+    margin = (padded.shape[3] - side) // 2
+    before = padded.narrow(3, margin - aside, side)
+    return before + padded.narrow(3, margin + aside, side) if aside else before
 
 
 def _means(length: int, side: int) -> Tensor:

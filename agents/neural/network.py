@@ -95,6 +95,16 @@ def chunks_of(rows: NDArray[np.int64], rules: Rules) -> list[NDArray[np.int64]]:
     return np.array_split(rows, -(-len(rows) * rules.cells // _CHUNK)) if len(rows) else []
 
 
+def distinct_rows(*flags: Tensor) -> tuple[Tensor, Tensor]:
+    """For batches of 0s and 1s: one row of each distinct kind, and each row's index among those."""
+    bits = [np.packbits(each.flatten(1).cpu().numpy() != 0, axis=1) for each in flags]
+    keys = np.concatenate(bits, axis=1)
+    as_bytes = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}")[:, 0]
+    _, rows, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
+    device = flags[0].device
+    return torch.as_tensor(rows, device=device), torch.as_tensor(copies, device=device)
+
+
 def is_exporting() -> bool:
     """An exported graph can't branch on its input."""
     return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]

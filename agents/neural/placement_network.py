@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import logsigmoid, one_hot
 
 from salvo_gym.agents.neural.board import (
     ENEMY_PLANES,
@@ -22,6 +22,7 @@ from salvo_gym.agents.neural.network import (
     Network,
     Outputs,
     Values,
+    distinct_rows,
     is_exporting,
     perceptron,
 )
@@ -169,9 +170,17 @@ class PlacementNetwork(Network):
         return self._values(*outputs.features)
 
     def attack(self, observations: Tensor) -> Attack:
-        """The seeker's half of `forward`, without the time that the own waters take."""
-        logits, belief, summary = self._seek(self.board.channels(observations))
-        return Attack(logits, belief, _TURNS_PER_UNIT * self.attack_critic(summary)[:, 0], summary)
+        """The seeker's half of `forward`, for training.
+
+        Many games open alike, so each distinct chart of the enemy's waters is read only once.
+        """
+        distinct, copies = distinct_rows(observations[:, self.board.enemy_channels])
+        channels = self.board.channels(observations.index_select(0, distinct))
+        logits, belief, summary = self._seek(channels)
+        value = _TURNS_PER_UNIT * self.attack_critic(summary)[:, 0]
+        return Attack._make(
+            each.index_select(0, copies) for each in (logits, belief, value, summary)
+        )
 
     def win_logit(self, observations: Tensor, attack: Attack) -> Tensor:
         _, own = self._read_own_ships(self.board.channels(observations))
@@ -230,5 +239,12 @@ class PlacementNetwork(Network):
     def _score_destinations(
         self, observations: Tensor, ships: Tensor, allowed: Tensor
     ) -> tuple[Tensor, Tensor]:
-        scores = self.hider(self.board.channels(observations), ships, allowed, self.board)
+        if is_exporting():
+            scores = self.hider(self.board.channels(observations), ships, allowed, self.board)
+            return scores[:, 0], scores[:, 1]
+        # A fleet's first ships are placed from few positions.
+        is_moved = one_hot(ships, len(self.rules.fleet)).bool()
+        distinct, copies = distinct_rows(observations, is_moved, allowed)
+        channels = self.board.channels(observations.index_select(0, distinct))
+        scores = self.hider(channels, ships[distinct], allowed[distinct], self.board)[copies]
         return scores[:, 0], scores[:, 1]

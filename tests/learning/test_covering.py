@@ -45,13 +45,13 @@ def test_a_cover_is_the_same_whatever_was_solved_before_or_beside_it():
     torch.manual_seed(0)
     rules = Rules(rows=6, cols=7, fleet=(2, 3))
     covers = Board(rules).covers_of(torch.arange(2))
-    charts = (torch.rand(rules.cells, 3) < 0.2).float()
-    closed = charts[:, torch.randint(3, (24,))]
-    lengths = torch.randint(-1, 2, (24,))
+    charts = (torch.rand(rules.cells, 100) < 0.2).float()
+    closed = charts[:, torch.randint(100, (300,))]
+    lengths = torch.randint(-1, 2, (300,))
     used = Covering(rules, covers, rounds=8)
     used(lengths[:4], closed[:, :4])
     together = used(lengths, closed)
-    for position in range(24):
+    for position in range(0, 300, 10):
         alone = Covering(rules, covers, rounds=8)(lengths[[position]], closed[:, [position]])
         for part, whole in zip(alone, together, strict=True):
             assert torch.equal(part[..., 0], whole[..., position])

@@ -168,7 +168,7 @@ def test_the_dodge_loss_makes_a_ship_last_longer_against_a_seeker_that_knows_it(
     rules = Rules(rows=7, cols=7, fleet=(2,), placement=True)
     network = new_network(rules, PlacementShape(width=8, placement_units=4, cover_rounds=12))
     network.hiding_sharpness.fill_(0)
-    dodges = max(play(network, Games(rules, 32), early_dodges=1).dodges, key=lambda x: len(x[0]))
+    dodges = joined(play(network, Games(rules, 8), early_dodges=1).dodges)
 
     @torch.no_grad()
     def turns():
@@ -189,7 +189,7 @@ def test_a_later_run_that_uses_the_hiding_forecast_starts_from_the_same_dodge():
     learner.begin()
     learner.learn_one_rollout()
     network = learner.network
-    dodges = play(network, Games(network.rules, 8), early_dodges=1).dodges[0]
+    dodges = joined(play(network, Games(network.rules, 8), early_dodges=1).dodges)
     before = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs
     network.hiding_sharpness.fill_(4)
     after = network.destinations(dodges.observations, dodges.labels, dodges.allowed).log_probs

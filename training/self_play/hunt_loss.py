@@ -60,7 +60,7 @@ def hunt_loss(
     return (uniform_weight * uniform_losses(log_probs, moves.allowed) - worth).mean()
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def simulate_hunts(
     network: PlacementNetwork,
     dodgers: Sequence[tuple[Views, Rows]],

@@ -28,6 +28,8 @@ Columns = TypeVar("Columns", bound=tuple[Tensor, ...])  # A named tuple of tenso
 
 EPISODES_PER_GAME = 4
 _NO_SHIP = -1
+_NO_ACTION = -1
+_DODGES_PER_CALL = 64
 
 
 class Decisions(NamedTuple):
@@ -98,10 +100,12 @@ def joined(parts: Sequence[Columns]) -> Columns:
 
 
 def selected(table: Columns, rows: Tensor, device: torch.device | None = None) -> Columns:
-    return type(table)(*(column[rows].to(device) for column in table))
+    """`rows` is indices or a mask."""
+    indices = rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows
+    return type(table)(*(column.index_select(0, indices).to(device) for column in table))
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def play(
     network: PlacementNetwork, games: Games, contact_share: float = 0, early_dodges: float = 0
 ) -> Rollout:
@@ -114,9 +118,12 @@ def play(
             network. This share of such shots is kept, to teach the network to do the same.
         early_dodges: The chance that a ship moves once it is damaged, whatever the network chose.
     """
+    rules = games.rules
     rollout = Rollout(costs=torch.full((EPISODES_PER_GAME * len(games),), torch.nan))
     hits_to_dodge = _draw_early_dodges(games, early_dodges)
-    while (games.players >= 0).any():
+    # The ship that each mover has chosen to dodge with, while it waits for its destination.
+    dodging_ships = np.full(len(games), _NO_SHIP)
+    while (is_live := games.players >= 0).any():
         positions = _Positions(
             games=np.arange(len(games)),
             movers=games.players.astype(np.int64),
@@ -124,36 +131,50 @@ def play(
             observations=games.observations,
             masks=games.action_masks,
         )
-        actions = np.zeros(len(games), np.int64)
-        is_placing = _place(network, positions, actions, rollout)
-        is_attacking = (positions.movers >= 0) & ~is_placing
-        if games.rules.reposition and not games.solo:
-            is_attacking &= ~_dodge(network, games, positions, hits_to_dodge, actions, rollout)
-        if games.rules.sonar:
-            is_attacking &= ~_fire_at_contacts(
-                games, positions, is_attacking, contact_share, actions, rollout
-            )
-        for chunk in positions.chunks(is_attacking, games.rules):
+        actions = np.full(len(games), _NO_ACTION)
+        _place(network, positions, actions, rollout)
+        is_attacking = is_live & (actions == _NO_ACTION)
+        if rules.reposition and not games.solo:
+            is_choosing = is_attacking & (dodging_ships == _NO_SHIP)
+            _time_dodges(network, positions, is_choosing, hits_to_dodge, dodging_ships, rollout)
+            is_attacking &= dodging_ships == _NO_SHIP
+            # A call of the hider takes long however few it serves, so dodges wait for each other.
+            if (dodging_ships != _NO_SHIP).sum() >= min(_DODGES_PER_CALL, is_live.sum() / 2):
+                _dodge(network, games, positions, dodging_ships, actions, rollout)
+                dodging_ships[:] = _NO_SHIP
+        if rules.sonar:
+            _fire_at_contacts(games, positions, is_attacking, contact_share, actions, rollout)
+        for chunk in _alike(rules, positions, is_attacking & (actions == _NO_ACTION)):
             attacks = _attack(network, games, chunk)
             rollout.attacks.append(attacks)
             actions[chunk.games] = attacks.choices.numpy()
-        games.step(actions)
+        moving = np.flatnonzero(actions != _NO_ACTION)
+        games.step(actions[moving], moving)
     _settle_costs(network, games, rollout)
     return rollout
 
 
+def _alike(rules: Rules, positions: _Positions, is_due: NDArray[np.bool_]) -> list[_Positions]:
+    """Chunks whose positions mostly have the same enemy ships afloat, which run faster."""
+    rows = np.flatnonzero(is_due)
+    kinds = ("enemy_afloat_", "enemy_has_moved")
+    channels = [at for at, name in enumerate(channel_names(rules)) if name.startswith(kinds)]
+    if channels:
+        rows = rows[np.lexsort(positions.observations[:, channels, 0, 0][rows].T)]
+    return [positions.select(chunk) for chunk in chunks_of(rows, rules)]
+
+
 def _place(
     network: PlacementNetwork, positions: _Positions, actions: Rows, rollout: Rollout
-) -> NDArray[np.bool_]:
-    """Fill in the actions of the movers who are placing, and say which they are."""
+) -> None:
+    """Fill in the actions of the movers who are placing."""
     rules = network.rules
-    is_placing = ~np.asarray(positions.masks[:, : rules.actions.attacks].any(axis=1))
-    for chunk in positions.chunks(is_placing, rules):
+    may_attack = np.asarray(positions.masks[:, : rules.actions.attacks].any(axis=1))
+    for chunk in positions.chunks(~may_attack, rules):
         ships = _destinations(rules, chunk).any(axis=2).argmax(axis=1)
         placings = _choose_destinations(network, chunk, ships, after_dodge=0)
         rollout.placings.append(placings)
         actions[chunk.games] = _actions_of(rules, placings)
-    return is_placing
 
 
 def _attack(network: PlacementNetwork, games: Games, positions: _Positions) -> Decisions:
@@ -170,54 +191,64 @@ def _fire_at_contacts(
     kept_share: float,
     actions: Rows,
     rollout: Rollout,
-) -> NDArray[np.bool_]:
-    """Fill in the actions of the attackers who have a sonar contact, and say which they are."""
+) -> None:
+    """Fill in the actions of the attackers who have a sonar contact."""
     channel = channel_names(games.rules).index("enemy_contact")
     contacts = positions.observations[:, channel].reshape(len(games), -1)
-    has_contact: NDArray[np.bool_] = is_attacking & contacts.any(axis=1)
-    rows = np.flatnonzero(has_contact)
+    rows = np.flatnonzero(is_attacking & contacts.any(axis=1))
     tie_breaks = 1 + np.random.rand(len(rows), games.rules.cells)
     actions[rows] = (contacts[rows] * tie_breaks).argmax(axis=1)
     kept = rows[np.random.rand(len(rows)) < kept_share]
     if len(kept):
         shots = _undecided_attacks(games, positions.select(kept))
         rollout.contacts.append(shots._replace(choices=torch.tensor(actions[kept])))
-    return has_contact
+
+
+def _time_dodges(
+    network: PlacementNetwork,
+    positions: _Positions,
+    is_choosing: NDArray[np.bool_],
+    hits_to_dodge: Tensor,
+    dodging_ships: Rows,
+    rollout: Rollout,
+) -> None:
+    """Fill in the ships that dodge now. Choice 0 is to attack, and `1 + ship` to move that ship."""
+    rules = network.rules
+    may_move = np.asarray(_destinations(rules, positions).any(axis=2))
+    rows = np.flatnonzero(is_choosing & may_move.any(axis=1))
+    if len(rows) == 0:
+        return
+    no_labels = np.zeros((len(rows), 0))
+    undecided = _undecided(rules, positions.select(rows), DEFENCE, 1, may_move[rows], no_labels)
+    move_logits, wasted_turns = network.defend(undecided.observations.to(network.device))
+    log_probs = timing_log_probs(move_logits.cpu(), undecided.allowed)
+    timings = _decided(undecided, log_probs, wasted_turns.cpu())
+    rollout.timings.append(timings)
+
+    # An early dodge isn't the network's choice, so the timings don't record it.
+    hits = _hits_on_own_ships(rules, timings.observations)
+    is_due = (hits >= hits_to_dodge[rows, positions.movers[rows]]) & timings.allowed
+    is_early, early_ships = is_due.max(1)
+    dodging_ships[rows] = torch.where(is_early, early_ships, timings.choices - 1).numpy()
 
 
 def _dodge(
     network: PlacementNetwork,
     games: Games,
     positions: _Positions,
-    hits_to_dodge: Tensor,
+    ships: Rows,
     actions: Rows,
     rollout: Rollout,
-) -> NDArray[np.bool_]:
-    """Fill in the actions of the movers who dodge now, and say which they are."""
-    rules = games.rules
-    may_attack = positions.masks[:, : rules.actions.attacks].any(axis=1)
-    may_move = positions.masks[:, rules.actions.attacks :].any(axis=1)
-    ships = np.full(len(games), _NO_SHIP)
-    rows = np.flatnonzero(may_attack & may_move)
-    if len(rows):
-        timings = _time_dodges(network, positions.select(rows))
-        rollout.timings.append(timings)
-        # An early dodge isn't the network's choice, so the timings don't record it.
-        hits = _hits_on_own_ships(rules, timings.observations)
-        is_due = (hits >= hits_to_dodge[rows, positions.movers[rows]]) & timings.allowed
-        is_early, early_ships = is_due.max(1)
-        ships[rows] = torch.where(is_early, early_ships, timings.choices - 1).numpy()
-
-    is_dodging: NDArray[np.bool_] = ships != _NO_SHIP
-    for chunk in positions.chunks(is_dodging, rules):
+) -> None:
+    """Fill in the actions that move those ships, and end the enemies' first episodes."""
+    for chunk in positions.chunks(ships != _NO_SHIP, games.rules):
         dodges = _choose_destinations(network, chunk, ships[chunk.games], after_dodge=1)
         rollout.dodges.append(dodges)
-        actions[chunk.games] = _actions_of(rules, dodges)
+        actions[chunk.games] = _actions_of(games.rules, dodges)
         rollout.dodgers.append((games.views(indices=chunk.games), actions[chunk.games]))
         seekers = 1 - chunk.movers
         ended = episode_number(chunk.games, seekers)
         rollout.costs[ended] = _forecast_costs(network, games, chunk.games, seekers)
-    return is_dodging
 
 
 def _draw_early_dodges(games: Games, chance: float) -> Tensor:
@@ -230,17 +261,6 @@ def _draw_early_dodges(games: Games, chance: float) -> Tensor:
     # At least two in three come one hit before the sinking, which is when most players dodge.
     hits = (3 * lengths * torch.rand(shape)).clamp(max=lengths - 1).clamp(min=1)
     return hits.where(torch.rand(shape) < chance, torch.inf)
-
-
-def _time_dodges(network: PlacementNetwork, positions: _Positions) -> Decisions:
-    """Choice 0 is to attack, and choice `1 + ship` is to move that ship."""
-    rules = network.rules
-    may_move = np.asarray(_destinations(rules, positions).any(axis=2))
-    no_labels = np.zeros((len(may_move), 0))
-    undecided = _undecided(rules, positions, DEFENCE, 1, may_move, no_labels)
-    move_logits, wasted_turns = network.defend(undecided.observations.to(network.device))
-    log_probs = timing_log_probs(move_logits.cpu(), undecided.allowed)
-    return _decided(undecided, log_probs, wasted_turns.cpu())
 
 
 def _hits_on_own_ships(rules: Rules, observations: Tensor) -> Tensor:
