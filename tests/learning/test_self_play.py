@@ -118,18 +118,19 @@ def test_the_hunt_loss_shortens_the_longest_wait_for_a_ship_that_has_dodged(sona
     set_random_seed(0)
     rules = Rules(rows=rows, cols=5, fleet=(2,), sonar=sonar, placement=True)
     network = new_network(rules, PlacementShape(width=8, depth=2))
-    dodgers = play(network, Games(rules, 16), early_dodges=1).dodgers
+    views, actions = play(network, Games(rules, 16), early_dodges=1).dodgers[0]
+
+    def first_dodge(times):
+        rows = np.zeros(times, np.int64)
+        return [(views.select(rows), actions[rows])]
 
     def longest_wait():
-        views, actions = (part[0] for part in zip(*dodgers, strict=True))
-        first = np.zeros(400, np.int64)
-        repeated = [(views.select(first), actions[first])]
-        labels = hiding_labels(repeated, PPOAgent(network, greedy=False), len(first))
+        labels = hiding_labels(first_dodge(400), PPOAgent(network, greedy=False), 400)
         return (labels.turns * labels.allowed).mean(0).max()
 
     before, optimizer = longest_wait(), torch.optim.Adam(network.parameters(), 1e-2)
     for _ in range(25):
-        moves = simulate_hunts(network, dodgers[:1], 4, temperature=0.3)
+        moves = simulate_hunts(network, first_dodge(4), 4, temperature=0.3)
         for _ in range(2):
             loss = hunt_loss(network, moves.sample(128, network.device), 0, 0)
             descend(optimizer, {"hunt_loss": Term(1, loss)}, defaultdict(list))
