@@ -10,6 +10,7 @@ from salvo_gym.engine.games import Games
 from salvo_gym.engine.kernels.hunts import NOWHERE, follow_hunts, start_hunts
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.kernels.store import Store
+from salvo_gym.engine.native.bitboards import WORD_BITS
 from salvo_gym.engine.raw import logs_of, states_of, store_of
 from salvo_gym.engine.view import Views
 
@@ -17,6 +18,18 @@ from salvo_gym.engine.view import Views
 def hunts_after(views: Views, repositions: NDArray[np.int64], streams: ArrayLike) -> Games:
     """A hunt for each view, after its legal reposition. `streams` are the seekers'."""
     return _hunts(views, streams, *views.rules.actions.placement_of(repositions))
+
+
+def leave_out_ship(games: Games, player: int, ship: int) -> None:
+    """Take a ship off the board in every game. Nobody is told, so it still counts as afloat."""
+    rules, store = games.rules, store_of(games)
+    codes = games.views(player).placements[:, ship]
+    strides = np.where(codes & 1, rules.cols, 1)
+    with store.lock:
+        occupied = store.states["views"]["occupied"]["words"][:, player]  # Shape (games, words).
+        for offset in range(rules.fleet[ship]):
+            words, bits = np.divmod((codes >> 1) + offset * strides, WORD_BITS)
+            occupied[np.arange(len(games)), words] &= ~(np.uint64(1) << bits.astype(np.uint64))
 
 
 class EmptyHunts:
