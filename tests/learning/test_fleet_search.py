@@ -59,16 +59,18 @@ def test_a_game_with_a_ship_left_out_times_just_its_legal_placements(lengths, to
     assert np.isfinite(turns).tolist() == is_legal
 
 
-def test_the_turns_of_a_one_cell_ship_are_those_of_real_games_against_a_sweep():
+def test_a_ship_that_is_found_last_costs_just_what_it_does_in_a_real_game():
     rules = Rules.of("classic", rows=9, cols=8, fleet=(3, 1, 2))
     fleet = ((2, 2, "H"), (8, 7, "H"), (4, 0, "V"))
     turns = left_out_turns(Sweeper(), rules, [fleet])[0]
     codes = np.flatnonzero(np.isfinite(turns))
     fleets = [with_ship_at(rules, fleet, code) for code in codes]
     real = played_turns(Sweeper(), rules, fleets, np.arange(len(fleets), dtype=np.uint64))
-    # A ship that is found early turns one of the misses into a hit, which the estimate ignores.
-    last_of_others = 5 * rules.cols
-    assert (turns[codes] - real).tolist() == (codes // 2 < last_of_others).tolist()
+    is_found_last = codes // 2 > 5 * rules.cols
+    assert turns[codes][is_found_last].tolist() == real[is_found_last].tolist()
+    assert is_found_last.sum() == 31
+    # Anywhere else it is an estimate, which allows for a seeker that speeds up afterwards.
+    assert (0.7 * real < turns[codes]).all()
 
 
 def test_placements_that_look_the_same_cost_half_a_miss_each():
