@@ -1,3 +1,0 @@
-"""Moved."""
-
-from salvo_gym.training.recipe import load_recipe as load_recipe
