@@ -36,7 +36,11 @@ CARRIER = Reposition(0, (0, 0, "V"))
         ("Move: fire B7\n\nA [o] 1  .  .\nB  . [X] .  2", B7),
         ("Not C3.\n\\[ \\boxed{\\text{sonar E5}} \\]", E5),
         ("Final answer: $\\boxed{B7}$, beside \\text{B6}", B7),
-        ("Perhaps [A1].\nOn reflection: [B7]", B7),
+        ("Perhaps [A1].\nOn reflection:\n[B7]", B7),
+        ("I take [B7] because B6 was a hit.", B7),
+        ("Is A1 better? Therefore, here is my move: fire B7", B7),
+        ("<reasoning>\nMove: fire A1\n</reasoning>\nThe final answer is: B7", B7),
+        ("[THINK]Move: fire A1[/THINK]I fire at B7.", B7),
         ("C3 was a miss, and I prefer [B7].", B7),
         ("<answer>A1</answer> or rather <answer>\nMove: sonar E5\n</answer>", E5),
         ("<think>Move: fire A1</think>Move: fire B7", B7),
@@ -69,6 +73,8 @@ def test_a_reply_that_means_one_move_is_read(reply, move):
         "Move: fire A1\nNo, better:\nMove: fire",
         "Move: fire A1\nNo, better: \\boxed{fire B",
         "<answer>fire B1",
+        "<thought>\nMove: fire A1\nbut wait",
+        "[THINK]Move: fire A1\nBut maybe",
         # The last mark is no clear move, and an earlier one doesn't stand in.
         "Move: fire B7 or C7",
         "Move: fire A1\nMove: fire K11",
@@ -79,7 +85,15 @@ def test_a_reply_that_means_one_move_is_read(reply, move):
         'End your reply with a line such as "Move: fire B2".',
         "Move: fire B7\nIt lies beside [B6].",
         "I take [B7], which is next to [B6].",
-        # A ping must not become a shot.
+        "Move: fire B7\nAlternatively, Move: fire C7",
+        "Move: fire B7\n**Backup** move: fire C7",
+        "Move: fire B7\nKnown hits: [B6]",
+        "Move: fire B7\n[B6] was a hit, and this extends it.",
+        "Candidates: [B7], [C6], [A6]",
+        # A ping or a reposition must not become a shot.
+        "Action: sonar\nMove: E5",
+        "I will scan the middle.\n\n<answer>E5</answer>",
+        "I will reposition my carrier.\nAnswer: A1",
         "Move: E5 (sonar)",
         "I'll ping \\boxed{E5}",
         "Sonar at [E5]",
@@ -92,6 +106,8 @@ def test_a_reply_that_means_one_move_is_read(reply, move):
         "Should I fire at B7?",
         "You missed at C2.",
         "I hit at A1.",
+        "I fired at [B6] last turn.",
+        "Since [B6] was a hit, I fire at B7.",
         "Your last move was illegal. You have already fired at B2. Try again.",
         "My last shot, B6, was a hit.",
         "If that misses, I will fire at C7.",
@@ -104,6 +120,10 @@ def test_a_reply_that_means_one_move_is_read(reply, move):
 def test_any_other_reply_is_refused(reply):
     with pytest.raises(RefusedError):
         read_reply(Rules(), reply)
+
+
+def test_a_bare_cell_is_a_shot_where_there_is_no_other_move():
+    assert read_reply(Rules.of("classic"), "I scan the board for gaps.\nMove: B7") == B7
 
 
 FRAGMENTS = ["<think>", "</think>", "\\boxed{", "}", "[", "]", "<answer>", "Move:", "\n", " "]

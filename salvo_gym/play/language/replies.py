@@ -17,13 +17,18 @@ Parser: TypeAlias = Callable[[str], Move | str | None]
 
 _LONGEST_MOVE = 200  # Characters. The terminal's parser normalises Unicode, which is quadratic.
 _LONGEST_REASON = 300
+_NO_CLEAR_MOVE = "It doesn't give one clear move."
 
-_THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_THINK = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|(?P<cut_off>\Z))", re.I | re.S)
+_REASONING_START = r"<(?:\w{1,9}:)?(?:think|thinking|thought|reasoning)>|\[think\]"
+_REASONING_END = r"</(?:\w{1,9}:)?(?:think|thinking|thought|reasoning)>|\[/think\]"
+_REASONING = re.compile(
+    rf"(?:{_REASONING_START}).*?(?:{_REASONING_END}|(?P<cut_off>\Z))", re.IGNORECASE | re.DOTALL
+)
 _MARK = re.compile(
     r"""
-    # The word before "move:" is kept, so that "Previous move: B6" isn't taken for B6.
-    (?P<line> (?:\b[a-z]{1,20}\ "?)? \b(?:move|answer) [*\ ]{0,3} [:\uff1a] [\s*`]* [^\n<\\]* )
+    # The move may be on the line after the label, unless that line has a label of its own.
+    (?P<line> \b(?:move|answer) [*\ ]{0,3} [:\uff1a]
+              (?: [\s*`]*+ (?!(?:move|answer)[*\ ]{0,3}:) [^\n<\\]* )? )
     | \\boxed\{ (?P<box> (?: [^{}] | \{[^{}]*\} )*+ ) \}  # It may hold \text{...}.
     | <(?:answer|move)> (?P<tag> [^<]*+ ) </
     | (?P<unclosed> \\boxed\{ | <(?:answer|move)> )
@@ -33,18 +38,24 @@ _MARK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LATEX_COMMAND = re.compile(r"\\(?:text|math)[a-z]*")
-_CLAUSE_END = re.compile(r"[.!;\n]|\((?=[a-z]{2})|\b(?:so|because|since)\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(
+    r"[.!;\n]|(?<=\?)|\((?=[a-z]{2})|\bso\b|\b(?=because\b|since\b)", re.IGNORECASE
+)
 # The only words that may stand before a move. Any others could negate it, or put it in the past.
 _LEAD_IN = re.compile(
     r"""
-    \W* (?: (?:(?:my|the|final|best)\ )? (?:move|answer) [*\ ]* [:\uff1a]
-          | (?:my|my\ next|the\ best) \ move\ is\ (?:to\ )?
-          | (?:i\ want\ to|i\ will|i.ll|i|let\ me|let.s) \ (?:use\ (?:the\ )?)? (?=[a-z]{3}) )?
+    \W* (?: (?:thus|therefore|here\ is|here.s|my|the|final|best) \W+ )*+
+    (?: (?:move|answer) [*\ ]* [:\uff1a]
+      | (?:move|next\ move|answer) \ is\b (?:\ to\ )?
+      | (?:i\ want\ to|i\ will|i.ll|i|let\ me|let.s) \ (?:use\ (?:the\ )?)? (?=[a-z]{3}) )?
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_WORD = re.compile(r"(?!row|col)\b[a-z]{3}", re.IGNORECASE)
-_SONAR = re.compile(r"\b(?:sonar|ping|scan)", re.IGNORECASE)
+_VERB = re.compile(r"(?!row|col)\b[a-z]{3}", re.IGNORECASE)
+# Talk of another kind of move than a shot, but not of what an earlier ping found.
+_OTHER_KIND = re.compile(
+    r"\b(?:sonar|ping|scan|reposition)(?:n?ing)?\b(?! (?:contact|showed|found))", re.IGNORECASE
+)
 
 
 class Verdict(NamedTuple):
@@ -56,6 +67,7 @@ class Verdict(NamedTuple):
 
 
 def judge(view: View, reply: str | None, parser: Parser | None = None) -> Verdict:
+    """Read a reply, and check its move against the position."""
     wasted = passing_action(view.action_mask)
     try:
         move = read_reply(view.rules, check_reply(reply), parser)
@@ -79,43 +91,55 @@ def read_reply(rules: Rules, reply: str | None, parser: Parser | None = None) ->
         raise RefusedError("It has no answer.")
     if parser:
         return _parsed_move(rules, answer, parser)
-    marks = list(_MARK.finditer(answer))
-    if not marks:
-        return _only_move(rules, answer, context=answer)
-    last = marks[-1]
-    line_before = answer[: last.start()].rpartition("\n")[2].strip()
-    if last["brackets"] and line_before:
-        # After a word, brackets may only mention a cell, so they can't overrule the mark before.
-        agreeing = marks[-2:] if line_before[-1].isalpha() else [last]
-        return _only_move(rules, "\n".join(map(_inside, agreeing)), context=answer)
-    line_after = answer[last.start() :].partition("\n")[0]
-    return _only_move(rules, _inside(last), context=f"{line_before} {line_after}")
+
+    commands = _commands_in(_marked_part(answer))
+    moves = [_read_short_move(rules, command) for command in commands]
+    if len(set(moves)) != 1 or moves[0] is None:
+        raise RefusedError(_NO_CLEAR_MOVE)
+    is_bare_cell = not any(_VERB.search(command) for command in commands)
+    if is_bare_cell and (rules.sonar or rules.reposition) and _OTHER_KIND.search(answer):
+        raise RefusedError("Say whether that cell is for fire or for sonar.")
+    return moves[0]
 
 
 def _without_reasoning(reply: str) -> str:
-    if any(block["cut_off"] is not None for block in _THINK.finditer(reply)):
+    if any(block["cut_off"] is not None for block in _REASONING.finditer(reply)):
         raise RefusedError("It was cut off in its reasoning.")
+    answer = _REASONING.sub("\n", reply)
     # Some servers put the opening tag in the prompt, so that a reply has only the closing one.
-    return _THINK_END.split(_THINK.sub("\n", reply))[-1]
+    return re.split(_REASONING_END, answer, flags=re.IGNORECASE)[-1]
+
+
+def _marked_part(answer: str) -> str:
+    """The text that must give one move: the last mark's, or all of an answer that has none."""
+    marks = list(_MARK.finditer(answer))
+    if not marks:
+        return answer
+    last = marks[-1]
+    before = answer[: last.start()]
+    after = answer[last.end() :]
+    if last["line"]:
+        # The words before it are kept, so that "Previous move: B6" isn't taken for B6.
+        return _CLAUSE_END.split(before)[-1] + last["line"]
+    if last["brackets"]:
+        rest_of_clause = _CLAUSE_END.split(after, maxsplit=1)[0]
+        if any(character.isalnum() for character in rest_of_clause):
+            raise RefusedError(_NO_CLEAR_MOVE)  # As in "[B6] was a hit".
+        if before.rpartition("\n")[2].strip(" *`"):
+            # After other text they may only mention a cell, so the mark before must agree.
+            return "\n".join(_inside(mark) for mark in marks[-2:])
+    return _inside(last)
 
 
 def _inside(mark: re.Match[str]) -> str:
     return _LATEX_COMMAND.sub("", mark[mark.lastgroup or 0])
 
 
-def _only_move(rules: Rules, text: str, context: str) -> Move:
-    """Every clause of `text` that has a digit must be the same move, and nothing but that.
-
-    A bare cell is a shot, unless `context` speaks of the sonar.
-    """
+def _commands_in(text: str) -> list[str]:
+    """The different clauses that have a digit, and so may name a cell, without their lead-ins."""
     clauses = [clause for clause in _CLAUSE_END.split(text) if any(map(str.isdigit, clause))]
     commands = [_LEAD_IN.sub("", clause, count=1) for clause in clauses]
-    moves = [_read_short_move(rules, command) for command in dict.fromkeys(commands)]
-    if len(set(moves)) != 1 or moves[0] is None:
-        raise RefusedError("It doesn't give one clear move.")
-    if _SONAR.search(context) and not any(map(_WORD.search, commands)):
-        raise RefusedError("Say whether that cell is for fire or for sonar.")
-    return moves[0]
+    return list(dict.fromkeys(commands))
 
 
 def _read_short_move(rules: Rules, text: str) -> Move | None:
@@ -125,13 +149,14 @@ def _read_short_move(rules: Rules, text: str) -> Move | None:
 def _parsed_move(rules: Rules, answer: str, parser: Parser) -> Move:
     try:
         move = parser(answer)
-    except ValueError as error:  # An observation is plain ASCII, of a limited length.
+    except ValueError as error:
+        # The reason goes into an observation, which is plain ASCII of a limited length.
         reason = str(error)[:_LONGEST_REASON]
         raise RefusedError(re.sub(r"[^ -~]", " ", reason)) from error
     if isinstance(move, str):
         move = _read_short_move(rules, move)
     if move is None:
-        raise RefusedError("It doesn't give one clear move.")
+        raise RefusedError(_NO_CLEAR_MOVE)
     if not isinstance(move, Move):
         raise ValueError(f"A parser must give a move, such as 'fire B2', or None: {move!r:.80}.")
     return move
