@@ -1,10 +1,18 @@
 """Users' text and warnings, made safe to show."""
 
+# Python calls these unprintable, but Persian, the Indian scripts and emoji are spelled with them.
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+
 
 def printable(text: str) -> str:
     """One line, without codes that would steer a terminal."""
-    spaced = (" " if character.isspace() else character for character in text)
-    return "".join(character if character.isprintable() else "?" for character in spaced)
+    return "".join(_printable_character(character) for character in text)
+
+
+def _printable_character(character: str) -> str:
+    if character.isspace():
+        return " "
+    return character if character.isprintable() or character in _JOINERS else "?"
 
 
 def plain_warning(

@@ -15,6 +15,7 @@ from salvo_gym.play.launch import stage_duel
 from salvo_gym.play.replay import Replay, built_in_agents
 from salvo_gym.play.replay_window import ReplayWindow
 from salvo_gym.render.picture import to_array
+from salvo_gym.render.words import display_name
 
 WATCH = ("watch", "hard", "easy", "--rules", "mini")
 
@@ -122,3 +123,9 @@ def test_games_that_end_early(solo, forfeit, headline):
     assert replay.scene().has_heat
     replay.go_to(1)
     assert (replay.scene().headline, len(replay.scene().boards)) == (headline, 1 if solo else 2)
+
+
+def test_a_name_keeps_its_joiners_and_loses_its_control_codes():
+    persian = "\u0639\u0644\u06cc\u200c\u0631\u0636\u0627"
+    assert display_name(persian) == persian
+    assert display_name("a\x1b[2J\u202eb") == "a?[2J?b"
