@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -38,6 +38,7 @@ class Record:
     Attributes:
         fleets: Where the ships lay at the start.
         winner: `None` if the game was left unfinished.
+        source: The JSON object that it was read from, with any keys that Salvo doesn't know.
     """
 
     seed: int
@@ -49,6 +50,7 @@ class Record:
     winner: int | None
     solo: bool = False
     forfeit: Forfeit | None = None
+    source: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -87,7 +89,7 @@ class Record:
         if record.winner != stored.winner:
             said, found = json.dumps(stored.winner), json.dumps(record.winner)
             raise ValueError(f"The winner is given as {said}, but the events make it {found}.")
-        return replace(record, players=(stored.players[0], stored.players[1]))
+        return replace(record, players=(stored.players[0], stored.players[1]), source=document)
 
     def to_json(self) -> dict[str, Any]:
         document = {

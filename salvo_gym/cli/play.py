@@ -66,7 +66,8 @@ def play(
     Example: salvo play --opponent hard --record game.jsonl
     """
     from salvo_gym.arena.records import Record
-    from salvo_gym.play.launch import games_to_resume, play_session
+    from salvo_gym.play.launch import play_session
+    from salvo_gym.play.match_file import games_to_resume
     from salvo_gym.play.session import Session
 
     earlier: list[Record] = []

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.playing.pairing import Pairing, play_games
-from salvo_gym.arena.records import Record, read_records
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.play.game_terminal import GameTerminal
 from salvo_gym.play.replay import Replay
 from salvo_gym.play.replay_terminal import ReplayTerminal
-from salvo_gym.play.session import HUMAN, HUMAN_NAME, OPPONENT, Session
-from salvo_gym.players.registry import AGENT_NAMES
+from salvo_gym.play.session import Session
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
@@ -27,39 +25,6 @@ def play_session(session: Session, *, text: bool) -> None:
             from salvo_gym.play.game_window import GameWindow
 
             GameWindow(session).run()
-
-
-def games_to_resume(path: Path, opponent: str | None) -> tuple[list[Record], str]:
-    """A person's recorded games, and the opponent to go on against."""
-    records = list(read_records(path))
-    if not records:
-        raise ValueError(f"{path} holds no game to resume.")
-    if any(game.players[HUMAN] != HUMAN_NAME or game.solo or game.forfeit for game in records):
-        raise ValueError(f"{path} wasn't recorded by salvo play. To watch it, use salvo replay.")
-    recorded = records[-1].players[OPPONENT]
-    # A record may be anybody's, so a path, a module or a command that it names is never loaded.
-    if opponent is None and recorded.lower() not in AGENT_NAMES:
-        raise ValueError(
-            f"The opponent in {path}, {recorded!r:.200}, doesn't come with Salvo. "
-            "If you trust it, name it with --opponent."
-        )
-    if opponent is not None and not _is_same_agent(recorded, opponent):
-        raise ValueError(
-            f"{path} is a game against {recorded!r:.200}, not {opponent!r}. "
-            "To play another opponent, start a new game."
-        )
-    return records, recorded if opponent is None else opponent
-
-
-def _is_same_agent(recorded: str, given: str) -> bool:
-    if recorded.lower() in AGENT_NAMES:
-        return given.lower() == recorded.lower()
-    if not os.path.exists(given):  # noqa: PTH110  (Path.exists raises on a name that is too long.)
-        return given == recorded
-    if os.path.exists(recorded):  # noqa: PTH110
-        return Path(given).samefile(recorded)
-    # The game was begun in another folder, or the agent's file has moved since.
-    return Path(given).name == Path(recorded).name
 
 
 def stage_duel(names: tuple[str, str], rules: Rules, seed: int, allow_pickle: bool) -> Replay:

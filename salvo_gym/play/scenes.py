@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from salvo_gym.engine.actions import Reposition
 from salvo_gym.play.hints import Hint
-from salvo_gym.play.session import HUMAN, OPPONENT, Phase, Session
+from salvo_gym.play.match_file import HUMAN, OPPONENT
+from salvo_gym.play.session import Phase, Session
 from salvo_gym.render.boards import last_turn, player_scene, with_heat, with_move
 from salvo_gym.render.scene import Accent, Scene
 from salvo_gym.render.words import count, display_name

@@ -15,15 +15,12 @@ from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, following_seeds, placing_seed
 from salvo_gym.engine.view import View
-from salvo_gym.files import check_writable, replacing
 from salvo_gym.play.hints import Hint, HintGiver
+from salvo_gym.play.match_file import HUMAN, HUMAN_NAME, OPPONENT, MatchFile
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal, why_misplaced
 from salvo_gym.players.agent import is_plain
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Runner
-
-HUMAN, OPPONENT = 0, 1
-HUMAN_NAME = "human"
 
 
 class Phase(Enum):
@@ -39,33 +36,6 @@ _NOT_NOW = {
     Phase.THEIR_TURN: "Wait for the enemy's move.",
     Phase.OVER: "The game is over.",
 }
-
-
-class _RecordFile:
-    """The file of a match. Another terminal may have the same one open."""
-
-    def __init__(self, path: Path, *, overwrite: bool) -> None:
-        check_writable(path, overwrite=overwrite)
-        self._path = path
-        self._last_seen = self._read()
-        self._last_offered: bytes | None = None
-
-    def save(self, records: list[Record]) -> None:
-        contents = b"".join(record.to_line() for record in records)
-        if contents == self._last_offered:
-            return
-        self._last_offered = contents
-        if self._read() not in (self._last_seen, b""):
-            raise ValueError(
-                f"{self._path} was changed elsewhere, so your last move was not saved. "
-                "To go on from the file, open it again with --resume."
-            )
-        with replacing(self._path) as file:
-            file.write(contents)
-        self._last_seen = contents
-
-    def _read(self) -> bytes:
-        return self._path.read_bytes() if self._path.exists() else b""
 
 
 class Session:
@@ -94,7 +64,7 @@ class Session:
         earlier: Sequence[Record] = (),
     ) -> None:
         self._first_seed = check_seed(seed)
-        self._file = None if record is None else _RecordFile(record, overwrite=overwrite)
+        self._file = None if record is None else MatchFile(record, earlier, overwrite=overwrite)
         self.rules = rules
         self.opponent_name = opponent
         self.finished = list(earlier)

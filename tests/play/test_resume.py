@@ -1,5 +1,6 @@
 """`salvo play --resume`, and `undo`."""
 
+import json
 import shlex
 from dataclasses import replace
 from itertools import chain
@@ -62,6 +63,20 @@ def test_a_second_terminals_moves_are_never_overwritten(salvo, recorded, moves_t
             with pytest.raises(ValueError, match="was changed elsewhere"):
                 idle.play(Fire((5, 5)))
     assert file.read_text() == newer
+
+
+def test_a_users_own_keys_stay_with_the_game_and_the_moves_that_remain(salvo, recorded):
+    file = recorded("a1", "b2")
+    game = json.loads(file.read_text())
+    game["venue"] = "the kitchen"
+    for event in game["events"]:
+        event["note"] = "bold"
+    file.write_text(json.dumps(game))
+
+    salvo("play", "--resume", file, typed=["undo", "c3"])
+    game = json.loads(file.read_text())
+    assert game["venue"] == "the kitchen"
+    assert [event.get("note") for event in game["events"] if event["player"] == 0] == ["bold", None]
 
 
 def test_the_opponent_makes_the_move_that_it_was_left_with(salvo, recorded):
