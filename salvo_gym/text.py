@@ -1,4 +1,7 @@
-"""Users' text and warnings, made safe to show."""
+"""Users' text and warnings, made safe to show, and suggestions for mistyped words."""
+
+import difflib
+from collections.abc import Iterable
 
 # Python calls these unprintable, but Persian, the Indian scripts and emoji are spelled with them.
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
@@ -13,6 +16,12 @@ def _printable_character(character: str) -> str:
     if character.isspace():
         return " "
     return character if character.isprintable() or character in _JOINERS else "?"
+
+
+def did_you_mean(word: object, choices: Iterable[str]) -> str:
+    """A space and a sentence that suggests the nearest choice, or nothing if none is near."""
+    nearest = difflib.get_close_matches(str(word).lower(), list(choices), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
 def plain_warning(
