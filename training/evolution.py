@@ -16,11 +16,14 @@ from salvo_gym.players.registry import AgentSource, make_agent
 
 __all__ = ["Evolved", "Generation", "evolve"]
 
-ELITE_SHARE = NEWCOMER_SHARE = 1 / 8
-TOURNAMENT_SIZE = 3
-MUTATION_RATE, MUTATION_SIZE = 0.3, 0.5
-# The last generation's best few meet again over more games, since the luckiest is rarely the best.
-FINALISTS, FINAL_GAMES_FACTOR = 4, 8
+ELITE_SHARE = 1 / 8  # Of a generation: the best of the last one, unchanged.
+NEWCOMER_SHARE = 1 / 8  # Of a generation: drawn at random. The rest are children.
+TOURNAMENT_SIZE = 3  # Each parent is the best of this many, drawn at random.
+MUTATION_RATE = 0.3  # The chance that one weight of a child changes.
+MUTATION_SIZE = 0.5  # The standard deviation of that change.
+# The last generation's best few play again, over more games, since their order is partly luck.
+FINALISTS = 4
+FINAL_GAMES_FACTOR = 8
 LIMITS = {"generations": (1, 100_000), "population": (4, 1000), "games": (1, 100_000)}
 
 
@@ -67,11 +70,13 @@ def evolve(
         allow_pickle: Whether the opponent may be a Stable-Baselines3 `.zip`, which can run code.
         on_generation: Called after each generation.
     """
-    rules, seed = Rules.of(rules), check_seed(seed)
+    rules = Rules.of(rules)
+    seed = check_seed(seed)
     if not (rules.sonar or rules.reposition):
         raise ValueError("A brain chooses when to ping and to dodge, and these rules have neither.")
-    for name, value in zip(LIMITS, (generations, population, games), strict=True):
-        whole_number(name, value, *LIMITS[name])
+    whole_number("generations", generations, *LIMITS["generations"])
+    whole_number("population", population, *LIMITS["population"])
+    whole_number("games", games, *LIMITS["games"])
     ancestor = start if start is None or isinstance(start, Brain) else load_brain(start)
     opponent = make_agent(against, rules, allow_pickle=allow_pickle)
 
@@ -83,21 +88,30 @@ def evolve(
     for number in range(1, generations + 1):
         if number > 1:
             genomes = _breed(genomes, rng)
-        # A generation shares its games, which makes it fair; the next one gets new games.
+        # The brains of a generation play the same games, and the next generation gets new ones.
         series = derive_seed(seed, number)
-        rates = np.array([trial(Brain(g), games, series, "training").win_rate for g in genomes])
-        genomes = genomes[np.argsort(-rates, kind="stable")]
+        results = [trial(Brain(genome), games, series, "training") for genome in genomes]
+        win_rates = np.array([result.win_rate for result in results])
+        genomes = genomes[np.argsort(-win_rates, kind="stable")]
         if on_generation:
-            best, mean = float(rates.max()), float(rates.mean())
-            on_generation(Generation(number, best, mean, Brain(genomes[0])))
+            generation = Generation(
+                number,
+                best=float(win_rates.max()),
+                mean=float(win_rates.mean()),
+                brain=Brain(genomes[0]),
+            )
+            on_generation(generation)
 
-    finalists = [*map(Brain, genomes[:FINALISTS]), *([ancestor] if ancestor else [])]
-    count = games * FINAL_GAMES_FACTOR
-    results = [Evolved(brain, trial(brain, count, seed, "validation")) for brain in finalists]
-    return max(results, key=lambda result: result.validation.wins)
+    finalists = [Brain(genome) for genome in genomes[:FINALISTS]]
+    if ancestor is not None:
+        finalists.append(ancestor)
+    final_games = games * FINAL_GAMES_FACTOR
+    finals = [Evolved(brain, trial(brain, final_games, seed, "validation")) for brain in finalists]
+    return max(finals, key=lambda final: final.validation.wins)
 
 
 def _founders(ancestor: Brain | None, population: int, rng: np.random.Generator) -> Reals:
+    """The first generation's genomes, of shape `(population, weights)`."""
     if ancestor is None:
         return _newcomers(population, rng)
     return _breed(np.tile(ancestor.weights, (population, 1)), rng)
@@ -109,12 +123,18 @@ def _newcomers(count: int, rng: np.random.Generator) -> Reals:
 
 def _breed(ranked: Reals, rng: np.random.Generator) -> Reals:
     """The next generation, from genomes in order of fitness, best first."""
-    size = len(ranked)
-    elites, newcomers = (max(int(size * share), 1) for share in (ELITE_SHARE, NEWCOMER_SHARE))
-    winners = rng.integers(size, size=(2, size - elites - newcomers, TOURNAMENT_SIZE)).min(axis=2)
-    mothers, fathers = ranked[winners]
+    population = len(ranked)
+    elite_count = max(int(population * ELITE_SHARE), 1)
+    newcomer_count = max(int(population * NEWCOMER_SHARE), 1)
+    child_count = population - elite_count - newcomer_count
+
+    # Each child has two tournaments, and the contender of the lowest rank wins each.
+    contenders = rng.integers(population, size=(2, child_count, TOURNAMENT_SIZE))
+    mothers, fathers = ranked[contenders.min(axis=2)]
     children = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
+
     is_mutated = rng.random(children.shape) < MUTATION_RATE
-    children += is_mutated * rng.normal(0, MUTATION_SIZE, children.shape)
+    mutations = rng.normal(0, MUTATION_SIZE, children.shape)
+    children[is_mutated] += mutations[is_mutated]
     children = children.clip(-MAX_WEIGHT, MAX_WEIGHT)
-    return np.concatenate([ranked[:elites], children, _newcomers(newcomers, rng)])
+    return np.concatenate([ranked[:elite_count], children, _newcomers(newcomer_count, rng)])

@@ -42,13 +42,15 @@ class Learner(ABC):
         """Start new games, with seeds that no earlier start of this run has used."""
         self.steps = steps_done
         self.games = games_done
-        series = self.recipe.seed << 32 ^ steps_done
-        self._seed(int(game_seeds(series, 1, among="training")[0]))
+        series = (self.recipe.seed << 32) ^ steps_done
+        (first_seed,) = game_seeds(series, 1, among="training")
+        self._seed(int(first_seed))
 
     def learn_one_rollout(self, cpu_seconds: float = 0) -> Row:
         """Return the figures for the log. `cpu_seconds` is what the run has spent so far."""
         rate = self._learning_rate(cpu_seconds)
-        return self._learn(rate, self.share_done(cpu_seconds)) | {"learning_rate": rate}
+        figures = self._learn(rate, self.share_done(cpu_seconds))
+        return figures | {"learning_rate": rate}
 
     @abstractmethod
     def validate(self) -> Row:
@@ -96,10 +98,12 @@ class Learner(ABC):
         else:
             rate = recipe.ppo.learning_rate * (1 - self.share_done(cpu_seconds))
             rollouts_in_phase = self.rollouts - recipe.imitation_steps // recipe.rollout_size
-        return rate * min((rollouts_in_phase + 1) / _WARM_UP_ROLLOUTS, 1)
+        warm_up = min((rollouts_in_phase + 1) / _WARM_UP_ROLLOUTS, 1)
+        return rate * warm_up
 
     @abstractmethod
-    def _seed(self, seed: int) -> None: ...
+    def _seed(self, seed: int) -> None:
+        """Seed the games, and the global generators from which the learner draws."""
 
     @abstractmethod
     def _learn(self, rate: float, share_done: float) -> Row:
@@ -107,6 +111,7 @@ class Learner(ABC):
 
 
 def starting_network(recipe: Recipe) -> Network | None:
+    """The network of the recipe's `start`, under the recipe's rules."""
     if recipe.start is None:
         return None
     agent = make_agent(recipe.start, recipe.game_rules)
@@ -122,8 +127,8 @@ def starting_network(recipe: Recipe) -> Network | None:
 def shape_of(recipe: Recipe, start: Network | None) -> NetworkShape:
     """The shape of the network that is trained.
 
-    That is the recipe's, or else that of the starting weights, to which the recipe can add the
-    parts that start at 0. Self-play adds a hunter where it has hunts to train one on.
+    From scratch, that is the recipe's. Otherwise it is that of `start`, to which the recipe can
+    add the parts whose weights begin at 0. Self-play adds a hunter where it has hunts to train it.
     """
     shape = recipe.network if start is None else start.shape
     if not isinstance(shape, PlacementShape) or not isinstance(recipe.network, PlacementShape):

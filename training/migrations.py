@@ -46,7 +46,7 @@ def migrated_run(config: Document, folder: Path) -> Document:
             f"{folder} holds a league, and Salvo no longer trains leagues. Each of its rounds is "
             f"an ordinary run: resume one with --resume --out {folder / 'round-N'}."
         )
-    # The run's format counts, since it stored its recipe with an older format's meaning applied.
+    # The recipe may name an older format than the run's, but it was migrated before it was stored.
     return _migrated(config["recipe"], config["format"])
 
 
@@ -62,15 +62,24 @@ def tower_settings(chosen: Document) -> Document:
     return tables
 
 
+def with_default_tables(recipe: Document, defaults: Document) -> Document:
+    """The recipe, with the keys that its tables leave out taken from the tables of `defaults`."""
+    filled = dict(recipe)
+    for name, default_table in defaults.items():
+        table = recipe.get(name, {})
+        # A table of the recipe that isn't a dict is left for validation to refuse.
+        if isinstance(default_table, dict) and isinstance(table, dict):
+            filled[name] = default_table | table
+    return filled
+
+
 def _migrated(recipe: Document, version: int) -> Document:
     recipe = {key: value for key, value in recipe.items() if key != "league"}
     recipe = _with_todays_names(recipe, version)
     if version == 1:
-        tables: Document = {"network": {"body": "convolutional"}, **_TOWER_DEFAULTS}
-        for name, defaults in tables.items():
-            table = recipe.get(name, {})
-            if isinstance(table, dict):  # Validation refuses anything else.
-                recipe[name] = defaults | table
+        return with_default_tables(
+            recipe, {"network": {"body": "convolutional"}, **_TOWER_DEFAULTS}
+        )
     return recipe
 
 
@@ -81,8 +90,9 @@ def _with_todays_names(recipe: Document, version: int) -> Document:
         renamed["opponents"] = {}
         for name, share in opponents.items():
             new_name = _todays_name(name, version)
-            # A recipe that has both names means two opponents.
-            renamed["opponents"][name if new_name in opponents else new_name] = share
+            if new_name in opponents:  # A recipe that has both names means two opponents.
+                new_name = name
+            renamed["opponents"][new_name] = share
     imitation = recipe.get("imitation")
     if isinstance(imitation, dict) and "teacher" in imitation:
         renamed["imitation"] = imitation | {"teacher": _todays_name(imitation["teacher"], version)}
@@ -93,5 +103,6 @@ def _todays_name(name: object, version: int) -> object:
     """The name, today, of the agent that `name` meant in the release with that format."""
     if name in _VARIANTS_OF_HARD:
         return f"salvo_gym.training.sparring:{name}".replace("-", "_")
+    # Weights that a later release replaced are kept: format 1's as -v0, format 2's as -v1, ...
     kept_weights = f"{name}-v{version - 1}"
     return kept_weights if kept_weights.lower() in RELEASED_PPO_NAMES else name

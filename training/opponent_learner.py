@@ -42,20 +42,18 @@ class OpponentLearner(Learner):
         self.recipe = recipe
         rules = recipe.game_rules
         shape = shape_of(recipe, start)
+        # The opponent "self": a copy of the network, which is refreshed before each rollout.
         self._mirror = PPOAgent(new_network(rules, shape), greedy=False)
-        opponent, own_style, enemy_style = opposition or Opposition(
-            make_opponent(recipe.opponents, self._mirror), None, mixed_fleets(recipe.fleet_styles)
-        )
-        self.plays_duels = opponent is not None
-        has_teacher = recipe.imitation.steps or recipe.imitation.pull
-        self._envs = SalvoVecEnv(
-            "Salvo-v0" if self.plays_duels else "SalvoSolo-v0",
-            recipe.ppo.envs,
-            rules=rules,
-            fleet_style=own_style,
-            enemy_fleet_style=enemy_style,
-            **({"opponent": opponent} if self.plays_duels else {}),
-        )
+        if opposition is None:
+            opposition = Opposition(
+                opponent=make_opponent(recipe.opponents, self._mirror),
+                enemy_fleet_style=mixed_fleets(recipe.fleet_styles),
+            )
+        self.plays_duels = opposition.opponent is not None
+        self._envs = _environments(recipe, opposition)
+        teacher = None
+        if recipe.imitation.steps or recipe.imitation.pull:
+            teacher = make_agent(recipe.imitation.teacher, rules)
         self.model = SalvoPPO(
             SalvoPolicy,
             self._envs,
@@ -63,15 +61,16 @@ class OpponentLearner(Learner):
             losses=recipe.losses,
             hiding=recipe.hiding,
             contact_share=recipe.ppo.contact_share,
-            teacher=make_agent(recipe.imitation.teacher, rules) if has_teacher else None,
+            teacher=teacher,
             pull=recipe.imitation.pull,
             policy_kwargs={"network": shape.model_dump()},
             seed=recipe.seed,
             device=device,
             **sb3_keywords(recipe.ppo),
         )
-        self.model.set_logger(Logger(None, []))
-        self.state = self.network = self.model.policy.network
+        self.model.set_logger(Logger(folder=None, output_formats=[]))  # The run keeps its own log.
+        self.network = self.model.policy.network
+        self.state = self.network
         self.optimizer = self.model.policy.optimizer
         if start is not None:  # It may lack the parts that the recipe adds.
             self.network.load_state_dict(start.state_dict(), strict=False)
@@ -107,5 +106,20 @@ class OpponentLearner(Learner):
         model.learn(self.recipe.rollout_size, reset_num_timesteps=False)
         self.steps += self.recipe.rollout_size
         self.games += int(model.rollout_buffer.episode_starts.sum())
-        rewards = [episode["r"] for episode in model.ep_info_buffer or ()]
-        return model.metrics | ({"episode_reward": sum(rewards) / len(rewards)} if rewards else {})
+
+        figures = dict(model.metrics)
+        if model.ep_info_buffer:  # The last 100 games.
+            rewards = [episode["r"] for episode in model.ep_info_buffer]
+            figures["episode_reward"] = sum(rewards) / len(rewards)
+        return figures
+
+
+def _environments(recipe: Recipe, opposition: Opposition) -> SalvoVecEnv:
+    keywords = {
+        "rules": recipe.game_rules,
+        "fleet_style": opposition.fleet_style,
+        "enemy_fleet_style": opposition.enemy_fleet_style,
+    }
+    if opposition.opponent is None:
+        return SalvoVecEnv("SalvoSolo-v0", recipe.ppo.envs, **keywords)
+    return SalvoVecEnv("Salvo-v0", recipe.ppo.envs, opponent=opposition.opponent, **keywords)

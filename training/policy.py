@@ -1,17 +1,18 @@
-"""The classes that a model saved by release 0.1 names. Its `SalvoPolicy` had towers."""
+"""Opens the models that release 0.1 saved, which name two classes in this module."""
 
 from typing import Any
 
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 
-from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.training.sb3 import policy
 from salvo_gym.training.sb3.extractor import BoardExtractor as BoardExtractor
 
 
-class SalvoPolicy(policy.SalvoPolicy):
+class TowerPolicy(policy.SalvoPolicy):
+    """`SalvoPolicy` as it was then: its network has towers."""
+
     def __init__(
         self,
         observation_space: spaces.Box,
@@ -21,10 +22,20 @@ class SalvoPolicy(policy.SalvoPolicy):
         network: dict[str, Any] | None = None,
         **keywords: Any,
     ) -> None:
-        if rules is None:  # Such a model holds no rules if their sizes are those of a preset.
-            sizes = observation_space.shape, int(action_space.n)
-            presets = map(Rules.of, PRESETS)
-            rules = next(r for r in presets if (observation_shape(r), r.action_count) == sizes)
+        if rules is None:
+            rules = _preset_that_fits(observation_space, action_space)
         towers = {"body": "convolutional", **(network or {})}
         used = {key: value for key, value in keywords.items() if key not in policy.UNUSED_KEYWORDS}
         super().__init__(observation_space, action_space, lr_schedule, rules, towers, **used)
+
+
+SalvoPolicy = TowerPolicy  # The name in the saved files.
+
+
+def _preset_that_fits(observations: spaces.Box, actions: spaces.Discrete) -> Rules | None:
+    """Such a model holds no rules if the sizes of its spaces are those of a preset."""
+    for name in PRESETS:
+        rules = Rules.of(name)
+        if policy.fits_spaces(rules, observations, actions):
+            return rules
+    return None

@@ -13,8 +13,10 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from salvo_gym.agents.neural.distribution import Factors, MoveDistribution
 from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.envs.vector import SalvoVectorEnv
 from salvo_gym.players.agent import Agent, learns, prefers_batches
@@ -23,6 +25,7 @@ from salvo_gym.players.seat import Seat
 from salvo_gym.schema import Section, validated
 from salvo_gym.training.losses import (
     MAX_GRAD_NORM,
+    History,
     Term,
     belief_loss,
     descend,
@@ -32,14 +35,15 @@ from salvo_gym.training.losses import (
     policy_loss,
     value_loss,
 )
-from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, Steps
+from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, RACES, WIN, RaceBuffer, Steps
 from salvo_gym.training.sb3.hiding import HidingLabels, hiding_labels
 from salvo_gym.training.sb3.labeller import Labeller
 from salvo_gym.training.sb3.policy import RacePolicy, SalvoPolicy
 from salvo_gym.training.sb3.vec_env import SalvoVecEnv
 from salvo_gym.training.settings import PPO, ContactShare, Hiding, Losses, Reward, Weight
 
-_HIDING_ROLLOUTS_KEPT = 16
+_HIDING_ROLLOUTS_KEPT = 16  # The hiding loss draws its labels from this many of the latest.
+_SURE_LOG_PROB = -0.1  # A chance of 90%.
 _UNUSED_KEYWORDS = {"vf_coef", "clip_range_vf", "target_kl", "normalize_advantage"}
 
 
@@ -59,11 +63,14 @@ def sb3_keywords(ppo: PPO) -> dict[str, Any]:
 
 
 def _refuse_unused(keywords: dict[str, Any]) -> None:
-    if unused := keywords.keys() & _UNUSED_KEYWORDS:
+    unused = keywords.keys() & _UNUSED_KEYWORDS
+    if unused:
         raise ValueError(f"SalvoPPO has no use for {min(unused)!r}.")
 
 
-class _Numbers(Section):
+class _PlainKeywords(Section):
+    """The limits of the keywords that aren't tables."""
+
     contact_share: ContactShare
     pull: Weight
 
@@ -73,14 +80,14 @@ class SalvoPPO(MaskablePPO):
 
     Args:
         reward, losses, hiding: Keys of a recipe's tables of those names.
-        contact_share: How many of the steps that begin with a sonar contact it learns from.
-        teacher: An agent to be pulled towards, or its name. It isn't saved with the model.
-        pull: The weight of that pull.
+        contact_share: The share of the steps with a sonar contact that it learns from.
+        teacher: An agent to imitate, or its name. It isn't saved with the model.
+        pull: The weight of the imitation loss during PPO.
         keywords: Those of MaskablePPO, with other defaults.
 
     Attributes:
         is_imitating: While this is set, the policy learns from the teacher instead of by PPO.
-        metrics: The means of the last update.
+        metrics: The mean of each loss in the last update.
     """
 
     batch_size: int
@@ -128,7 +135,8 @@ class SalvoPPO(MaskablePPO):
     def _setup_model(self) -> None:
         # `load` stores its keywords as attributes, unchecked, and then calls this.
         self._set_tables(self.reward, self.losses, self.hiding)
-        validated(_Numbers, {"contact_share": self.contact_share, "pull": self.pull}, "SalvoPPO")
+        keywords = {"contact_share": self.contact_share, "pull": self.pull}
+        validated(_PlainKeywords, keywords, "SalvoPPO")
         super()._setup_model()
         self.policy.separates_races = self.reward is None
         if self.reward is None and isinstance(self.policy.network.shape, TowerShape):
@@ -151,103 +159,134 @@ class SalvoPPO(MaskablePPO):
             self._envs, self.rollout_buffer, self.reward, self._seated_teacher()
         )
         self._labeller.init_callback(self)
-        both = CallbackList([self._labeller, callback])
-        both.model = self  # `init_callback` would initialise the user's callback again.
-        return super().collect_rollouts(env, both, rollout_buffer, n_rollout_steps, use_masking)
+        callbacks = CallbackList([self._labeller, callback])
+        callbacks.model = self  # `init_callback` would initialise the user's callback again.
+        return super().collect_rollouts(
+            env, callbacks, rollout_buffer, n_rollout_steps, use_masking
+        )
 
     def train(self) -> None:
         self._update_learning_rate(self.policy.optimizer)
-        history: dict[str, list[float]] = defaultdict(list)
+        history: History = defaultdict(list)
 
-        steps = self._steps_to_learn_from()
+        steps = self._without_routine_steps(self.rollout_buffer.steps())
+        steps = steps._replace(advantages=_normalised(steps.advantages))
         for rows in minibatches(len(steps.actions), self.batch_size, self.n_epochs):
             self._descend(self._terms(steps.select(rows)), history)
-        if self._learns_hiding and (labels := self._recent_hiding_labels()):
-            for _ in range(self.hiding.updates):
-                batch = labels.sample(self.hiding.batch_size, self.device)
-                found = self.policy.network.destinations(*batch[:3])
-                loss = hiding_loss(found, batch.turns, batch.allowed)
-                self._descend({"hiding_loss": Term(self.losses.hiding, loss)}, history)
+        if self._learns_hiding:
+            self._train_hider(history)
 
         self.metrics = {name: float(np.mean(values)) for name, values in history.items()}
         for name, value in self.metrics.items():
             self.logger.record(f"train/{name}", value)
 
-    def _steps_to_learn_from(self) -> Steps:
-        """Firing at a contact is most of an attack, and teaches little. Most of that is dropped."""
-        steps, names = self.rollout_buffer.steps(), self._envs.channel_names
-        if "enemy_contact" in names and self.contact_share < 1:
-            has_contact = steps.observations[:, names.index("enemy_contact")].flatten(1).any(1)
-            was_sure_to_attack = steps.log_probs[:, 1] > -0.1
-            is_attack = steps.actions < self._envs.rules.actions.attacks
-            is_routine = has_contact.bool() & was_sure_to_attack & is_attack
-            shares = torch.where(is_routine, self.contact_share, 1)
-            is_kept = torch.rand_like(shares) < shares
-            is_kept[0] = True  # However short the rollout is.
-            steps = steps._replace(weights=1 / shares).select(is_kept)
-        advantages = steps.advantages - steps.advantages.mean(0)
-        return steps._replace(advantages=advantages / (advantages.square().mean(0).sqrt() + 1e-8))
+    def _without_routine_steps(self, steps: Steps) -> Steps:
+        """Keep only `contact_share` of the attacks at a sonar contact, which teach little."""
+        channel_names = self._envs.channel_names
+        if "enemy_contact" not in channel_names or self.contact_share == 1:
+            return steps
+        contacts = steps.observations[:, channel_names.index("enemy_contact")]
+        has_contact = contacts.flatten(1).any(1).bool()
+        is_attack = steps.actions < self._envs.rules.actions.attacks
+        # A step in which it might have dodged instead is needed for the timing.
+        was_sure_to_attack = Factors(*steps.log_probs.T).timing > _SURE_LOG_PROB
+        is_routine = has_contact & is_attack & was_sure_to_attack
+
+        keeping_chances = torch.where(is_routine, self.contact_share, 1)
+        is_kept = torch.rand_like(keeping_chances) < keeping_chances
+        is_kept[0] = True  # So that even the shortest rollout leaves a step.
+        return steps._replace(weights=1 / keeping_chances).select(is_kept)
 
     def _terms(self, batch: Steps) -> dict[str, Term]:
-        moves, weights = self.policy.moves(batch.observations, batch.masks), self.losses
-        # The hiding loss scores every destination at once, where PPO would learn of only one.
-        log_probs, entropy = moves.evaluate(
+        """Each loss of a minibatch, with its weight."""
+        moves = self.policy.moves(batch.observations, batch.masks)
+        log_probs, entropies = moves.evaluate(
             batch.actions, with_destinations=not self._learns_hiding
         )
-        terms = {
-            "entropy": Term(0 if self.is_imitating else -self.ent_coef, entropy.total().mean())
-        }
-
+        entropy_weight = 0 if self.is_imitating else -self.ent_coef
+        terms = {"entropy": Term(entropy_weight, entropies.total().mean())}
         if not self.is_imitating:
-            attack, defence = batch.advantages[:, ATTACK], batch.advantages[:, DEFENCE]
-            advantages = torch.stack([attack, defence * batch.weights, defence], 1)
-            decisions = 2 if self._learns_hiding else 3
-            log_ratios = (torch.stack(log_probs, 1) - batch.log_probs)[:, :decisions]
-            clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
-            terms["policy_loss"] = Term(1, policy_loss(log_ratios, advantages[:, :decisions], clip))
-            terms["approx_kl"] = Term(0, (log_ratios.exp() - 1 - log_ratios).sum(1).mean())
+            terms |= self._policy_terms(log_probs, batch)
+        if self._active_teacher() is not None:
+            terms["imitation_loss"] = self._imitation_term(moves, batch)
+        return terms | self._prediction_terms(moves, batch)
 
-        if self._teaching() is not None:
-            # One example of a destination teaches less than the hiding loss does.
-            is_whole = hasattr(self.teacher, "action_probabilities") or not self._learns_hiding
-            loss = imitation_loss(moves, batch.teacher, with_destinations=is_whole)
-            terms["imitation_loss"] = Term(1 if self.is_imitating else self.pull, loss)
+    def _policy_terms(self, log_probs: Factors, batch: Steps) -> dict[str, Term]:
+        """PPO's clipped objective, with a ratio and an advantage for each decision of a move."""
+        defence_advantages = batch.advantages[:, DEFENCE]
+        by_decision = Factors(
+            attack=batch.advantages[:, ATTACK],
+            # A routine step that was kept also stands for the choices not to dodge in the others.
+            timing=defence_advantages * batch.weights,
+            destination=defence_advantages,
+        )
+        advantages = torch.stack(by_decision, 1)  # (batch, 3)
+        log_ratios = torch.stack(log_probs, 1) - batch.log_probs  # (batch, 3)
+        if self._learns_hiding:
+            # The hiding loss trains the last decision, on every destination instead of on one.
+            advantages = advantages[:, :-1]
+            log_ratios = log_ratios[:, :-1]
 
-        unfired = self._envs.rules.actions.shots(batch.masks)
-        values, returns = self.policy.values(moves), batch.returns
-        win_loss = binary_cross_entropy_with_logits(values[:, WIN], returns[:, WIN].clamp(0, 1))
-        return terms | {
-            "belief_loss": Term(
-                weights.belief, belief_loss(moves.outputs.belief, batch.ships, unfired)
-            ),
-            "value_loss": Term(
-                weights.value, value_loss(values[:, :WIN], returns[:, :WIN], batch.weights)
-            ),
-            "win_loss": Term(0 if self._envs.opponent is None else weights.win, win_loss),
+        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
+        return {
+            "policy_loss": Term(1, policy_loss(log_ratios, advantages, clip)),
+            "approx_kl": Term(0, (log_ratios.exp() - 1 - log_ratios).sum(1).mean()),
         }
 
-    def _descend(self, terms: dict[str, Term], history: dict[str, list[float]]) -> None:
-        descend(self.policy.optimizer, terms, history, self.max_grad_norm)
+    def _imitation_term(self, moves: MoveDistribution, batch: Steps) -> Term:
+        # A teacher without chances shows one destination, which teaches less than the hiding loss.
+        has_chances = hasattr(self.teacher, "action_probabilities")
+        with_destinations = has_chances or not self._learns_hiding
+        loss = imitation_loss(moves, batch.teacher, with_destinations=with_destinations)
+        return Term(1 if self.is_imitating else self.pull, loss)
 
-    def _recent_hiding_labels(self) -> HidingLabels | None:
-        """Let the opponent search for the ships that this rollout moved."""
+    def _prediction_terms(self, moves: MoveDistribution, batch: Steps) -> dict[str, Term]:
+        """The belief's loss, and the critics'."""
+        is_unfired = self._envs.rules.actions.shots(batch.masks)
+        values = self.policy.values(moves)  # (batch, 3), as are the returns.
+        win_chances = batch.returns[:, WIN].clamp(0, 1)
+        win_error = binary_cross_entropy_with_logits(values[:, WIN], win_chances)
+        belief_error = belief_loss(moves.outputs.belief, batch.ships, is_unfired)
+        value_error = value_loss(values[:, RACES], batch.returns[:, RACES], batch.weights)
+        is_solo = self._envs.opponent is None
+        return {
+            "belief_loss": Term(self.losses.belief, belief_error),
+            "value_loss": Term(self.losses.value, value_error),
+            "win_loss": Term(0 if is_solo else self.losses.win, win_error),
+        }
+
+    def _train_hider(self, history: History) -> None:
+        """Label this rollout's dodges and placings by the opponent's search, and learn them."""
         seeker = self._envs.opponent
         assert seeker is not None
-        if self._labeller.movers:
-            found = hiding_labels(self._labeller.movers, seeker, self.hiding.games)
-            self._hiding_labels.append(found)
-        return HidingLabels.joined(self._hiding_labels) if self._hiding_labels else None
+        ship_moves = self._labeller.ship_moves
+        if ship_moves:
+            self._hiding_labels.append(hiding_labels(ship_moves, seeker, self.hiding.games))
+        if not self._hiding_labels:
+            return
+
+        recent_labels = HidingLabels.joined(self._hiding_labels)
+        network = self.policy.network
+        for _ in range(self.hiding.updates):
+            batch = recent_labels.sample(self.hiding.batch_size, self.device)
+            destinations = network.destinations(batch.observations, batch.ships, batch.allowed)
+            loss = hiding_loss(destinations, batch.turns, batch.allowed)
+            self._descend({"hiding_loss": Term(self.losses.hiding, loss)}, history)
+
+    def _descend(self, terms: dict[str, Term], history: History) -> None:
+        descend(self.policy.optimizer, terms, history, self.max_grad_norm)
 
     @property
     def _envs(self) -> SalvoVectorEnv:
-        env = self.env and self.env.unwrapped
+        env = None if self.env is None else self.env.unwrapped
         if not isinstance(env, SalvoVecEnv):
             raise ValueError("SalvoPPO takes its labels from a SalvoVecEnv, and needs one.")
         if env.has_step_limit:
             raise ValueError("SalvoPPO learns from whole games, so it takes no max_episode_steps.")
         return env.envs
 
-    def _teaching(self) -> Agent | None:
+    def _active_teacher(self) -> Agent | None:
+        """The teacher, if a loss needs one now."""
         if isinstance(self.teacher, str):
             self.teacher = make_agent(self.teacher, self._envs.rules)
         if not (self.is_imitating or self.pull):
@@ -258,7 +297,7 @@ class SalvoPPO(MaskablePPO):
 
     def _seated_teacher(self) -> Seat | None:
         """The seat lasts from one rollout to the next, as games do."""
-        teacher = self._teaching()
+        teacher = self._active_teacher()
         if teacher is None:
             return None
         if learns(teacher) and not prefers_batches(teacher, "act", "act_batch"):
@@ -266,7 +305,8 @@ class SalvoPPO(MaskablePPO):
         if self._teachers_seat is None or self._teachers_seat.agent is not teacher:
             self._teachers_seat = Seat(teacher, self._envs.rules)
         assert self._last_episode_starts is not None
-        self._teachers_seat.leave(np.flatnonzero(self._last_episode_starts))  # After any reset.
+        # `learn` may have reset the games since the last rollout.
+        self._teachers_seat.leave(np.flatnonzero(self._last_episode_starts))
         return self._teachers_seat
 
     @property
@@ -276,3 +316,10 @@ class SalvoPPO(MaskablePPO):
     def _excluded_save_params(self) -> list[str]:
         own = ["teacher", "_teachers_seat", "_labeller", "_hiding_labels"]
         return [*super()._excluded_save_params(), *own]
+
+
+def _normalised(advantages: Tensor) -> Tensor:
+    """With mean 0 and variance 1 in each column."""
+    centred = advantages - advantages.mean(0)
+    deviations = centred.square().mean(0).sqrt()
+    return centred / (deviations + 1e-8)

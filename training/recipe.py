@@ -1,6 +1,7 @@
 """Recipes: everything that decides a training run, as a TOML file or a dict."""
 
 import json
+import math
 import os
 import tomllib
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
 from salvo_gym.files import MEGABYTE, check_format, read_text
 from salvo_gym.schema import Section, validated
-from salvo_gym.training.migrations import migrated_recipe
+from salvo_gym.training.migrations import migrated_recipe, with_default_tables
 from salvo_gym.training.settings import MAX_STEPS, PPO, Fraction, Hiding, Losses, Reward, Weight
 
 FORMAT = 4
@@ -29,9 +30,16 @@ MAX_SEED = 2**32 - 1
 Share = Annotated[float, Field(gt=0, le=10**12)]  # Of the games, relative to the other shares.
 
 _NOT_IN_SELF_PLAY = (
-    *("opponents", "fleet_styles", "imitation", "reward"),
-    *("ppo.gamma", "ppo.rollout_steps", "validation.gate"),
-    *("losses.hiding", "hiding.games", "hiding.sharpness"),
+    "opponents",
+    "fleet_styles",
+    "imitation",
+    "reward",
+    "ppo.gamma",
+    "ppo.rollout_steps",
+    "validation.gate",
+    "losses.hiding",
+    "hiding.games",
+    "hiding.sharpness",
 )
 
 
@@ -41,11 +49,11 @@ class Imitation(Section):
     teacher: str = "hard"
     steps: int = Field(default=0, ge=0, le=MAX_STEPS)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
-    pull: Weight = 0.0  # The weight of the same loss during PPO.
+    pull: Weight = 0.0  # The weight of the imitation loss during PPO.
 
 
 class Validation(Section):
-    every: int = Field(default=250_000, ge=1)  # Steps.
+    every: int = Field(default=250_000, ge=1)  # Steps between validations.
     games: int = Field(default=1000, ge=2, le=10**6)
     gate: Fraction = 0.0  # The win rate that promotes it in a curriculum.
 
@@ -56,20 +64,22 @@ class SelfPlay(Section):
     temperature: Weight = 0.3  # The hider's bonus.
     cooling: float = Field(default=0.4, gt=0, le=1)  # The share of both that is left at the end.
     hider_rate: float = Field(default=1.0, gt=0, le=100)  # As a share of the learning rate.
-    pull: Weight = 0.001  # Of the seeker towards uniform play.
-    hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most races that meet hard fleets.
-    search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games.
+    pull: Weight = 0.001  # The weight of the seeker's cross-entropy from uniform play.
+    hard_share: float = Field(default=0.3, ge=0, lt=1)  # The most fleets from the archive.
+    search_every: int = Field(default=4000, ge=1, le=MAX_STEPS)  # Games between searches.
     hunts: int = Field(default=48, ge=0, le=4096)  # Dodges in a rollout whose hunts are studied.
     duel_every: int = Field(default=1, ge=1, le=1000)  # Rollouts. The rest are hide-and-seek.
-    haste: float = Field(default=0.15, ge=0, le=10)  # Turns for a hit, while the enemy can dodge.
+    haste: float = Field(default=0.15, ge=0, le=10)  # Bonus turns for a hit before the dodge.
 
 
 class Recipe(Section):
+    """Every key is explained in docs/recipes.md."""
+
     format: int = FORMAT
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     rules: str = "salvo"
     options: dict[str, Any] = Field(default_factory=dict)  # On top of the preset.
-    opponents: dict[str, Share]  # None at all is solo play.
+    opponents: dict[str, Share]  # Empty for solo play and for self-play.
     fleet_styles: list[str] = Field(default_factory=list)  # The enemy's, drawn for each game.
     start: str | None = None  # The agent whose weights it starts from.
     plays: Literal["greedily", "by sampling"] = "greedily"  # Self-play samples by default.
@@ -108,11 +118,15 @@ class Recipe(Section):
         document = self.model_dump()
         for key, value in changes.items():
             is_table = isinstance(getattr(self, key, None), Section) and isinstance(value, dict)
-            document[key] = {**document[key], **value} if is_table else value
+            if is_table:
+                document[key] |= value
+            else:
+                document[key] = value
         return validated(Recipe, document, "The recipe")
 
     def _whole_rollouts(self, steps: int) -> int:
-        return -(-steps // self.rollout_size) * self.rollout_size
+        """The steps, rounded up to a multiple of the rollout's."""
+        return math.ceil(steps / self.rollout_size) * self.rollout_size
 
     @model_validator(mode="before")
     @classmethod
@@ -172,24 +186,15 @@ def read_recipe(source: RecipeSource) -> dict[str, Any]:
 
 
 def recipe_from(document: dict[str, Any], source: str) -> Recipe:
+    """Migrate and check a recipe's keys. `source` names the recipe in an error."""
     # A recipe is typed by hand, so it may leave out its format. It then has today's.
     document = {"format": FORMAT, **document}
     check_format(document, FORMAT, source)
     document = migrated_recipe(document, source)
     # Until format 4, self-play had the defaults of training against an opponent.
     if document.get("self_play") is not None and document["format"] >= 4:
-        document = _with_tables_of(read_recipe("self-play"), document)
+        document = with_default_tables(document, read_recipe("self-play"))
     return validated(Recipe, document, source)
-
-
-def _with_tables_of(defaults: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
-    """Fill in what the tables of `document` leave out."""
-    filled = dict(document)
-    for name, default_table in defaults.items():
-        table = document.get(name, {})
-        if isinstance(default_table, dict) and isinstance(table, dict):
-            filled[name] = default_table | table
-    return filled
 
 
 def is_shipped(source: RecipeSource) -> bool:

@@ -1,4 +1,7 @@
-"""The settings of PPO, with their one set of defaults. Each class is a table of a recipe."""
+"""The settings of PPO, with their one set of defaults. Each class is a table of a recipe.
+
+Saved `SalvoPPO` models name these classes, so they keep their names and this module.
+"""
 
 from typing import Annotated
 
@@ -33,7 +36,7 @@ class PPO(Section):
 class Reward(Section):
     """One reward for the game as a whole, in place of one for each race."""
 
-    game: Weight = 1.0
+    game: Weight = 1.0  # Times the environment's own reward.
     hits: Weight = 0.0  # For each hit made, less each hit taken.
 
 
@@ -47,7 +50,9 @@ class Losses(Section):
 
 
 class Hiding(Section):
-    games: int = Field(default=128, ge=8, le=2**16)  # The most searches for each rollout.
-    batch_size: int = Field(default=32, ge=1, le=2**16)
+    """The hiding loss, which teaches the hider where to put a ship."""
+
+    games: int = Field(default=128, ge=8, le=2**16)  # The most simulated in a rollout.
+    batch_size: int = Field(default=32, ge=1, le=2**16)  # Labelled positions in an update.
     updates: int = Field(default=3, ge=1, le=1000)  # For each rollout.
     sharpness: Weight = 4.0  # Logits for each turn that a destination is expected to gain.

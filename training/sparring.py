@@ -43,8 +43,12 @@ def make_opponent(shares: dict[str, float], mirror: PPOAgent) -> Agent | None:
 
 
 def mixed_fleets(styles: Sequence[str]) -> FleetStyle | None:
-    return partial(_fleet_in_some_style, tuple(styles)) if styles else None
+    """A style that draws one of `styles` for each game, or `None` if there are none."""
+    if not styles:
+        return None
+    return partial(_fleet_in_some_style, tuple(styles))
 
 
 def _fleet_in_some_style(styles: tuple[str, ...], rules: Rules, seed: int) -> Fleet:
-    return fleet_style(styles[seed % len(styles)])(rules, seed)
+    style = fleet_style(styles[seed % len(styles)])
+    return style(rules, seed)

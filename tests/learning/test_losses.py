@@ -9,7 +9,13 @@ from torch import tensor
 from salvo_gym import Game, Rules
 from salvo_gym.agents.neural.distribution import MoveDistribution
 from salvo_gym.agents.neural.network import Destinations, Network, Outputs
-from salvo_gym.training.ppo import belief_loss, hiding_loss, imitation_loss, policy_loss, value_loss
+from salvo_gym.training.losses import (
+    belief_loss,
+    hiding_loss,
+    imitation_loss,
+    policy_loss,
+    value_loss,
+)
 
 
 def test_the_policy_loss_clips_each_decision_only_where_that_lessens_its_gain():

@@ -1,1 +1,1 @@
-"""Training runs: recipes, their folders, curricula and leagues."""
+"""Training runs: `plan.py` checks a request, and `run.py` carries it out with `trainer.py`."""

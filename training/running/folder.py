@@ -34,6 +34,8 @@ _LIBRARIES = (
 
 
 class Progress(Section):
+    """How far a run has come. It is saved with the weights."""
+
     steps: int = Field(default=0, ge=0)
     games: int = Field(default=0, ge=0)
     cpu_seconds: float = 0.0
@@ -89,10 +91,13 @@ class RunFolder:
             document = json.loads(tensors["progress"].numpy().tobytes())
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{path} is not the state of the run in its folder.") from error
-        moments = (_under(f"optimizer/{name}/", tensors) for name, _ in network.named_parameters())
-        state = {index: found for index, found in enumerate(moments) if found}
         if optimizer:
-            optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+            state = {}  # An optimiser knows its parameters by their numbers.
+            for number, (name, _) in enumerate(network.named_parameters()):
+                moments = _under(f"optimizer/{name}/", tensors)
+                if moments:
+                    state[number] = moments
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
         return validated(Progress, document, f"The state {path}")
 
 
@@ -149,23 +154,23 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
 
 
 def _portable(name: str | None) -> object:
-    """Levels name each other's weights by path, which changes with the way `--out` is written."""
+    """A run's `best` without the folders above that run, which depend on how `--out` was typed."""
     if name and Path(name).name == BEST:
-        return Path(name).parts[-2:]
+        return Path(name).parent.name, BEST
     return name
 
 
 def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:
+    """The tensors whose names begin with `prefix`, by the rest of their names."""
     return {
         key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)
     }
 
 
 def _as_csv(rows: list[dict[str, float]]) -> str:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n"
-    )
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: f"{value:.12g}" for name, value in row.items()} for row in rows)
     return text.getvalue()

@@ -64,17 +64,17 @@ def plan(request: Request) -> list[Curriculum]:
     first_name = next(iter(recipes))
     out = request.out or RUNS / ("curriculum" if request.all_levels else first_name)
 
-    curricula = []
-    for seed in seeds or (None,):
-        folder = out / f"seed-{seed}" if len(seeds) > 1 else out
-        curricula.append(_curriculum(recipes, seed, folder))
+    if len(seeds) > 1:
+        curricula = [_curriculum(recipes, seed, out / f"seed-{seed}") for seed in seeds]
+    else:
+        curricula = [_curriculum(recipes, seeds[0] if seeds else None, out)]
     for curriculum in curricula:
         for run in curriculum:
             check_folder(run.folder, run.recipe, resume=request.resume)
 
     first_run = curricula[0][0]
     is_new = not (first_run.folder / RUN_CONFIG).exists()
-    # A shipped recipe gives way to the shape of any weights that --from names.
+    # A shipped recipe isn't checked: it takes the shape of any weights that --from names.
     if is_new and request.recipe is not None and not is_shipped(request.recipe):
         _refuse_keys_without_effect(read_recipe(request.recipe), first_run.recipe)
     return curricula
@@ -85,7 +85,7 @@ def _recipes(request: Request) -> dict[str, Recipe]:
     choices = [request.level is not None, request.all_levels, request.recipe is not None]
     if not any(choices) and request.resume and request.out and (request.out / RUN_CONFIG).exists():
         return {request.out.name: stored_recipe(request.out)}
-    if sum(choices) != 1:
+    if choices.count(True) != 1:
         raise ValueError(
             "Choose one of --level, --all and --recipe; to resume, repeat the first command with "
             "--resume, or give --resume --out with a run's folder."
@@ -120,7 +120,8 @@ def _with_rules(recipe: Recipe, request: Request) -> Recipe:
 
 def _with_budget(recipe: Recipe, request: Request) -> Recipe:
     """The steps or the minutes that were asked for replace both of the recipe's."""
-    if request.quick + (request.steps is not None) + (request.minutes is not None) > 1:
+    budgets = [request.quick, request.steps is not None, request.minutes is not None]
+    if budgets.count(True) > 1:
         raise ValueError("Choose one of --quick, --steps and --minutes.")
     if request.minutes is not None:
         timed = {"steps": MAX_STEPS, "minutes": request.minutes}
@@ -142,13 +143,15 @@ def _with_budget(recipe: Recipe, request: Request) -> Recipe:
 
 
 def _curriculum(recipes: dict[str, Recipe], seed: int | None, folder: Path) -> Curriculum:
+    """With `None` as the seed, each recipe keeps its own."""
     runs: list[Run] = []
     for name, recipe in recipes.items():
         if seed is not None:
             recipe = recipe.changed(seed=seed)
         if runs:
             recipe = recipe.changed(start=str(runs[-1].folder / BEST))
-        runs.append(Run(recipe, folder / name if len(recipes) > 1 else folder))
+        run_folder = folder / name if len(recipes) > 1 else folder
+        runs.append(Run(recipe, run_folder))
     return runs
 
 

@@ -7,14 +7,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from salvo_gym.agents.neural.checkpoint import load_agent, save_agent
 from salvo_gym.agents.neural.network import Network
 from salvo_gym.agents.neural.tower_network import TowerNetwork
 from salvo_gym.arena.progress import progress_bar
-from salvo_gym.engine.errors import whole_number
-from salvo_gym.engine.native.threads import MAX_THREADS
 from salvo_gym.players.stored import DESCRIPTION, RUN_STATE
 from salvo_gym.training.generators import CallersGenerators
 from salvo_gym.training.learner import Learner, Row, shape_of, starting_network
@@ -22,7 +18,12 @@ from salvo_gym.training.migrations import tower_settings
 from salvo_gym.training.opponent_learner import OpponentLearner
 from salvo_gym.training.recipe import Recipe
 from salvo_gym.training.running.folder import Progress, RunFolder, versions
-from salvo_gym.training.running.memory import check_memory, refusing_when_out_of_memory
+from salvo_gym.training.running.resources import (
+    check_memory,
+    checked_device,
+    refusing_when_out_of_memory,
+    torch_threads,
+)
 from salvo_gym.training.self_play.workers import start_self_play
 
 SECONDS_BETWEEN_SAVES = 30
@@ -84,7 +85,7 @@ def run_recipe(recipe: Recipe, out: Path, options: RunOptions) -> Trained:
     folder = RunFolder(out, recipe, resume=options.resume)
     with (
         CallersGenerators() as callers_generators,
-        _torch_threads(options.threads),
+        torch_threads(options.threads),
         closing(_new_learner(recipe, _load_start(recipe, folder), options)) as learner,
         _tensorboard(out, options.tensorboard) as log_for_tensorboard,
         folder,
@@ -112,7 +113,7 @@ def _new_learner(recipe: Recipe, start: Network | None, options: RunOptions) -> 
     check_memory(recipe, shape_of(recipe, start))
     if recipe.self_play and options.device.startswith("mps"):
         raise ValueError("Self-play needs float64, which the device 'mps' lacks. Use --device cpu.")
-    device = _checked_device(options.device)
+    device = checked_device(options.device)
     if recipe.self_play:
         return start_self_play(recipe, start, device, options.workers)
     if options.workers > 1:
@@ -121,7 +122,8 @@ def _new_learner(recipe: Recipe, start: Network | None, options: RunOptions) -> 
             "--seed to train several runs side by side."
         )
     if isinstance(start, TowerNetwork) and recipe.reward is None:
-        recipe = recipe.changed(**tower_settings(recipe.model_dump(exclude_defaults=True)))
+        chosen_settings = recipe.model_dump(exclude_defaults=True)
+        recipe = recipe.changed(**tower_settings(chosen_settings))
     return OpponentLearner(recipe, start, device)
 
 
@@ -137,6 +139,7 @@ class _Trainer:
         has_best_weights = (folder.best / DESCRIPTION).exists()
         self._best_score = saved.best_score if has_best_weights else None
         self._kept_score = saved.kept_score if has_best_weights else None
+        # The reading of the clock at which the run would have spent nothing.
         self._cpu_origin = self._cpu_clock() - saved.cpu_seconds
         learner.begin(saved.steps, saved.games)
         self._share_done = learner.share_done(saved.cpu_seconds)
@@ -163,6 +166,7 @@ class _Trainer:
             self._save()
             yield self._rows[-1]
 
+        # The bar counts seconds under a budget of time, and otherwise steps.
         minutes = self._recipe.ppo.minutes
         total = math.ceil(60 * minutes) if minutes else self._recipe.total_steps
         title = f"Training {self._folder.path.name}"
@@ -194,6 +198,7 @@ class _Trainer:
                     yield self._rows[-1]
 
     def _stop(self, last_row: Row) -> Trained:
+        """End the run early, with its weights validated and saved."""
         if "validation" not in last_row:
             self._validate(last_row)
             self._save()
@@ -275,26 +280,6 @@ class _Trainer:
 
     def _cpu_clock(self) -> float:
         return time.process_time() + self._learner.worker_cpu_seconds
-
-
-def _checked_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
-        raise ValueError(f"Can't use the device {name!r}: {reason}. Try --device cpu.") from error
-
-
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    callers_count = torch.get_num_threads()
-    torch.set_num_threads(whole_number("threads", count, 1, MAX_THREADS))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(callers_count)
 
 
 @contextmanager

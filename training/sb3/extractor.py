@@ -1,4 +1,7 @@
-"""A plain convolutional extractor, for any algorithm of Stable-Baselines3."""
+"""A plain convolutional extractor, for any algorithm of Stable-Baselines3.
+
+The models that users save with it name this module.
+"""
 
 import torch
 from gymnasium import spaces
@@ -25,7 +28,7 @@ class BoardExtractor(BaseFeaturesExtractor):
         channels, rows, cols = observation_space.shape
         super().__init__(observation_space, maps * rows * cols + SUMMARY_SIZE)
         self.tower = ConvTower(channels, maps, width, depth)
-        self.tower.head.reset_parameters()
+        self.tower.head.reset_parameters()  # A tower's head starts at 0, which suits only logits.
 
     def forward(self, observations: Tensor) -> Tensor:
         maps, summary = self.tower(observations)

@@ -11,36 +11,39 @@ from salvo_gym.engine.view import Views
 from salvo_gym.envs.shaping import hit_counts
 from salvo_gym.envs.vector import SalvoVectorEnv, games_of
 from salvo_gym.players.seat import Seat
-from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, WIN, RaceBuffer, as_returns
+from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, RACES, WIN, RaceBuffer, as_returns
 from salvo_gym.training.sb3.policy import RacePolicy
 from salvo_gym.training.settings import Reward
 
 _OPPONENT = 1
 
 
-class _Position(NamedTuple):
-    """Every game, just before a step."""
+class _Snapshot(NamedTuple):
+    """Every game, between two steps. The counts have the columns ATTACK and DEFENCE."""
 
     views: Views
-    hits: NDArray[np.float32]
-    turns: NDArray[np.int16]
+    hits: NDArray[np.float32]  # (games, 2): those made and those taken, that no dodge has undone.
+    turns: NDArray[np.int16]  # (games, 2): the learner's and the enemy's.
 
 
 class _Endings(NamedTuple):
-    """The games that one step ended."""
+    """A row for each game that ended."""
 
-    step: int
+    steps: NDArray[np.int64]  # Within the rollout.
     games: NDArray[np.int64]
     observations: NDArray[np.uint8]
-    unfinished_races: NDArray[np.int64]
+    unfinished_races: NDArray[np.int64]  # The loser's: ATTACK or DEFENCE.
 
 
 class Labeller(BaseCallback):
-    """Also gathers `movers`: the positions of this rollout in which the learner moved a ship.
+    """Rewards each of a game's two races apart, or gives both the one `reward`.
 
-    The game is two races. The attack pays 1 for each of its turns, the defence earns 1 for each
-    of the enemy's, and a hit gives that turn back for as long as it stands. With `reward`, both
-    get that one reward instead.
+    The attack gets -1 for each of the learner's turns that hits nothing, and the defence +1 for
+    each such turn of the enemy's. When a dodge undoes a hit, that hit's turn counts as wasted too.
+
+    Attributes:
+        ship_moves: The positions of this rollout in which the learner moved or placed a ship, with
+            its actions.
     """
 
     def __init__(
@@ -51,77 +54,106 @@ class Labeller(BaseCallback):
         self._buffer = buffer
         self._reward = reward
         self._teacher = teacher
-        self.movers: list[tuple[Views, NDArray[np.int64]]] = []
+        self.ship_moves: list[tuple[Views, NDArray[np.int64]]] = []
         self._endings: list[_Endings] = []
 
     def _on_rollout_start(self) -> None:
-        self.movers, self._endings = [], []
+        self.ship_moves = []
+        self._endings = []
         if self._teacher is not None:
             self._buffer.teacher = np.zeros(self._buffer.action_masks.shape, np.float32)
-        self._before = self._position()
-        self._label(0)
+        self._before = self._snapshot()
+        self._write_labels(step=0)
 
     def _on_step(self) -> bool:
-        step, actions = self._buffer.pos, self.locals["actions"]
-        if len(moved := np.flatnonzero(actions >= self._envs.rules.actions.attacks)):
-            self.movers.append((self._before.views.select(moved), actions[moved]))
-        after = self._position()
-        self._write_rewards(step, after)
+        """The environments have taken the step, and the buffer is about to add it."""
+        step = self._buffer.pos
+        actions = self.locals["actions"]
+        ended = np.flatnonzero(self.locals["dones"])
+        moved_a_ship = np.flatnonzero(actions >= self._envs.rules.actions.attacks)
+        if len(moved_a_ship):
+            views = self._before.views.select(moved_a_ship)
+            self.ship_moves.append((views, actions[moved_a_ship]))
+
+        after = self._snapshot()
+        self._write_rewards(step, after, ended)
         self._before = after
         if self._teacher is not None:
-            self._teacher.leave(np.flatnonzero(self.locals["dones"]))
+            self._teacher.leave(ended)
         if step + 1 < self._buffer.buffer_size:
-            self._label(step + 1)
+            self._write_labels(step + 1)
         elif self._endings and self._reward is None:
             self._finish_races()
         return True
 
-    def _position(self) -> _Position:
+    def _snapshot(self) -> _Snapshot:
         views = self._envs.views()
         hits = hit_counts(views.observations, self._envs.channel_names)
-        return _Position(views, hits, games_of(self._envs).turns.copy())
+        return _Snapshot(views, hits, games_of(self._envs).turns.copy())
 
-    def _label(self, step: int) -> None:
+    def _write_labels(self, step: int) -> None:
         ships = games_of(self._envs).occupied(_OPPONENT)
         self._buffer.ships[step] = ships.reshape(len(ships), -1)
         if self._teacher is not None:
             self._buffer.teacher[step] = teacher_chances(self._teacher, self._before.views)
 
-    def _write_rewards(self, step: int, after: _Position) -> None:
-        results, ended = self.locals["rewards"], np.flatnonzero(self.locals["dones"])
-        hits, turns = after.hits - self._before.hits, after.turns - self._before.turns
-        rewards = self._buffer.rewards[step]
-        if len(ended):  # These have started again, so `after` is of their next games.
-            last = np.stack([self.locals["infos"][game]["terminal_observation"] for game in ended])
-            hits[ended] = hit_counts(last, self._envs.channel_names) - self._before.hits[ended]
-            turns[ended, ATTACK], turns[ended, DEFENCE] = 1, hits[ended, DEFENCE]
-            has_won = (results[ended] > 0) | games_of(self._envs).solo
+    def _write_rewards(self, step: int, after: _Snapshot, ended: NDArray[np.int64]) -> None:
+        game_rewards = self.locals["rewards"]  # (games,): the environment's own.
+        rewards = self._buffer.rewards[step]  # (games, 3)
+        hits = after.hits - self._before.hits
+        turns = after.turns - self._before.turns
+
+        if len(ended):
+            # These have started again, so `after` shows their next games.
+            infos = self.locals["infos"]
+            last_observations = np.stack([infos[game]["terminal_observation"] for game in ended])
+            last_hits = hit_counts(last_observations, self._envs.channel_names)
+            hits[ended] = last_hits - self._before.hits[ended]
+            turns[ended, ATTACK] = 1
+            turns[ended, DEFENCE] = hits[ended, DEFENCE]
+            has_won = (game_rewards[ended] > 0) | games_of(self._envs).solo
             rewards[ended, WIN] = has_won
-            self._endings.append(_Endings(step, ended, last, np.where(has_won, DEFENCE, ATTACK)))
+            endings = _Endings(
+                steps=np.full(len(ended), step),
+                games=ended,
+                observations=last_observations,
+                unfinished_races=np.where(has_won, DEFENCE, ATTACK),
+            )
+            self._endings.append(endings)
+
         if self._reward is None:
-            rewards[:, :WIN] = (hits - turns) * [1, -1]
+            wasted_turns = turns - hits
+            rewards[:, ATTACK] = -wasted_turns[:, ATTACK]
+            rewards[:, DEFENCE] = wasted_turns[:, DEFENCE]
         else:
-            margin = hits[:, ATTACK] - hits[:, DEFENCE]
-            rewards[:, :WIN] = (self._reward.game * results + self._reward.hits * margin)[:, None]
+            hit_margin = hits[:, ATTACK] - hits[:, DEFENCE]
+            one_reward = self._reward.game * game_rewards + self._reward.hits * hit_margin
+            rewards[:, RACES] = one_reward[:, None]
 
     @torch.no_grad()
     def _finish_races(self) -> None:
-        """A game's end cuts one race short. The critic's estimate stands for the rest of it."""
-        _, games, observations, races = zip(*self._endings, strict=True)
-        steps = np.concatenate([np.full(len(each.games), each.step) for each in self._endings])
-        policy, race = self.model.policy, np.concatenate(races)
+        """A game's end cuts the loser's race short. The critic estimates the rest of its return."""
+        columns = zip(*self._endings, strict=True)
+        endings = _Endings._make(np.concatenate(column) for column in columns)
+        races = endings.unfinished_races
+        policy = self.model.policy
         assert isinstance(policy, RacePolicy)
-        last = torch.as_tensor(np.concatenate(observations), device=policy.device)
-        rest = as_returns(policy.predict_values(last))[np.arange(len(race)), race]
-        self._buffer.rewards[steps, np.concatenate(games), race] += self._buffer.gamma * rest
+        observations = torch.as_tensor(endings.observations, device=policy.device)
+        values = as_returns(policy.predict_values(observations))  # (endings, 3)
+        rest = values[np.arange(len(races)), races]
+        self._buffer.rewards[endings.steps, endings.games, races] += self._buffer.gamma * rest
 
 
 def teacher_chances(teacher: Seat, views: Views) -> NDArray[np.float32]:
-    """Its `action_probabilities`, or else its own move; with no weight on an illegal action."""
+    """Shape `(views, actions)`: its `action_probabilities`, or else 1 for its own move.
+
+    An illegal action gets 0.
+    """
     if hasattr(teacher.agent, "action_probabilities"):
         chances = np.asarray(teacher.agent.action_probabilities(views), np.float32)
     else:
         chances = np.zeros(views.action_masks.shape, np.float32)
         games = np.arange(len(views))
-        chances[games, teacher.actions(views, games, overlaps=True)] = 1
+        actions = teacher.actions(views, games, overlaps=True)
+        chances[games, actions] = 1
     return chances * views.action_masks

@@ -25,8 +25,13 @@ from salvo_gym.training.losses import ADAM
 
 # These describe Stable-Baselines3's own networks.
 UNUSED_KEYWORDS = (
-    *("net_arch", "activation_fn", "ortho_init", "normalize_images"),
-    *("features_extractor_class", "features_extractor_kwargs", "share_features_extractor"),
+    "net_arch",
+    "activation_fn",
+    "ortho_init",
+    "normalize_images",
+    "features_extractor_class",
+    "features_extractor_kwargs",
+    "share_features_extractor",
 )
 
 
@@ -47,13 +52,15 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         network: dict[str, Any] | None = None,
         **keywords: Any,
     ) -> None:
-        if unused := sorted(keywords.keys() & UNUSED_KEYWORDS):
+        unused = keywords.keys() & UNUSED_KEYWORDS
+        if unused:
             raise ValueError(
-                f"SalvoPolicy has a network of its own, and no use for {unused[0]!r}. "
+                f"SalvoPolicy has a network of its own, and no use for {min(unused)!r}. "
                 "Size it with policy_kwargs={'network': {'width': 32}}."
             )
         self._rules = _checked_rules(observation_space, action_space, rules)
-        self._shape = validated(shape_class(network or {}), network or {}, "The network")
+        network = network or {}
+        self._shape = validated(shape_class(network), network, "The network")
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -73,35 +80,41 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         save_agent(PPOAgent(self.network, greedy=True), folder)
 
     def moves(self, observations: PyTorchObs, masks: ArrayLike | Tensor | None) -> MoveDistribution:
+        """The network's outputs, as chances of the legal moves. Without masks, all are legal."""
         assert isinstance(observations, Tensor)
-        if observations.is_floating_point() and (observations * (1 - observations)).any():
+        if observations.is_floating_point() and not _is_binary(observations):
             raise ValueError(
                 "SalvoPolicy reads planes of 0 and 1. Give VecNormalize norm_obs=False."
             )
-        actions = self._rules.action_count
+        action_count = self._rules.action_count
         if masks is None:
-            masks = torch.ones(observations.shape[0], actions)
+            masks = torch.ones(observations.shape[0], action_count)
         allowed = masks if isinstance(masks, Tensor) else torch.as_tensor(masks)
-        allowed = allowed.reshape(-1, actions).to(self.device, torch.bool)
+        allowed = allowed.reshape(-1, action_count).to(self.device, torch.bool)
         return MoveDistribution(self.network, observations, allowed)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: ArrayLike | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         moves = self.moves(obs, action_masks)
-        actions, destination = moves.choose(self._draws(obs, deterministic))
+        actions, destination_log_probs = moves.choose(self._draws(obs, deterministic))
+        # `choose` has run the hider already, so it isn't run again.
         log_probs, _ = moves.evaluate(actions, with_destinations=False)
-        factors = log_probs._replace(destination=destination)
-        return actions, self.values(moves), self._log_probs(factors)
+        log_probs = log_probs._replace(destination=destination_log_probs)
+        return actions, self.values(moves), self._log_probs(log_probs)
 
     def _predict(  # type: ignore[override]
         self, observation: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
         moves = self.moves(observation, action_masks)
-        return moves.choose(self._draws(observation, deterministic))[0]
+        actions, _ = moves.choose(self._draws(observation, deterministic))
+        return actions
 
     def _draws(self, observations: Tensor, deterministic: bool) -> Tensor | None:
-        return None if deterministic else torch.rand(observations.shape[0], 2, device=self.device)
+        """Shape `(batch, 2)`: a uniform number for each of a move's two steps."""
+        if deterministic:
+            return None
+        return torch.rand(observations.shape[0], 2, device=self.device)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
@@ -114,9 +127,11 @@ class SalvoPolicy(MaskableActorCriticPolicy):
         return self.values(self.moves(obs, None))
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self.moves(obs, action_masks).flat_log_probs())
+        log_probs = self.moves(obs, action_masks).flat_log_probs()
+        return self.action_dist.proba_distribution(log_probs)
 
     def values(self, moves: MoveDistribution) -> Tensor:
+        """Shape `(batch, 1)`: the return of the game as a whole."""
         return self.network.values(moves.outputs).game[:, None]
 
     def _log_probs(self, factors: Factors) -> Tensor:
@@ -126,7 +141,7 @@ class SalvoPolicy(MaskableActorCriticPolicy):
 class RacePolicy(SalvoPolicy):
     """`SalvoPolicy` as `SalvoPPO` runs it: values and log-probabilities have three columns."""
 
-    separates_races = True
+    separates_races = True  # Otherwise both races have the value of the game as a whole.
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         if keywords.get("optimizer_class", torch.optim.Adam) is torch.optim.Adam:
@@ -134,7 +149,7 @@ class RacePolicy(SalvoPolicy):
         super().__init__(*arguments, **keywords)
 
     def values(self, moves: MoveDistribution) -> Tensor:
-        """The returns of the attack and of the defence, and the logit of winning."""
+        """Shape `(batch, 3)`: the returns of the attack and the defence, and the win's logit."""
         game, win_logit, races = self.network.values(moves.outputs)
         if not self.separates_races:
             return torch.stack([game, game, win_logit], 1)
@@ -145,19 +160,25 @@ class RacePolicy(SalvoPolicy):
         return torch.stack(factors, 1)
 
 
+def fits_spaces(rules: Rules, observations: spaces.Box, actions: spaces.Discrete) -> bool:
+    return observation_shape(rules) == observations.shape and rules.action_count == int(actions.n)
+
+
 def _checked_rules(
     observations: spaces.Box, actions: spaces.Discrete, given: str | Rules | None
 ) -> Rules:
-    own: Rules | None = getattr(observations, "rules", None)
-    rules = own if given is None else Rules.of(given)
-    if own is not None and rules != own:
-        raise ValueError(f"policy_kwargs gives {rules}, but the environment has {own}.")
-    if rules is None or (observation_shape(rules), rules.action_count) != (
-        observations.shape,
-        int(actions.n),
-    ):
+    """Salvo's own observation space carries its rules. One that a wrapper made doesn't."""
+    carried: Rules | None = getattr(observations, "rules", None)
+    rules = carried if given is None else Rules.of(given)
+    if carried is not None and rules != carried:
+        raise ValueError(f"policy_kwargs gives {rules}, but the environment has {carried}.")
+    if rules is None or not fits_spaces(rules, observations, actions):
         raise ValueError(
             "SalvoPolicy needs Salvo's own observation, and the environment's rules: "
             "pass policy_kwargs={'rules': env.unwrapped.rules}."
         )
     return rules
+
+
+def _is_binary(values: Tensor) -> bool:
+    return not (values * (1 - values)).any()  # The product is 0 only for 0 and 1.

@@ -33,7 +33,8 @@ class SalvoVecEnv(VecEnv):
         ]
         if env_id.removeprefix("salvo_gym:") not in ids:
             raise unknown("environment", env_id, ids)
-        if fixed := keywords.keys() & {"autoreset_mode", "vectorization_mode"}:
+        fixed = keywords.keys() & {"autoreset_mode", "vectorization_mode"}
+        if fixed:
             raise ValueError(f"SalvoVecEnv takes no {min(fixed)!r}: SB3's interface fixes that.")
         envs = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
         assert isinstance(envs, SalvoVectorEnv)
@@ -42,6 +43,7 @@ class SalvoVecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._actions: NDArray[Any] | None = None
         self._masks = np.ones((self.num_envs, envs.rules.action_count), np.bool_)
+        # Of each game so far, for the statistics that SB3's Monitor would give.
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._created = time.time()
@@ -54,7 +56,7 @@ class SalvoVecEnv(VecEnv):
         """
         if seed is None:
             return super().seed()
-        self._seeds = [int(own) for own in check_seeds(seed, np.arange(self.num_envs))]
+        self._seeds = check_seeds(seed, np.arange(self.num_envs)).tolist()
         return self._seeds
 
     def reset(self) -> NDArray[np.uint8]:
@@ -63,7 +65,8 @@ class SalvoVecEnv(VecEnv):
         self._reset_options()
         self._masks = info["action_mask"].view(np.bool_)
         self.reset_infos = _infos(info["action_mask"], info["illegal_action"])
-        self._returns[:] = self._lengths[:] = 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         return np.asarray(observations)
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -76,22 +79,26 @@ class SalvoVecEnv(VecEnv):
         self._lengths += 1
         dones = terminated | truncated
         infos = _infos(info["action_mask"], info["illegal_action"])
-        for own in infos:
-            own["TimeLimit.truncated"] = False
+        for game_info in infos:
+            game_info["TimeLimit.truncated"] = False
         for game in np.flatnonzero(dones):
-            # A copy of the mask, so that a long game doesn't keep a whole batch of them alive.
-            mask = info["action_mask"][game].copy()
-            self.reset_infos[game] = {"action_mask": mask, "illegal_action": False}
-            infos[game]["action_mask"] = info["final_info"]["action_mask"][game]
-            infos[game]["illegal_action"] = bool(info["final_info"]["illegal_action"][game])
-            infos[game]["terminal_observation"] = info["final_obs"][game]
-            infos[game]["TimeLimit.truncated"] = bool(truncated[game] and not terminated[game])
-            infos[game]["episode"] = {
-                "r": float(self._returns[game]),
-                "l": int(self._lengths[game]),
-                "t": time.time() - self._created,
+            # The game has started again. SB3 wants the old game's last info in `infos`, and the
+            # new game's first in `reset_infos`. A copy of the mask lets the rest of its batch go.
+            first_mask = info["action_mask"][game].copy()
+            self.reset_infos[game] = {"action_mask": first_mask, "illegal_action": False}
+            infos[game] = {
+                "action_mask": info["final_info"]["action_mask"][game],
+                "illegal_action": bool(info["final_info"]["illegal_action"][game]),
+                "terminal_observation": info["final_obs"][game],
+                "TimeLimit.truncated": bool(truncated[game] and not terminated[game]),
+                "episode": {
+                    "r": float(self._returns[game]),
+                    "l": int(self._lengths[game]),
+                    "t": time.time() - self._created,
+                },
             }
-        self._returns[dones] = self._lengths[dones] = 0
+        self._returns[dones] = 0
+        self._lengths[dones] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -99,10 +106,8 @@ class SalvoVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         of_one_game = attr_name in ("observation_space", "action_space")
-        return [
-            getattr(self if of_one_game else self.envs, attr_name)
-            for _ in self._get_indices(indices)
-        ]
+        owner = self if of_one_game else self.envs
+        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
@@ -143,9 +148,10 @@ class SalvoVecEnv(VecEnv):
 
 def _merged(options: list[dict[str, Any]]) -> dict[str, Any]:
     """SB3 has a dict of reset options for each game, and the environment a list for each option."""
-    if all(own is options[0] for own in options):
+    if all(game_options is options[0] for game_options in options):
         return options[0]
-    return {name: [own.get(name) for own in options] for name in set().union(*options)}
+    names = set().union(*options)
+    return {name: [game_options.get(name) for game_options in options] for name in names}
 
 
 def _infos(masks: NDArray[np.int8], illegal: NDArray[np.bool_]) -> list[dict[str, Any]]:
