@@ -18,7 +18,8 @@ from salvo_gym.training.running.run import run
 from salvo_gym.training.running.trainer import RunOptions
 
 SEEDS = (0, 1, 2)
-GAMES, STEPS = 1000, 49_152
+GAMES = 1000
+STEPS = 49_152
 
 FULL = Recipe(rules="mini", opponents={"hard": 1}).changed(
     ppo={"steps": STEPS, "envs": 256, "batch_size": 128},
@@ -46,10 +47,13 @@ def stock_mlp(seed: int) -> SB3Agent:
 
 
 def print_row(name: str, agents: Iterable[Path | SB3Agent]) -> None:
-    rates, turns = [], []
+    rates = []
+    turns = []
     for agent in agents:
-        rates.append(f"{evaluate(agent, 'hard', rules='mini', games=GAMES).win_rate:.1%}")
-        turns.append(f"{evaluate(agent, solo=True, rules='mini', games=GAMES).mean_turns:.1f}")
+        duels = evaluate(agent, "hard", rules="mini", games=GAMES)
+        solo = evaluate(agent, solo=True, rules="mini", games=GAMES)
+        rates.append(f"{duels.win_rate:.1%}")
+        turns.append(f"{solo.mean_turns:.1f}")
     print(f"| {name} | {', '.join(rates)} | {', '.join(turns)} |", flush=True)
 
 

@@ -21,13 +21,17 @@ class Follower:
     """A person who reads the screen, makes the move in `game`, and types what came of it."""
 
     def __init__(self, game):
-        self.game, self.screen = game, io.StringIO()
-        self.waits, self.questions = [], 0
-        self._typed_at, self._event = time.process_time(), {}
+        self.game = game
+        self.screen = io.StringIO()
+        self.waits = []  # CPU seconds from each typed line to the next prompt.
+        self.questions = 0  # How often it was asked which cells sank.
+        self._typed_at = time.process_time()
+        self._event = {}
 
     def type(self, _prompt):
         self.waits.append(time.process_time() - self._typed_at)
-        line = self._answer(self.screen.getvalue().rpartition("SALVO")[2])
+        _, _, last_screen = self.screen.getvalue().rpartition("SALVO")
+        line = self._answer(last_screen)
         self._typed_at = time.process_time()
         return line
 
@@ -38,9 +42,10 @@ class Follower:
         if self.game.player is None:
             assert "The fleet is sunk" in screen, screen
             return "quit"
-        advised = read_command(self.game.rules, re.search(r"Best move: (\w+ \w+)", screen)[1])
-        self.game.play(advised)
-        event = self._event = self.game.view(0).events[-1]
+        advice = re.search(r"Best move: (\w+ \w+)", screen)[1]
+        self.game.play(read_command(self.game.rules, advice))
+        event = self.game.view(0).events[-1]
+        self._event = event
         assert event["move"] != "pass", screen
         if event["move"] == "sonar":
             return f"found {' '.join(map(cell_name, event['found'])) or 'none'}"
@@ -60,7 +65,8 @@ def main():
     parser.add_argument("--agent", default="posterior")
     parser.add_argument("--games", type=int, default=100)
     arguments = parser.parse_args()
-    agent, games = arguments.agent, arguments.games
+    agent = arguments.agent
+    games = arguments.games
 
     print("| rules | following the advice | `evaluate --solo` | questions | mean wait | longest |")
     print("|---|--:|--:|--:|--:|--:|")

@@ -20,7 +20,9 @@ from salvo_gym.players.stored import WEIGHTS
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 MARKER = "<!-- Written by benchmarks/cards.py from here on. -->"
-DUELS, SOLO_GAMES, WATCHED_GAMES = 4000, 20_000, 200
+DUELS = 4000
+SOLO_GAMES = 20_000
+WATCHED_GAMES = 200  # Those in which its forecasts of winning are checked.
 
 # The first is the one that its forecasts are checked against.
 OPPONENTS = {
@@ -55,7 +57,8 @@ def other_boards(name: str) -> list[str]:
         f"\nThe same weights against `hard` on boards that they never saw, {DUELS} games each:\n",
         "| Board | Fleet | Win rate | 95% interval |\n|---|---|--:|--:|",
     ]
-    for rules in (Rules.of(**options) for options in OTHER_BOARDS):
+    for options in OTHER_BOARDS:
+        rules = Rules.of(**options)
         found = evaluate(name, "hard", rules=rules, games=DUELS)
         low, high = found.win_rate_ci95
         board = f"{rules.rows}x{rules.cols} | {', '.join(map(str, rules.fleet))}"
@@ -96,27 +99,32 @@ def forecasts(name: str) -> list[str]:
     if not isinstance(agent, DuelPPOAgent):
         return []
     rules = agent.network.rules
-    players = agent, make_agent(OPPONENTS[name][0], rules)
+    opponent = OPPONENTS[name][0]
+    players = [agent, make_agent(opponent, rules)]
     outcomes = []
     for seed in game_seeds(1, WATCHED_GAMES).tolist():
-        game, chances = Game(rules, seed), []
+        game = Game(rules, seed)
+        chances = []
         while game.player is not None:
             view = game.view(game.player)
             if game.player == 0 and not view.placing and view.turns % 4 == 0:
                 chances.append(agent.win_chance(view))
             game.play(players[game.player].act(view))
         outcomes += [(chance, game.winner == 0) for chance in chances]
-    return calibration(np.array(outcomes), OPPONENTS[name][0])
+    return calibration(np.array(outcomes), opponent)
 
 
-def calibration(forecasts: np.ndarray, opponent: str) -> list[str]:
+def calibration(outcomes: np.ndarray, opponent: str) -> list[str]:
+    """`outcomes` has a row for each position: the forecast, and 1 if that game was won."""
     lines = [
         f"\nIts forecast of winning, at every fourth turn of {WATCHED_GAMES} games against "
         f"`{opponent}`. Positions of one game are not independent.\n",
         "| Positions | Mean forecast | Won |\n|--:|--:|--:|",
     ]
-    bins = np.digitize(forecasts[:, 0], [0.2, 0.4, 0.6, 0.8, 0.95])
-    for group in (forecasts[bins == index] for index in np.unique(bins)):
+    chances, _ = outcomes.T
+    bins = np.digitize(chances, [0.2, 0.4, 0.6, 0.8, 0.95])
+    for index in np.unique(bins):
+        group = outcomes[bins == index]
         forecast, won = group.mean(axis=0)
         lines.append(f"| {len(group)} | {forecast:.0%} | {won:.0%} |")
     return lines
@@ -125,19 +133,23 @@ def calibration(forecasts: np.ndarray, opponent: str) -> list[str]:
 def training(name: str) -> list[str]:
     folder = CHECKPOINTS / name
     description = read_description(folder)
-    story = description.training
-    steps, scores = np.array(story["validation_curve"]).T
+    run = description.training
+    steps, scores = np.array(run["validation_curve"]).T
     figure = Figure(figsize=(5, 2.6), layout="constrained")
     axes = figure.subplots()
     axes.plot(steps / 1e6, scores * np.sign(scores[0]), marker="o")
-    measure = "Shots" if scores[0] < 0 else "Win rate"
-    measure = "Gap in turns, at least" if story["recipe"].get("self_play") else measure
+    if run["recipe"].get("self_play"):
+        measure = "Gap in turns, at least"
+    elif scores[0] < 0:
+        measure = "Shots"
+    else:
+        measure = "Win rate"
     axes.set(xlabel="Million steps", ylabel=measure, xlim=0)
-    axes.set_title(f"{story['recipe']['validation']['games']:,} validation games a point", size=10)
+    axes.set_title(f"{run['recipe']['validation']['games']:,} validation games a point", size=10)
     figure.savefig(folder / "curve.png")
     return [
         f"`salvo train --recipe {name}` runs [its recipe](../../training/recipes/{name}.toml): "
-        f"{story['steps']:,} steps in {story['cpu_seconds'] / 60:.1f} CPU minutes, on top of any "
+        f"{run['steps']:,} steps in {run['cpu_seconds'] / 60:.1f} CPU minutes, on top of any "
         f"agent that it starts from. It plays {description.plays}, and its weights take "
         f"{(folder / WEIGHTS).stat().st_size / 1e6:.2f} MB.\n",
         "![Its learning curve](curve.png)",

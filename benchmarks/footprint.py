@@ -15,7 +15,9 @@ FIRST_STEP = (
 BENCHMARK = ("-m", "salvo_gym", "benchmark")
 
 _SPRINT = ("-m", "salvo_gym", "train", "--recipe", "sprint")
-_SHORT_RUN, _LONG_RUN = 2**13, 2**17  # In steps; both are whole rollouts.
+# In steps; both are whole rollouts.
+_SHORT_RUN = 2**13
+_LONG_RUN = 2**17
 
 _MEMORY = """
 import re
@@ -26,7 +28,8 @@ def peak():  # Linux only. getrusage won't do: its peak is inherited from the pa
 vector(1)
 before = peak()
 play = vector(16_384)
-early, steps = peak(), 0
+early = peak()
+steps = 0
 while steps < 10_000_000:
     steps += play()
 print((early - before) / 16_384, peak() - early)
@@ -36,7 +39,8 @@ print((early - before) / 16_384, peak() - early)
 def cold_and_warm_seconds(tree: Path, command: tuple[str, ...]) -> tuple[float, float]:
     """A command's CPU time with nothing compiled, and then again."""
     with tempfile.TemporaryDirectory() as cache:
-        cold, warm = (cpu_seconds(tree, *command, NUMBA_CACHE_DIR=cache) for _ in range(2))
+        cold = cpu_seconds(tree, *command, NUMBA_CACHE_DIR=cache)
+        warm = cpu_seconds(tree, *command, NUMBA_CACHE_DIR=cache)
     return cold, warm
 
 

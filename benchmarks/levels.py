@@ -17,7 +17,7 @@ class HarmlessDodger(SalvoAI):
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         actions = super().act_batch(views)
-        first_reposition = views.rules.cells * (1 + bool(views.rules.sonar))
+        first_reposition = views.rules.actions.attacks
         off_the_grid = views.rules.action_count - 1
         return np.where(actions >= first_reposition, actions, off_the_grid)
 
@@ -40,19 +40,18 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 def main() -> None:
     presets = ["salvo", "classic", "competition"]
     columns = [f"`{preset}`" for preset in presets]
-    solo = [
-        [f"`{name}`", *(turns(evaluate(name, solo=True, rules=r, games=GAMES)) for r in presets)]
-        for name in ("random", "hunt-target", *LEVELS)
-    ]
+    solo = []
+    for name in ("random", "hunt-target", *LEVELS):
+        results = [evaluate(name, solo=True, rules=preset, games=GAMES) for preset in presets]
+        solo.append([f"`{name}`", *map(turns, results)])
     print_table(["turns to sink a fleet", *columns], solo)
-    duels = [
-        [
-            f"`{higher}` over `{lower}`",
-            *(wins(evaluate(higher, lower, rules=r, games=GAMES)) for r in presets),
-        ]
-        for lower, higher in pairwise(LEVELS)
-    ]
+
+    duels = []
+    for lower, higher in pairwise(LEVELS):
+        results = [evaluate(higher, lower, rules=preset, games=GAMES) for preset in presets]
+        duels.append([f"`{higher}` over `{lower}`", *map(wins, results)])
     print_table(["wins", *columns], duels)
+
     dodges = [
         [f"`{level}`", turns(evaluate("hard", HarmlessDodger(level), games=GAMES))]
         for level in LEVELS

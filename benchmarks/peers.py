@@ -35,7 +35,8 @@ def open_spiel() -> Workload:
     rng = np.random.default_rng(0)
 
     def play() -> int:
-        state, steps = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        steps = 0
         while not state.is_terminal():
             state.information_state_tensor()
             legal = state.legal_actions()

@@ -12,7 +12,8 @@ import numpy as np
 from benchmarks import footprint, peers, releases, workloads
 from benchmarks.workloads import Workload, rate, single, vector
 
-ROUNDS, SLOW_ROUNDS = 15, 3
+ROUNDS = 15
+SLOW_ROUNDS = 3
 
 # As code, which a process of each release runs.
 _RELEASE_WORKLOADS = {
@@ -30,9 +31,13 @@ def compare(
     workload: Workload, peer: Workload, clock: Callable[[], float] = time.process_time
 ) -> tuple[float, float]:
     """A rate, and its ratio to the peer's. They take turns, so both meet the same machine."""
-    workload(), peer()
+    # The first calls may compile.
+    workload()
+    peer()
     pairs = [(rate(workload, clock), rate(peer, clock)) for _ in range(ROUNDS)]
-    return median(own for own, _ in pairs), median(own / other for own, other in pairs)
+    own_rate = median(own for own, _ in pairs)
+    ratio = median(own / other for own, other in pairs)
+    return own_rate, ratio
 
 
 def typical(workload: Workload) -> float:
@@ -40,7 +45,9 @@ def typical(workload: Workload) -> float:
 
 
 def rounded(figure: float) -> str:
-    return f"{float(f'{figure:.3g}'):,.10g}"
+    """To three significant digits, with commas and no exponent."""
+    three_digits = float(f"{figure:.3g}")
+    return f"{three_digits:,.10g}"
 
 
 def print_step_rates() -> None:
@@ -82,7 +89,9 @@ def print_release_rates() -> None:
     with releases.checked_out() as release:
         for name, code in _RELEASE_WORKLOADS.items():
             with releases.rates(releases.ROOT, code) as now, releases.rates(release, code) as then:
-                now(), then()
+                # The first calls may compile.
+                now()
+                then()
                 _print_row(name, [(now(), then()) for _ in range(ROUNDS)])
 
 

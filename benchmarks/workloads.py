@@ -3,6 +3,7 @@
 They use only public names, so that they run on the last release too.
 """
 
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -66,17 +67,19 @@ def vector(batch: int, opponent: str = "hard", *, reuse: bool = False, **keyword
     def play() -> int:
         steps = calls * batch
         for action in islice(actions, calls):
-            steps -= np.count_nonzero(envs.step(action)[2])
+            _, _, terminated, _, _ = envs.step(action)
+            steps -= np.count_nonzero(terminated)
         return int(steps)
 
-    for _ in range(-(-3 * envs.rules.cells // 2 // calls)):  # Until the games are out of step.
+    for _ in range(math.ceil(1.5 * envs.rules.cells / calls)):  # Until the games are out of step.
         play()
     return play
 
 
 def side_by_side(batch: int) -> Workload:
     """Two processes that share nothing, which shows what a second core can give at all."""
-    own, pool = vector(batch), ProcessPoolExecutor(1, get_context("spawn"))
+    own = vector(batch)
+    pool = ProcessPoolExecutor(1, get_context("spawn"))
 
     def play() -> int:
         other = pool.submit(_play_in_worker, batch)
@@ -111,25 +114,31 @@ def both_seats(count: int = 1024) -> Workload:
 
 
 def _midgame() -> Games:
-    games, hard = Games(), make_agent("hard")
+    games = Games()
+    hard = make_agent("hard")
     for _ in range(_MIDGAME_MOVES):
         games.step(hard.act_batch(games.views()))
     return games
 
 
 def batch_copies() -> Workload:
-    games, indices = _midgame(), np.zeros(1024, np.int64)
+    games = _midgame()
+    indices = np.zeros(1024, np.int64)
     return lambda: sum(len(games.copy(indices, seed)) for seed in range(50))
 
 
 def native_rollouts() -> Workload:
-    games, indices = _midgame(), np.zeros(1024, np.int64)
+    games = _midgame()
+    indices = np.zeros(1024, np.int64)
     return lambda: sum(len(games.copy(indices, s).play_out("hard", "hard")) for s in range(4))
 
 
 def network_moves() -> Workload:
     """`ppo-hard`, one view at a time, on the positions of a game of `hard` against `hard`."""
-    game, hard, agent, views = Game(), make_agent("hard"), make_agent("ppo-hard"), []
+    game = Game()
+    hard = make_agent("hard")
+    agent = make_agent("ppo-hard")
+    views = []
     while game.player is not None:
         views.append(game.view(game.player))
         game.play(hard.act(views[-1]))

@@ -12,7 +12,8 @@ for line in sys.stdin:
     reply = {}  # Enough for every message but "turn". To "place", it takes a random fleet.
 
     if message["type"] == "match":
-        rows, cols = message["rules"]["rows"], message["rules"]["cols"]
+        rows = message["rules"]["rows"]
+        cols = message["rules"]["cols"]
 
     elif message["type"] == "game":
         me = message["player"]
@@ -24,7 +25,10 @@ for line in sys.stdin:
             if event["player"] == me and event.get("result") == "hit":
                 # The hit's neighbours go to the front of the queue.
                 row, col = event["cell"]
-                targets.sort(key=lambda cell: abs(cell[0] - row) + abs(cell[1] - col) != 1)
+                neighbours = [[row - 1, col], [row + 1, col], [row, col - 1], [row, col + 1]]
+                near = [cell for cell in targets if cell in neighbours]
+                far = [cell for cell in targets if cell not in neighbours]
+                targets = near + far
         reply = {"move": "fire", "cell": targets.pop(0)}
 
     print(json.dumps(reply), flush=True)

@@ -18,10 +18,13 @@ class SonarSweeper:
         rng = np.random.default_rng(view.seed)  # So that the game's seed replays it.
         contacts = chart.contacts | chart.stale_contacts
         if contacts.any():
-            return Fire(tuple(rng.choice(np.argwhere(contacts))))
+            row, col = rng.choice(np.argwhere(contacts))
+            return Fire((row, col))
         unknown = ~(chart.fired | chart.scanned)
-        seen = convolve2d(unknown, np.ones((3, 3)), mode="same")
-        return Ping(tuple(rng.choice(np.argwhere(seen == seen.max()))))
+        # For each cell, the unknown cells in the 3x3 window around it.
+        gains = convolve2d(unknown, np.ones((3, 3)), mode="same")
+        row, col = rng.choice(np.argwhere(gains == gains.max()))
+        return Ping((row, col))
 
 
 if __name__ == "__main__":

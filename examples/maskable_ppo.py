@@ -14,7 +14,7 @@ env = SalvoVecEnv("SalvoMini-v0", num_envs=256, opponent="medium")
 model = MaskablePPO(
     SalvoPolicy,
     env,
-    learning_rate=lambda left: 0.02 * left,  # The network is small, and takes bold steps.
+    learning_rate=lambda left: 0.02 * left,  # It falls to 0. A small network suits a high rate.
     n_steps=16,
     batch_size=512,
     n_epochs=1,

@@ -5,8 +5,8 @@ import gymnasium as gym
 env = gym.make("salvo_gym:Salvo-v0", opponent="easy", render_mode="ansi")
 observation, info = env.reset(seed=0)
 env.action_space.seed(0)
-terminated = truncated = False
-while not (terminated or truncated):
+terminated = False
+while not terminated:  # A duel is never truncated.
     action = env.action_space.sample(info["action_mask"])
     observation, reward, terminated, truncated, info = env.step(action)
     for event in info["events"]:

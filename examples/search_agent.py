@@ -21,12 +21,16 @@ class SearchAgent:
         games = sample_games(view, SAMPLES, view.seed)
         # The candidates are what the policy would do in this view, with different luck.
         candidates = np.unique(POLICY.act_batch(games.views(view.player)))
+        # A copy of every sampled game for each candidate.
         trials = games.copy(np.tile(np.arange(SAMPLES), len(candidates)))
         trials.step(candidates.repeat(SAMPLES))
-        winners = trials.play_out(*[POLICY] * (1 if view.solo else 2))
+        players = [POLICY] if view.solo else [POLICY, POLICY]
+        winners = trials.play_out(*players)
+        wins = np.where(winners == view.player, 1, 0)
         # The turns tell moves apart when all of them win, or none does.
-        scores = (winners == view.player) - 0.01 * trials.turns[:, view.player]
-        return int(candidates[scores.reshape(-1, SAMPLES).mean(axis=1).argmax()])
+        scores = wins - 0.01 * trials.turns[:, view.player]
+        mean_scores = scores.reshape(len(candidates), SAMPLES).mean(axis=1)
+        return int(candidates[mean_scores.argmax()])
 
 
 if __name__ == "__main__":

@@ -19,15 +19,15 @@ optimizer = torch.optim.Adam(network.parameters(), lr=0.05)
 
 
 def policy(observations, masks):
-    logits = network(torch.from_numpy(observations).float())
-    return torch.distributions.Categorical(
-        logits=logits.masked_fill(~torch.from_numpy(masks), -1e9)
-    )
+    logits = network(torch.from_numpy(observations).float())  # (games, actions)
+    masked = logits.masked_fill(~torch.from_numpy(masks), -1e9)
+    return torch.distributions.Categorical(logits=masked)
 
 
 games = Games(rules, count=256, seed=0)
 for _ in range(UPDATES):
-    moves, returns = [], np.zeros((len(games), 2), np.float32)
+    moves = []
+    returns = np.zeros((len(games), 2), np.float32)  # A column for each seat.
     while (games.players >= 0).any():
         # Each row is what the player to move sees. A finished game ignores its action.
         choices = policy(games.observations, games.action_masks)
@@ -35,10 +35,12 @@ for _ in range(UPDATES):
         moves.append((games.players, choices.log_prob(actions)))
         returns += games.step(actions.numpy())
 
-    rows = np.arange(len(games))
-    gain = sum(torch.from_numpy(returns[rows, seats]) * log_probs for seats, log_probs in moves)
+    loss = 0
+    for seats, log_probs in moves:
+        movers_returns = torch.from_numpy(returns[np.arange(len(games)), seats])
+        loss -= (movers_returns * log_probs).mean()
     optimizer.zero_grad()
-    (-gain.mean()).backward()
+    loss.backward()
     optimizer.step()
     games.reset()
 

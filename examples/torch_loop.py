@@ -25,22 +25,24 @@ optimizer = torch.optim.Adam(network.parameters(), lr=0.003)
 
 planes, info = envs.reset(seed=0)
 is_playing = torch.ones(envs.num_envs, dtype=torch.bool)
-for update in range(UPDATES):
+for update in range(1, UPDATES + 1):
     illegal = torch.from_numpy(info["action_mask"] == 0)
     logits = network(torch.from_numpy(planes).float()).masked_fill(illegal, -1e9)
     choices = torch.distributions.Categorical(logits=logits)
     actions = choices.sample()
-    before = hit_margin(planes, names)
+    hits_before = hit_margin(planes, names)
     planes, _, terminated, truncated, info = envs.step(actions.numpy())
 
     # The step after a game's end only starts the next game, so it teaches nothing.
-    hits = torch.from_numpy(hit_margin(planes, names) - before)[is_playing]
-    loss = -((hits - hits.mean()) * choices.log_prob(actions)[is_playing]).mean()
+    hits = torch.from_numpy(hit_margin(planes, names) - hits_before)[is_playing]
+    log_probs = choices.log_prob(actions)[is_playing]
+    advantages = hits - hits.mean()
+    loss = -(advantages * log_probs).mean()
     is_playing = torch.from_numpy(~(terminated | truncated))
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
 
-    if update % 100 == 99 and envs.length_queue:
+    if update % 100 == 0 and envs.length_queue:
         turns = sum(envs.length_queue) / len(envs.length_queue)
-        print(f"Update {update + 1}: {turns:.1f} turns in the last {len(envs.length_queue)} games.")
+        print(f"Update {update}: {turns:.1f} turns in the last {len(envs.length_queue)} games.")

@@ -48,8 +48,9 @@ optimizer = torch.optim.Adam(clone.parameters(), lr=0.002)
 for episode in dataset.iterate_episodes():
     # An episode has one more observation and mask than it has actions: the last.
     logits = clone(episode.observations[:-1], episode.infos["action_mask"][:-1])
+    loss = nn.functional.cross_entropy(logits, torch.as_tensor(episode.actions))
     optimizer.zero_grad()
-    nn.functional.cross_entropy(logits, torch.as_tensor(episode.actions)).backward()
+    loss.backward()
     optimizer.step()
 
 for name, agent in {"clone": clone, "hard": "hard"}.items():

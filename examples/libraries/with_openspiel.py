@@ -24,8 +24,10 @@ class Uniform:
         return views.action_masks / views.action_masks.sum(axis=1, keepdims=True)
 
     def act_batch(self, views):
-        rows = zip(self.action_probabilities(views), views.seeds, strict=True)
-        return np.array([np.random.default_rng(seed).choice(len(p), p=p) for p, seed in rows])
+        actions = []
+        for chances, seed in zip(self.action_probabilities(views), views.seeds, strict=True):
+            actions.append(np.random.default_rng(seed).choice(len(chances), p=chances))
+        return np.array(actions)
 
     def act(self, view):
         return int(self.act_batch(view.as_batch())[0])
@@ -43,7 +45,7 @@ class Solved(Uniform):
         self.table = solver.tabular_average_policy().policy_table()
 
     def action_probabilities(self, views):
-        # exploit also asks about searches of an empty ocean, which the table lacks.
+        # exploit also asks about searches of a board with no ships, which the table lacks.
         rows = super().action_probabilities(views)
         for row, view in zip(rows, views, strict=True):
             for action, chance in self.table.get(information_state_string(view), []):
@@ -54,7 +56,9 @@ class Solved(Uniform):
 if __name__ == "__main__":
     game = load_game(RULES)
     agents = {name: make_agent(name, RULES) for name in sys.argv[1:]}
-    for name, agent in (agents or {"Uniform": Uniform(), "Solved": Solved()}).items():
+    if not agents:
+        agents = {"Uniform": Uniform(), "Solved": Solved()}
+    for name, agent in agents.items():
         gain = pyspiel.exploitability(game, tabular_policy(game, agent))
         print(f"{name}: exploitability {gain:.4f}; a best response wins {(1 + gain) / 2:.1%}.")
         found = exploit(agent, rules=RULES, minutes=MINUTES, games=4000)

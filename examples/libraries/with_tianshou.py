@@ -29,10 +29,11 @@ class QNetwork(nn.Module):
     def __init__(self, env):
         super().__init__()
         channels, rows, cols = env.observation_space["obs"].shape
+        action_planes = env.action_space.n // (rows * cols)
         self.layers = nn.Sequential(
             nn.Conv2d(channels, 32, 3, padding=1),
             nn.ReLU(),
-            nn.Conv2d(32, env.action_space.n // (rows * cols), 3, padding=1),
+            nn.Conv2d(32, action_planes, 3, padding=1),
             nn.Flatten(),
         )
 
@@ -42,7 +43,8 @@ class QNetwork(nn.Module):
 
 np.random.seed(0)
 torch.manual_seed(0)
-env, envs = make_env(), DummyVectorEnv([make_env] * 8)
+env = make_env()
+envs = DummyVectorEnv([make_env] * 8)
 envs.seed(0)
 policy = DiscreteQLearningPolicy(
     model=QNetwork(env), action_space=env.action_space, eps_training=0.1

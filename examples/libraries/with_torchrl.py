@@ -23,10 +23,6 @@ def make_env():
     return GymWrapper(env, categorical_action_encoding=True)
 
 
-def convolutions(outputs):
-    return nn.Conv2d(channels, 32, 3, padding=1), nn.ReLU(), nn.Conv2d(32, outputs, 3, padding=1)
-
-
 torch.manual_seed(0)
 envs = TransformedEnv(SerialEnv(8, make_env))
 envs.append_transform(DTypeCastTransform(torch.uint8, torch.float32, in_keys=["observation"]))
@@ -36,7 +32,12 @@ envs.set_seed(0)
 channels, rows, cols = envs.observation_spec["observation"].shape[-3:]
 planes = envs.action_spec.n // (rows * cols)  # Actions are planes of the board, as inputs are.
 
-logits = nn.Sequential(*convolutions(planes), nn.Flatten(-3))
+logits = nn.Sequential(
+    nn.Conv2d(channels, 32, 3, padding=1),
+    nn.ReLU(),
+    nn.Conv2d(32, planes, 3, padding=1),
+    nn.Flatten(-3),
+)
 actor = ProbabilisticActor(
     TensorDictModule(logits, ["observation"], ["logits"]),
     in_keys=["logits", "mask"],
@@ -60,10 +61,11 @@ for iteration, batch in enumerate(collector):
     with torch.no_grad():
         steps = loss.value_estimator(batch).reshape(-1)
     for _ in range(3):
-        for rows_taken in torch.randperm(len(steps)).split(200):
-            losses = loss(steps[rows_taken])
+        for minibatch in torch.randperm(len(steps)).split(200):
+            losses = loss(steps[minibatch])
+            total = losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]
             optimizer.zero_grad()
-            (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
+            total.backward()
             optimizer.step()
     # Shaping can make a win's last reward negative, but it cancels out over a whole game.
     is_won = steps["next", "episode_reward"][steps["next", "done"]] > 0
