@@ -56,7 +56,7 @@ class SalvoVecEnv(VecEnv):
         """
         if seed is None:
             return super().seed()
-        self._seeds = check_seeds(seed, np.arange(self.num_envs)).tolist()
+        self._seeds = [int(each) for each in check_seeds(seed, np.arange(self.num_envs))]
         return self._seeds
 
     def reset(self) -> NDArray[np.uint8]:
