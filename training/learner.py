@@ -65,7 +65,9 @@ class Learner(ABC):
 
     def agent(self) -> PPOAgent:
         """A copy of the weights as users will run them, on the processor."""
-        network = new_network(self.network.rules, self.network.shape)
+        # A run saves by the clock, so a copy must not draw from the generator that training uses.
+        with torch.random.fork_rng(devices=[]):
+            network = new_network(self.network.rules, self.network.shape)
         network.load_state_dict(self.network.state_dict())
         kind = DuelPPOAgent if self.plays_duels else PPOAgent
         return kind(network, greedy=self.recipe.plays == "greedily")

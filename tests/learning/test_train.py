@@ -12,6 +12,7 @@ from salvo_gym.training import train
 from salvo_gym.training.evolution import evolve
 from salvo_gym.training.opponent_learner import OpponentLearner
 from salvo_gym.training.recipe import load_recipe
+from salvo_gym.training.running import trainer
 from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.plan import Request, plan
 
@@ -23,6 +24,7 @@ RECIPE = {
     "ppo": {"steps": 256, "envs": 8, "rollout_steps": 2},
     "validation": {"games": 4},
 }
+SELF_PLAY = {"rules": "3x4", "self_play": {}, "ppo": {"envs": 8}, "validation": {"games": 4}}
 
 
 def changed(table, **keys):
@@ -68,11 +70,10 @@ def test_a_run_that_is_stopped_while_it_imitates_has_no_best_weights(tmp_path):
 
 
 def test_self_play_logs_its_untrained_gap_once_and_does_not_keep_those_weights(tmp_path):
-    recipe = {"rules": "3x4", "self_play": {}, "ppo": {"envs": 8}, "validation": {"games": 4}}
     rows = []
-    train(recipe, tmp_path, steps=1, callback=lambda row: rows.append(row) or False)
+    train(SELF_PLAY, tmp_path, steps=1, callback=lambda row: rows.append(row) or False)
     assert not (tmp_path / "best").exists()
-    train(recipe, tmp_path, steps=1, callback=rows.append, resume=True)
+    train(SELF_PLAY, tmp_path, steps=1, callback=rows.append, resume=True)
     assert [(row["games"], "gap" in row) for row in rows] == [(0, True), (8, True)]
 
 
@@ -84,6 +85,15 @@ def test_validation_takes_none_of_the_runs_time(tmp_path, monkeypatch):
     monkeypatch.setattr(OpponentLearner, "worker_cpu_seconds", 0)
     monkeypatch.setattr(OpponentLearner, "validate", validate)
     assert train(RECIPE, tmp_path, steps=16).cpu_seconds < 1000
+
+
+@pytest.mark.parametrize("recipe", [RECIPE, SELF_PLAY], ids=["opponent", "self-play"])
+def test_a_run_repeats_exactly_whenever_the_clock_makes_it_save(tmp_path, monkeypatch, recipe):
+    train(recipe, tmp_path / "fast", steps=160)
+    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_SAVES", -1)
+    train(recipe, tmp_path / "slow", steps=160)
+    fast, slow = (make_agent(tmp_path / name, "3x4") for name in ("fast", "slow"))
+    assert fast.weights_checksum == slow.weights_checksum
 
 
 def test_the_learner_is_closed_when_a_callback_raises_and_its_workers_time_counts(
