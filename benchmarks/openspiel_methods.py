@@ -20,7 +20,7 @@ from open_spiel.python.pytorch.nfsp import NFSP
 from open_spiel.python.pytorch.policy_gradient import PolicyGradient
 from open_spiel.python.rl_environment import Environment, ObservationType
 
-from salvo_gym import Rules, View, Views
+from salvo_gym import PolicyAgent, Rules, channel_names
 from salvo_gym.engine.games import HIDER
 from salvo_gym.envs.openspiel import load_game
 from salvo_gym.training import exploit_solo
@@ -32,9 +32,7 @@ COLUMNS = ("games", "cpu_seconds", "gap", "worst", "floor")
 Seat = tuple[Any, torch.nn.Module]
 Method = Callable[[int, int, int], Seat]
 
-# The settings are the best of ten trials on 3x4, of 15 to 20 CPU seconds each, on another seed.
-# Four tried NFSP with rates of 0.001 and 0.003, anticipation of 0.5 and 0.9, and an update every 16
-# and 32 steps. Six tried A2C with rates from 0.0003 to 0.006 and entropy bonuses from 0.03 to 0.5.
+# These were tuned lightly, on 3x4 and on another seed.
 NFSP_SETTINGS = {
     "hidden_layers_sizes": [128],
     "optimizer_str": "adam",
@@ -78,24 +76,21 @@ def policy_gradient(player: int, inputs: int, actions: int) -> Seat:
 METHODS: dict[str, Method] = {"nfsp": nfsp, "policy-gradient": policy_gradient}
 
 
-class BothSeats:
+def both_seats(seeker: torch.nn.Module, hider: torch.nn.Module, rules: Rules) -> PolicyAgent:
     """The seeker's and the hider's networks as one Salvo agent."""
-
-    def __init__(self, seeker: torch.nn.Module, hider: torch.nn.Module) -> None:
-        self._seeker, self._hider = seeker, hider
+    placing_channel = channel_names(rules).index("placing")
 
     @torch.no_grad()
-    def action_probabilities(self, views: Views) -> np.ndarray:
-        inputs = torch.from_numpy(views.observations).flatten(1).float()
-        placing, legal = torch.from_numpy(views.placing), torch.from_numpy(views.action_masks)
-        logits = torch.empty(legal.shape)
-        logits[~placing] = self._seeker(inputs[~placing])
-        logits[placing] = self._hider(inputs[placing])
-        return logits.double().masked_fill(~legal, -torch.inf).softmax(dim=1).numpy()
+    def policy(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        inputs = torch.from_numpy(observations).flatten(1).float()
+        placing = torch.from_numpy(observations[:, placing_channel, 0, 0] == 1)
+        logits = torch.empty(masks.shape)
+        logits[~placing] = seeker(inputs[~placing])
+        logits[placing] = hider(inputs[placing])
+        legal_logits = logits.double().masked_fill(~torch.from_numpy(masks), -torch.inf)
+        return legal_logits.softmax(dim=1).numpy()
 
-    def act(self, view: View) -> int:
-        (chances,) = self.action_probabilities(view.as_batch())
-        return int(np.random.default_rng(view.seed).choice(len(chances), p=chances))
+    return PolicyAgent(policy)
 
 
 def play(env: Environment, learners: tuple[Any, ...]) -> None:
@@ -124,7 +119,7 @@ def curve(method: Method, rules: Rules, minutes: float, seed: int) -> Iterator[t
             start = time.process_time()
             play(env, learners)
             games, seconds = games + 1, seconds + time.process_time() - start
-        found = exploit_solo(BothSeats(*networks), rules=game.rules)
+        found = exploit_solo(both_seats(*networks, game.rules), rules=game.rules)
         if not found.exact:
             raise SystemExit("These rules are too large for an exact gap. Try --rules 3x4.")
         figures = (round(float(x), 4) for x in (found.gap, found.worst, found.floor))

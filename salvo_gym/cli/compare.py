@@ -10,12 +10,14 @@ import typer
 
 from salvo_gym import arena
 from salvo_gym.arena.entrants.methods import runs_of
-from salvo_gym.arena.report.comparison import draw_gaps
+from salvo_gym.arena.report.gaps import report_gaps
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.cli import options
-from salvo_gym.text import printable
 
-_FOR_CURVES = ("methods", "names", "curves", "overwrite")
+_FOR_CURVES = (
+    *("methods", "names", "curves", "rules", "rule_options"),
+    *("out", "report", "overwrite", "as_json"),
+)
 
 
 def compare(
@@ -43,7 +45,10 @@ def compare(
     ] = None,
     curves: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Play no games, and plot the gaps that the runs logged."),
+        typer.Option(
+            metavar="FILE",
+            help="Play no games: plot the runs' logged gaps, and tabulate the last.",
+        ),
     ] = None,
     overwrite: options.Overwrite = False,
     cpu_limit: options.CpuLimit = None,
@@ -59,9 +64,20 @@ def compare(
     chosen = options.labelled(methods, names)
     if curves:
         _refuse_options_of_games(context)
-        for note in draw_gaps(chosen, curves, overwrite=overwrite):
-            print(printable(note))
-        print(f"Wrote {curves}")
+        has_rules = rules is not None or rule_options
+        gaps = report_gaps(
+            chosen,
+            curves,
+            tables=out or (),
+            folder=report,
+            rules=options.chosen_rules(rules, rule_options, solo=True) if has_rules else None,
+            overwrite=overwrite,
+        )
+        if as_json:
+            print(json.dumps(gaps.to_json()))
+        else:
+            print_tables([gaps.table()])
+            print(f"Wrote {curves}")
         return
     runs = [run for method in methods for run in runs_of(method)]
     with redirect_stdout(sys.stderr):

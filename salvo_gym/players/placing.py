@@ -7,8 +7,6 @@ import numpy as np
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import placing_seed
-from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent, BatchAgent, call_hook, prefers_batches
 from salvo_gym.players.mix import OpponentMix
 
@@ -17,14 +15,6 @@ def places_fleets(agent: Agent, rules: Rules) -> bool:
     if isinstance(agent, OpponentMix):
         return any(places_fleets(member, rules) for member in agent.members_under(rules))
     return hasattr(agent, "place_fleet") or hasattr(agent, "place_fleets")
-
-
-def own_fleets(agent: Agent, views: Views, game_seeds: Sequence[int]) -> list[Fleet | None]:
-    """The agent's fleet in each game, or `None` where it doesn't choose one."""
-    if isinstance(agent, OpponentMix):
-        return _fleets_of_members(agent, views, game_seeds)
-    seeds = [placing_seed(seed, views.player) for seed in game_seeds]
-    return choose_fleets(agent, views.rules, seeds)
 
 
 def choose_fleets(agent: Agent, rules: Rules, seeds: list[int]) -> list[Fleet | None]:
@@ -47,15 +37,3 @@ def placed_by_moves(agent: BatchAgent, rules: Rules, seeds: Sequence[int]) -> li
     while len(due := np.flatnonzero(games.players == games.starters)):
         games.step(agent.act_batch(games.views(indices=due)), due)
     return [games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)]
-
-
-def _fleets_of_members(
-    mix: OpponentMix, views: Views, game_seeds: Sequence[int]
-) -> list[Fleet | None]:
-    fleets: dict[int, Fleet | None] = {}
-    members, playing = mix.members_under(views.rules), mix.members_of(views.streams)
-    for index in np.unique(playing):
-        games = np.flatnonzero(playing == index).tolist()
-        seeds = [game_seeds[game] for game in games]
-        fleets |= zip(games, own_fleets(members[index], views.select(games), seeds), strict=True)
-    return [fleets[game] for game in range(len(views))]

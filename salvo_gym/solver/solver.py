@@ -15,9 +15,8 @@ from salvo_gym.engine.games import HIDER, MAX_GAMES, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.engine.view import Views
-from salvo_gym.players.agent import Agent, checked_probabilities, learns
+from salvo_gym.players.agent import Agent, checked_probabilities, is_plain, learns
 from salvo_gym.players.mix import OpponentMix
-from salvo_gym.players.placing import own_fleets
 from salvo_gym.players.policy import (
     OBSERVATIONS,
     Policy,
@@ -26,6 +25,7 @@ from salvo_gym.players.policy import (
     declared_inputs,
 )
 from salvo_gym.players.registry import AgentSource, make_agent
+from salvo_gym.players.seat import Seat
 from salvo_gym.solver import confirmation
 from salvo_gym.solver.agents import BestSeeker, PlannedPlayer, essential_rules
 from salvo_gym.solver.equilibrium import solve
@@ -43,8 +43,7 @@ from salvo_gym.solver.fleets import (
 from salvo_gym.solver.graph import SeekerGraph, TooManyEdgesError
 from salvo_gym.solver.limits import DEFAULT_STEPS, MOST_CELLS, Limits, NotExactError
 
-FEWEST_GAMES = 256
-
+_FEWEST_GAMES = 256
 _PLACINGS_PER_GAME = 4  # Placing a fleet takes far fewer moves than seeking one.
 _OTHER_SEEDS = (1, 2, 3)
 
@@ -106,7 +105,7 @@ class Solver:
         seconds: float = math.inf,
     ) -> None:
         self.rules = Rules.of(rules, placement=placement)
-        self._games = max(whole_number("games", games, 1, MAX_GAMES // 4), FEWEST_GAMES)
+        self._games = whole_number("games", games, 1, MAX_GAMES)
         self._limits = Limits(whole_number("steps", steps, 1, 2**63), seconds)
         listed = list_fleets(essential_rules(self.rules))
         if listed is None or self.rules.cells > MOST_CELLS:
@@ -190,13 +189,14 @@ class Solver:
         self._limits.check_charts(self.rules, len(self.fleets))
         each_fleet = games_against(self.rules, self.fleets, np.zeros(len(self.fleets), np.uint64))
 
-        fleets = np.linspace(0, len(self.fleets), self._games, endpoint=False).astype(np.int64)
+        count = self._confirming_games(agent)
+        fleets = np.linspace(0, len(self.fleets), count, endpoint=False).astype(np.int64)
         starts = each_fleet.copy(fleets, seed=2)
         search = confirmation.confirm_search(agent, starts, self._limits)
         turns = self._expected_turns(agent, has_memory=search.has_memory)
         confirmation.confirm_turns(search, starts, turns[fleets])
 
-        starts = each_fleet.copy(np.full(self._games, turns.argmax()), seed=3)
+        starts = each_fleet.copy(np.full(count, turns.argmax()), seed=3)
         hardest_search = confirmation.confirm_search(agent, starts, self._limits)
         if hardest_search.has_memory and not search.has_memory:
             raise NotExactError("The agent's chances sometimes depend on the order of its moves.")
@@ -204,7 +204,7 @@ class Solver:
         return turns
 
     def _mix(self, agent: Agent) -> NDArray[np.float64]:
-        count = self._games if declared_inputs(agent) is None else FEWEST_GAMES
+        count = self._confirming_games(agent)
         seeds = game_seeds(0, count * _PLACINGS_PER_GAME, among="training")
         placed: list[Fleet] = []
         illegal_moves = 0
@@ -216,7 +216,8 @@ class Solver:
             return np.full(len(self.fleets), 1 / len(self.fleets))
 
         games = Games(self.rules, count, seeds[:count], hide_and_seek=True)
-        if any(own_fleets(agent, games.views(HIDER), seeds[:count].tolist())):
+        seat = Seat(agent, games.rules)
+        if any(seat.fleets(games.views(HIDER), np.arange(count), games.seeds, overlaps=True)):
             raise NotExactError(
                 "The agent chooses its fleets by place_fleet, which has no chances."
             )
@@ -233,6 +234,12 @@ class Solver:
             raise NotExactError("The agent's chances of placing differ from game to game.")
         confirmation.confirm_fleets(self._listed.counts(placed), mix)
         return mix
+
+    def _confirming_games(self, agent: Agent) -> int:
+        if declared_inputs(agent) is not None:
+            return _FEWEST_GAMES
+        # An agent without act_batch takes many times as long for a game.
+        return max(self._games // 4 if is_plain(agent) else self._games, _FEWEST_GAMES)
 
     def _graph(self) -> SeekerGraph:
         rules = essential_rules(self.rules)

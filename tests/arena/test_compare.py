@@ -142,6 +142,34 @@ def test_curves_need_only_logs_and_replace_nothing_unasked(salvo, tmp_path, monk
     assert corners == {(10, 4), (10, 8), (100, 1), (100, 2)}
 
 
+def test_curves_come_with_a_table_of_the_final_gaps(salvo, tmp_path, monkeypatch):
+    for seed, gap in enumerate([0.2, 0.5, 0.8]):
+        log = f"games,cpu_seconds,gap\n0,0,3\n50,1.125,0.1\n{100 + seed},{2 * seed + 2},{gap}\n"
+        write_log(tmp_path / f"own/seed-{seed}", log)
+    write_log(tmp_path / "=lone", "games,gap\n10,3\n100,2\n")
+    figures = []
+    monkeypatch.setattr("salvo_gym.arena.report.plots.save", lambda drawn, _: figures.append(drawn))
+    words = "own =lone --curves a.png --report paper --rules 3x4 --option rows=2 --option fleet=4"
+    status, output, _ = salvo("compare", *words.split(), "--json")
+
+    document = json.loads((tmp_path / "paper/gaps.json").read_text())
+    assert (status, json.loads(output)) == (0, document)
+    own, lone = document["methods"]
+    figures_of_own = [own[key] for key in ("mean", "sd", "lowest", "games", "cpu_seconds")]
+    assert figures_of_own == pytest.approx([0.5, 0.3, 0.2, 101, 4])
+    assert (lone["mean"], lone["sd"], lone["cpu_seconds"]) == (2, None, None)
+    row = "| own | 3 | 0.500 | 0.300 | 0.200 to 0.800 | 101 | 4 |"
+    assert row in (tmp_path / "paper/gaps.md").read_text()
+    assert "own & 3 & 0.500 & 0.300" in (tmp_path / "paper/gaps.tex").read_text()
+    assert (tmp_path / "paper/gaps.csv").read_text().endswith("'=lone,1,2.0,,2.0,2.0,100.0,\n")
+
+    # Random shots take 4 * 9 / 5 turns to hit a row of 2x4. The best seeker misses half the time.
+    assert document["uniform_gap"] == pytest.approx(7.2 - 4.5, abs=1e-4)
+    by_games, by_time = figures[0].axes
+    assert by_time.lines[0].get_xdata().tolist() == [0, 1.125, 2]
+    assert by_games.lines[-1].get_ydata()[0] == document["uniform_gap"]
+
+
 @pytest.mark.parametrize(
     ("gaps", "scale"),
     [([3, 2], "linear"), ([3, 0.1], "log"), ([3, 0.1, 0], "symlog"), ([3, 0.1, -1], "linear")],
@@ -187,6 +215,9 @@ def test_decimal_commas_give_what_points_give(tmp_path, text):
         ("games;gap\n1.000;2,5\n", "a.png", "separator of thousands"),
         ("games\tgap\n1,000\t2.5\n", "a.png", "separator of thousands"),
         ("games,gap\n1,2\n", "a.csv", "must end in .png"),
+        ("games,gap\n1,2\n", "a.png --out a.xlsx", "must end in .json"),
+        ("games,gap\n1,2\n", "a.png --out own/progress.csv --overwrite", "two purposes"),
+        ("games,gap\n1,2\n", "a.png --rules salvo", "up to 20 cells"),
         ("games,gap\n1,2\n", "a.png hard", "hard has no gaps"),
         ("games,gap\n1,2\n", "a.png --games 1000", "can't take --games"),
     ],

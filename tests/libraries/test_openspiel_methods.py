@@ -22,7 +22,7 @@ def test_the_measured_agent_is_the_learners_policy(method):
     env = Environment(game, observation_type=ObservationType.OBSERVATION)
     sizes = game.observation_tensor_size(), game.num_distinct_actions()
     learners, networks = zip(*(method(player, *sizes) for player in (0, 1)), strict=True)
-    agent, step = openspiel_methods.BothSeats(*networks), env.reset()
+    agent, step = openspiel_methods.both_seats(*networks, game.rules), env.reset()
     while not step.last():
         player = step.current_player()
         learners[player]._mode = MODE.AVERAGE_POLICY

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FixedLocator, LogLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -40,22 +41,48 @@ def save(figure: Figure, *paths: Path) -> None:
 
 def plot_scores(methods: Mapping[str, Sequence[Curve]]) -> Figure:
     """Validation scores, with the 95% interval of each method's mean."""
-    figure, panel = _plot_curves(methods, _interval, "the mean's 95% interval")
+    figure = Figure(figsize=(6.4, 4 + 0.2 * len(methods)), layout="constrained")
+    panel = figure.subplots()
+    lines = _draw_curves(panel, methods, _interval)
     panel.set(xlabel="training steps", ylabel="validation score")
+    panel.xaxis.set_major_formatter(EngFormatter())
+    _add_legend(figure, lines, _labels(methods, "the mean's 95% interval"))
     return figure
 
 
-def plot_gaps(methods: Mapping[str, Sequence[Curve]]) -> Figure:
-    """Exploitability, with the range of each method's runs."""
-    figure, panel = _plot_curves(methods, _extremes, "their range")
-    panel.set(xlabel="games played", ylabel="gap, in turns (0 at equilibrium)")
-    games, gaps = np.hstack([curve for curves in methods.values() for curve in curves])
-    _choose_scale(panel.xaxis, panel.set_xscale, games)
-    _choose_scale(panel.yaxis, panel.set_yscale, gaps)
-    panel.autoscale()
-    panel.xaxis.set_major_formatter(EngFormatter())
-    panel.yaxis.set_major_formatter("{x:g}")
-    panel.grid(alpha=0.3)
+def plot_gaps(
+    by_games: Mapping[str, Sequence[Curve]],
+    by_time: Mapping[str, Sequence[Curve]] | None = None,
+    uniform_gap: float | None = None,
+) -> Figure:
+    """Exploitability, with the range of each method's runs.
+
+    A second panel has the same methods against CPU time, if any run has that.
+    """
+    charts = {"games played": by_games}
+    if by_time and any(by_time.values()):
+        charts["CPU seconds"] = by_time
+    size = 2.4 + 4 * len(charts), 4 + 0.2 * len(by_games)
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(1, len(charts), sharey=True, squeeze=False)[0]
+    for panel, (label, methods) in zip(panels, charts.items(), strict=True):
+        lines = _draw_curves(panel, methods, _extremes)
+        if uniform_gap is not None:
+            lines.append(panel.axhline(uniform_gap, color="black", linestyle="--", lw=1))
+        times, _ = np.hstack([curve for curves in methods.values() for curve in curves])
+        _choose_scale(panel.xaxis, panel.set_xscale, times)
+        panel.xaxis.set_major_formatter(EngFormatter() if methods is by_games else "{x:g}")
+        panel.set(xlabel=label)
+        panel.grid(alpha=0.3)
+
+    _, gaps = np.hstack([curve for curves in by_games.values() for curve in curves])
+    _choose_scale(panels[0].yaxis, panels[0].set_yscale, gaps)
+    panels[0].yaxis.set_major_formatter("{x:g}")
+    panels[0].set(ylabel="gap, in turns (0 at equilibrium)")
+    for panel in panels:
+        panel.autoscale()
+    labels = _labels(by_games, "their range")
+    _add_legend(figure, lines, labels if uniform_gap is None else [*labels, "uniform play"])
     return figure
 
 
@@ -122,31 +149,43 @@ def _panels(benchmark: Benchmark, titles: Sequence[str]) -> tuple[Figure, list[A
     return figure, panels
 
 
-def _plot_curves(
+def _draw_curves(
+    panel: Axes,
     methods: Mapping[str, Sequence[Curve]],
     band: Callable[[NDArray[np.float64]], tuple[float, float]],
-    band_name: str,
-) -> tuple[Figure, Axes]:
-    """Each run as a faint line, under its method's mean and a band around that."""
-    figure = Figure(figsize=(6.4, 4 + 0.2 * len(methods)), layout="constrained")
-    panel = figure.subplots()
-    for index, curves in enumerate(methods.values()):
-        colour = f"C{index}"
+) -> list[Line2D]:
+    """Each run as a faint line, under its method's mean and a band around that.
+
+    Returns a line in each method's colour, for the legend.
+    """
+    colours = [f"C{index}" for index in range(len(methods))]
+    for colour, curves in zip(colours, methods.values(), strict=True):
+        if not curves:
+            continue
         for curve in curves:
             panel.plot(*curve, ".-", color=colour, lw=0.5, ms=2, alpha=0.4)
         times = _shared_times(curves)
         values = np.array([np.interp(times, *curve) for curve in curves])
-        panel.plot(times, values.mean(axis=0), color=colour, label="mean")
+        panel.plot(times, values.mean(axis=0), color=colour)
         if len(curves) > 1 and len(times):
             low, high = np.array([band(column) for column in values.T]).T
             panel.fill_between(times, low, high, color=colour, alpha=0.2, lw=0)
-    panel.xaxis.set_major_formatter(EngFormatter())
-    legend = figure.legend(loc="outside upper left", frameon=False)
+    return [Line2D([], [], color=colour) for colour in colours]
+
+
+def _labels(methods: Mapping[str, Sequence[Curve]], band_name: str) -> list[str]:
+    labels = []
+    for name, curves in methods.items():
+        runs = f" ({len(curves)} runs, with {band_name})" if len(curves) > 1 else ""
+        labels.append(printable(name)[-_LEGEND_LIMIT:] + runs)
+    return labels
+
+
+def _add_legend(figure: Figure, lines: list[Line2D], labels: list[str]) -> None:
+    legend = figure.legend(lines, [""] * len(lines), loc="outside upper left", frameon=False)
     # As labels, names that begin with "_" would be left out, and those with "$" typeset.
-    for text, (name, curves) in zip(legend.get_texts(), methods.items(), strict=True):
-        runs = f" ({len(curves)} runs, with {band_name})" * (len(curves) > 1)
-        text.set(text=printable(name)[-_LEGEND_LIMIT:] + runs, parse_math=False)
-    return figure, panel
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
 
 
 def _shared_times(curves: Sequence[Curve]) -> NDArray[np.float64]:
