@@ -63,7 +63,8 @@ def train(
     from salvo_gym.training.running.trainer import RunOptions
     from salvo_gym.training.self_play.workers import follow_if_launched
 
-    follow_if_launched(workers)
+    if follow_if_launched(workers):
+        return
     request = Request(
         level=level,
         all_levels=all_levels,

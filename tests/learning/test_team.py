@@ -87,14 +87,14 @@ recipe = load_recipe("self-play").changed(
     rules="mini", options={"reposition": True}, network={"width": 4, "placement_units": 4},
     ppo={"envs": 3, "batch_size": 32}, self_play={"search_every": 6, "duel_every": 2},
 )
-if torch.distributed.is_torchelastic_launched():
-    store, group = workers._join_torchrun()
-    learner = workers._new_learner(recipe, None, torch.device("cpu"), workers.Team(group))
-    torch.nn.init.normal_(learner.player.timing.weight, std=learner.team.rank + 0.1)
-    learner.begin()
-    rows = [learner.learn_one_rollout() for _ in range(4)]
-    assert learner.archive.searches == 1
-    torch.save((learner.steps, learner.state.state_dict()), f"{sys.argv[1]}/{learner.team.rank}")
+group = workers._join(*workers._torchruns_store())
+learner = workers._new_learner(recipe, None, torch.device("cpu"), workers.Team(group))
+torch.nn.init.normal_(learner.player.timing.weight, std=learner.team.rank + 0.1)
+learner.begin()
+for _ in range(4):
+    learner.learn_one_rollout()
+assert learner.archive.searches == 1
+torch.save((learner.steps, learner.state.state_dict()), f"{sys.argv[1]}/{learner.team.rank}")
 """
     (tmp_path / "member.py").write_text(script)
     run_on_two_nodes([str(tmp_path / "member.py"), str(tmp_path)])
@@ -114,7 +114,8 @@ def run_on_two_nodes(command):
         for rank in range(2)
     ]
     try:
-        assert [node.wait(300) for node in nodes] == [0, 0]
+        for node in reversed(nodes):
+            assert node.wait(200) == 0
     finally:
         for node in nodes:
             node.terminate()

@@ -1,6 +1,7 @@
 """The second half of training: the planned runs are carried out, here or on workers."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -48,7 +49,8 @@ def train(
         tensorboard: Whether to write TensorBoard logs beside the CSV file.
         progress: Whether to draw a bar on standard error.
     """
-    follow_if_launched(workers)
+    if follow_if_launched(workers):
+        sys.exit()  # The rest of the user's script is for the leader alone.
     request = Request(
         recipe=recipe,
         out=Path(out),

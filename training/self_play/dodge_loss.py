@@ -68,7 +68,10 @@ def _sights(board: Board, ship: int) -> Tensor:
 
 
 def _misses(first_sights: Tensor, chances: Tensor) -> Tensor:
-    """About how many it takes to tell a destination from those that looked alike when found."""
+    """About how many it takes to tell a destination from those that looked alike when found.
+
+    It is log2 of their number, times the chance that this one is not tried first.
+    """
     searches = len(first_sights)
     search_numbers = torch.arange(searches, device=first_sights.device)[:, None]
     keys = first_sights.long() * searches + search_numbers

@@ -13,7 +13,12 @@ from salvo_gym.agents.neural.distribution import entropy, timing_log_probs
 from salvo_gym.training.losses import History, Term
 from salvo_gym.training.self_play.dodge_loss import dodge_loss
 from salvo_gym.training.self_play.hunt_loss import HuntMoves, hunt_loss, simulate_hunts
-from salvo_gym.training.self_play.learner import Batch, Schedule, SelfPlayLearner, lambda_returns
+from salvo_gym.training.self_play.learner import (
+    Batch,
+    Coefficients,
+    SelfPlayLearner,
+    lambda_returns,
+)
 from salvo_gym.training.self_play.rollouts import (
     Decisions,
     Rollout,
@@ -33,12 +38,12 @@ class DodgingLearner(SelfPlayLearner):
     def is_duel_due(self) -> bool:
         return super().is_duel_due() or self.rollouts % self.settings.duel_every == 0
 
-    def improve(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
-        super().improve(rollout, schedule, history)
+    def improve(self, rollout: Rollout, coefficients: Coefficients, history: History) -> None:
+        super().improve(rollout, coefficients, history)
         if rollout.wins is not None:  # Nobody dodges in hide-and-seek.
-            self._improve_hunter(rollout, schedule, history)
-            self._improve_timing(rollout, schedule, history)
-            self._improve_dodges(rollout, schedule, history)
+            self._improve_hunter(rollout, coefficients, history)
+            self._improve_timing(rollout, coefficients, history)
+            self._improve_dodges(rollout, coefficients, history)
 
     def further_attack_terms(self, shot_log_probs: Tensor, attacks: Decisions) -> dict[str, Term]:
         """A dodge makes earlier pings stale, so until then a ship is best finished at once."""
@@ -46,48 +51,56 @@ class DodgingLearner(SelfPlayLearner):
         before_dodge = (hit_chances * ~is_after_dodge(attacks.episodes)).mean()
         return {"hit_chance": Term(-self.settings.haste, before_dodge)}
 
-    def _improve_hunter(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
+    def _improve_hunter(
+        self, rollout: Rollout, coefficients: Coefficients, history: History
+    ) -> None:
         positions = self.team.share_of(self.settings.hunts)
-        moves = simulate_hunts(self.player, rollout.dodgers, positions, schedule.hider_bonus)
-        terms = partial(self._hunter_terms, rollout.wins, moves, schedule)
+        moves = simulate_hunts(self.player, rollout.dodgers, positions, coefficients.hider_bonus)
+        terms = partial(self._hunter_terms, rollout.wins, moves, coefficients)
         attacks = self.attack_batch(rollout, by_hunter=True)
-        self.update("hunts", terms, attacks, schedule.learning_rate, history)
+        self.update("hunts", terms, attacks, coefficients.learning_rate, history)
 
     def _hunter_terms(
-        self, wins: Tensor | None, moves: HuntMoves | None, schedule: Schedule, batch: Batch
+        self, wins: Tensor | None, moves: HuntMoves | None, coefficients: Coefficients, batch: Batch
     ) -> dict[str, Term]:
         """The seeker's losses on the real hunts, and the hunt loss on as many simulated moves."""
-        terms = self.attack_terms(wins, schedule, batch)
+        terms = self.attack_terms(wins, coefficients, batch)
         if moves is not None:
             drawn = moves.sample(len(batch.returns), self.player.device)
-            loss = hunt_loss(self.player, drawn, schedule.seeker_bonus, self.settings.pull)
+            loss = hunt_loss(self.player, drawn, coefficients.seeker_bonus, self.settings.pull)
             terms["hunt_loss"] = Term(_HUNT_WEIGHT, loss)
         return terms
 
-    def _improve_timing(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
+    def _improve_timing(
+        self, rollout: Rollout, coefficients: Coefficients, history: History
+    ) -> None:
         batch = None
         if rollout.timings:
             timings = joined(rollout.timings)
             returns = lambda_returns(rollout.timings, rollout.costs, self.recipe.ppo.gae_lambda)
-            advantages = (
-                returns - timings.forecasts
-            )  # The hider gains by a cost above the forecast.
-            batch = Batch(timings, returns, advantages - advantages.mean())
-        terms = partial(self._timing_terms, schedule)
-        self.update("timings", terms, batch, schedule.learning_rate, history)
+            # The hider gains by a cost above the forecast.
+            batch = Batch(timings, returns, advantages=returns - timings.forecasts)
+        # Every worker takes part in a mean, even one whose ships never had room to move.
+        mean_advantage = self.team.mean(batch.advantages if batch else torch.zeros(0))
+        if batch:
+            batch.advantages.sub_(mean_advantage)
+        terms = partial(self._timing_terms, coefficients)
+        self.update("timings", terms, batch, coefficients.learning_rate, history)
 
-    def _timing_terms(self, schedule: Schedule, batch: Batch) -> dict[str, Term]:
+    def _timing_terms(self, coefficients: Coefficients, batch: Batch) -> dict[str, Term]:
         timings = batch.decisions
         move_logits, wasted_turns = self.player.defend(timings.observations)
         log_probs = timing_log_probs(move_logits, timings.allowed)
         value_loss = mse_loss(timings.least_costs + wasted_turns, batch.returns)
         return {
             "timing_loss": Term(1, self.policy_loss(log_probs, batch)),
-            "timing_entropy": Term(-schedule.seeker_bonus, entropy(log_probs).mean()),
+            "timing_entropy": Term(-coefficients.seeker_bonus, entropy(log_probs).mean()),
             "value_loss": Term(self.recipe.losses.value, value_loss),
         }
 
-    def _improve_dodges(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
+    def _improve_dodges(
+        self, rollout: Rollout, coefficients: Coefficients, history: History
+    ) -> None:
         if self.team.total(len(rollout.dodges)) == 0:
             return
         hiding = self.recipe.hiding
@@ -99,4 +112,4 @@ class DodgingLearner(SelfPlayLearner):
                 rows = torch.randint(len(dodges.episodes), (size,))
                 drawn = selected(dodges, rows, self.player.device)
                 terms["dodge_loss"] = Term(1, dodge_loss(self.player, drawn))
-            self.descend("dodges", terms, size, schedule.learning_rate, history)
+            self.descend("dodges", terms, size, coefficients.learning_rate, history)

@@ -23,7 +23,9 @@ from salvo_gym.training.losses import uniform_losses
 from salvo_gym.training.self_play.rollouts import Rows, joined, selected
 
 _REPEATS = 16  # The hunts from each position.
-_KL_PENALTY = 0.2  # Turns for each nat. Without it the hunt overshoots, and leaves other hideouts.
+# Turns for each nat of KL divergence from the policy that hunted. Without it an update overshoots,
+# and leaves other hideouts until late.
+_KL_PENALTY = 0.2
 _LEAST_WEIGHT = 0.03  # Moves that are this unlikely to be needed aren't worth learning from.
 
 
@@ -130,9 +132,8 @@ def _scored(moves: _UnscoredMoves, covers: Tensor, finds: Tensor, temperature: f
     """For the hunts from one position. `covers` and `finds` have a row for each hideout."""
     hunts = moves.hunts % _REPEATS
     found_by_move = finds.T[moves.choices]  # (moves, hideouts)
-    found = torch.zeros(
-        _REPEATS, int(moves.turns.max()) + 2, len(finds)
-    )  # (hunts, turns, hideouts)
+    # (hunts, turns, hideouts): 1 where the move before that turn found the hideout.
+    found = torch.zeros(_REPEATS, int(moves.turns.max()) + 2, len(finds))
     found[hunts, moves.turns + 1] = found_by_move
     unseen = (1 - found).cumprod(1)
     unseen_before_move = unseen[hunts, moves.turns]
@@ -157,7 +158,8 @@ def _scored(moves: _UnscoredMoves, covers: Tensor, finds: Tensor, temperature: f
     chances = still_hidden[kept] / weights[kept, None]
     # A find saves the rest of the hunt, and a shot that hits has wasted no turn either.
     turns_left = (lifetimes[hunts] - moves.turns[:, None])[kept]
-    savings = (chances * turns_left).sum(1).mean() * chances @ finds
+    mean_turns_left = (chances * turns_left).sum(1).mean()
+    savings = mean_turns_left * (chances @ finds)
     savings[:, : covers.shape[1]] += chances @ covers
     return HuntMoves(
         observations=moves.observations[kept],

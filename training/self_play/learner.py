@@ -8,6 +8,7 @@ Every advantage and bonus is counted in turns. All workers of a run execute this
 its share of the games, and `Team` keeps their weights equal.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
@@ -55,7 +56,7 @@ _AVERAGED_SHARE = 0.1  # The average leans on about this share of the rollouts, 
 _STEPS_PER_VALIDATION_GAME = 100  # The budget for finding the gap.
 
 
-class Schedule(NamedTuple):
+class Coefficients(NamedTuple):
     """The settings that fall as a run goes on. Bonuses are in turns for each nat of entropy."""
 
     learning_rate: float
@@ -65,7 +66,7 @@ class Schedule(NamedTuple):
 
 class Batch(NamedTuple):
     decisions: Decisions
-    returns: Tensor  # What each decision's episode came to cost: the critic's target.
+    returns: Tensor  # The critic's target for the episode's cost; NaN for a shot at a contact.
     advantages: Tensor
 
     def select(self, rows: Tensor, device: torch.device | None = None) -> "Batch":
@@ -80,7 +81,7 @@ class SelfPlayLearner(Learner):
     """`player` is the network that plays and learns, and `network` is its average."""
 
     network: PlacementNetwork
-    early_dodges = 0.0  # As for `play`.
+    early_dodges = 0.0  # The chance that a damaged ship is made to dodge.
 
     def __init__(
         self, recipe: Recipe, start: Network | None, device: torch.device, team: Team | None = None
@@ -101,18 +102,19 @@ class SelfPlayLearner(Learner):
         self._optimizers: dict[str, SOAP] = defaultdict(self._new_optimizer)
 
     def _learn(self, rate: float, share_done: float) -> Row:
+        started = time.process_time()
         rate, share_done = self.team.from_leader(rate, share_done)
         cooling = self.settings.cooling**share_done
-        schedule = Schedule(
+        coefficients = Coefficients(
             learning_rate=rate,
             seeker_bonus=self.recipe.ppo.entropy * cooling,
             hider_bonus=self.settings.temperature * cooling,
         )
         history: History = defaultdict(list)
         rollout = self._play(history)
-        self.improve(rollout, schedule, history)
+        self.improve(rollout, coefficients, history)
         self._average()
-        self.team.count_cpu_seconds()
+        self.team.count_cpu_seconds(time.process_time() - started)
         return {name: float(np.mean(values)) for name, values in history.items()}
 
     # Play.
@@ -130,7 +132,7 @@ class SelfPlayLearner(Learner):
         self.steps += self.team.total(int(games.turns.sum()))
         self.games += ppo.envs
 
-        usual_cost = float(rollout.costs[joined(rollout.placings).episodes].mean())
+        usual_cost = self.team.mean(rollout.costs[joined(rollout.placings).episodes])
         self.archive.record(hard_fleets.families, rollout.costs[hard_fleets.episodes] - usual_cost)
         history["turns"].append(usual_cost)
         return rollout
@@ -138,15 +140,15 @@ class SelfPlayLearner(Learner):
     def is_duel_due(self) -> bool:
         return bool(self.player.rules.volley)
 
-    def improve(self, rollout: Rollout, schedule: Schedule, history: History) -> None:
+    def improve(self, rollout: Rollout, coefficients: Coefficients, history: History) -> None:
         """Update the seeker, and then the hider."""
         attacks = self.attack_batch(rollout, by_hunter=False)
-        attack_terms = partial(self.attack_terms, rollout.wins, schedule)
-        self.update("attacks", attack_terms, attacks, schedule.learning_rate, history)
+        attack_terms = partial(self.attack_terms, rollout.wins, coefficients)
+        self.update("attacks", attack_terms, attacks, coefficients.learning_rate, history)
 
-        placings = _placing_batch(rollout, schedule.hider_bonus)
-        placing_terms = partial(self._placing_terms, schedule)
-        hider_rate = schedule.learning_rate * self.settings.hider_rate
+        placings = self._placing_batch(rollout, coefficients.hider_bonus)
+        placing_terms = partial(self._placing_terms, coefficients)
+        hider_rate = coefficients.learning_rate * self.settings.hider_rate
         self.update("placings", placing_terms, placings, hider_rate, history)
 
     # Advantages.
@@ -163,14 +165,27 @@ class SelfPlayLearner(Learner):
         batch = Batch(
             decisions,
             returns=nn.functional.pad(returns, padding, value=torch.nan),
-            advantages=nn.functional.pad(advantages - advantages.mean(), padding),
+            advantages=nn.functional.pad(advantages - self.team.mean(advantages), padding),
         )
         return batch.select(self.player.is_for_hunter(decisions.observations) == by_hunter)
+
+    def _placing_batch(self, rollout: Rollout, bonus: float) -> Batch:
+        """Monte Carlo returns, with the later ships' entropy bonus, so that a fleet's counts."""
+        following = rollout.costs.clone()
+        backwards = []
+        for placings in reversed(rollout.placings):
+            backwards.append(following[placings.episodes])
+            following[placings.episodes] -= bonus * placings.log_probs
+        returns = torch.cat(backwards[::-1])
+        decisions = joined(rollout.placings)
+        ships = decisions.labels
+        mean_returns = [self.team.mean(returns[ships == ship]) for ship in ships.unique()]
+        return Batch(decisions, returns, advantages=returns - torch.tensor(mean_returns)[ships])
 
     # Losses.
 
     def attack_terms(
-        self, wins: Tensor | None, schedule: Schedule, batch: Batch
+        self, wins: Tensor | None, coefficients: Coefficients, batch: Batch
     ) -> dict[str, Term]:
         decisions = batch.decisions
         weights = self.recipe.losses
@@ -188,7 +203,7 @@ class SelfPlayLearner(Learner):
             # PPO's clipped objective, its critic, and its bonus for entropy.
             "policy_loss": Term(1, self.policy_loss(log_probs, batch)),
             "value_loss": Term(weights.value, value_loss),
-            "entropy": Term(-schedule.seeker_bonus, (entropy(log_probs) * is_chosen).mean()),
+            "entropy": Term(-coefficients.seeker_bonus, (entropy(log_probs) * is_chosen).mean()),
             # Unlike entropy, this brings back an attack whose chance has fallen to 0.
             "uniform_loss": Term(self.settings.pull, uniform_loss),
             # The hidden ships are labels for the belief, which the attacks' logits follow.
@@ -213,14 +228,16 @@ class SelfPlayLearner(Learner):
     def further_attack_terms(self, shot_log_probs: Tensor, attacks: Decisions) -> dict[str, Term]:
         return {}
 
-    def _placing_terms(self, schedule: Schedule, batch: Batch) -> dict[str, Term]:
+    def _placing_terms(self, coefficients: Coefficients, batch: Batch) -> dict[str, Term]:
         placings = batch.decisions
         destinations = self.player.destinations(
             placings.observations, placings.labels, placings.allowed
         )
         return {
             "hider_loss": Term(1, self.policy_loss(destinations.log_probs, batch)),
-            "hider_entropy": Term(-schedule.hider_bonus, entropy(destinations.log_probs).mean()),
+            "hider_entropy": Term(
+                -coefficients.hider_bonus, entropy(destinations.log_probs).mean()
+            ),
         }
 
     def policy_loss(self, log_probs: Tensor, batch: Batch) -> Tensor:
@@ -321,7 +338,7 @@ class SelfPlayLearner(Learner):
 def lambda_returns(rounds: list[Decisions], costs: Tensor, gae_lambda: float) -> Tensor:
     """The TD(lambda) estimate of the episode's cost after each decision, in their joined order.
 
-    A forecast is of the whole episode's cost, so there are no rewards to add along the way.
+    A cost counts the turns from the game's start, so there are no rewards to add along the way.
     """
     following = costs.clone()  # For each episode, the estimate from its next decision on.
     returns = []
@@ -329,20 +346,6 @@ def lambda_returns(rounds: list[Decisions], costs: Tensor, gae_lambda: float) ->
         returns.append(following[decisions.episodes])
         following[decisions.episodes] = decisions.forecasts.lerp(returns[-1], gae_lambda)
     return torch.cat(returns[::-1])
-
-
-def _placing_batch(rollout: Rollout, bonus: float) -> Batch:
-    """Monte Carlo returns. Each has the later ships' entropy bonus, so the whole fleet's counts."""
-    following = rollout.costs.clone()
-    backwards = []
-    for placings in reversed(rollout.placings):
-        backwards.append(following[placings.episodes])
-        following[placings.episodes] -= bonus * placings.log_probs
-    returns = torch.cat(backwards[::-1])
-    decisions = joined(rollout.placings)
-    ships = decisions.labels
-    baselines = ships.bincount(returns) / ships.bincount()  # The mean return of each ship.
-    return Batch(decisions, returns, advantages=returns - baselines[ships])
 
 
 def _starting_player(recipe: Recipe, start: Network | None) -> PlacementNetwork:

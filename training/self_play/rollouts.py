@@ -1,7 +1,14 @@
 """A network plays both seats of a batch of games to the end, and its decisions are kept.
 
-An episode is one player's search for the other's fleet, and its cost is the turns that the search
-takes. A dodge ends an episode and starts another, so a game has up to four. Hide-and-seek has one.
+A race is one player's search for the other's fleet, and an episode is the part of a race before or
+after the enemy's dodge. An episode's cost is the seeker's turns at its end, counted from the game's
+start. Hide-and-seek uses only the first of a game's four episodes:
+
+    episode        seeker   part
+    4 * game       0        before the dodge
+    4 * game + 1   0        after it
+    4 * game + 2   1        before the dodge
+    4 * game + 3   1        after it
 """
 
 from collections.abc import Sequence
@@ -50,8 +57,8 @@ class Rollout:
     """What happened in a batch of games. Each list has an entry for each call of the network.
 
     Attributes:
-        costs: Of each episode, counted from the start of its game. The critic finishes one that a
-            dodge or a defeat cut short. Without a dodge, a seeker's two episodes cost the same.
+        costs: Of each episode. The critic forecasts the rest of one that a dodge or a defeat cut
+            short. Without a dodge, a seeker's two episodes cost the same.
         wins: For each episode, 1 if its seeker won. It is `None` in hide-and-seek.
         attacks: The shots and pings that the network chose.
         contacts: Shots at sonar contacts, which it wasn't asked about.
@@ -71,19 +78,19 @@ class Rollout:
     dodgers: list[tuple[Views, Rows]] = field(default_factory=list)
 
 
-class _Positions(NamedTuple):
+class _PositionRows(NamedTuple):
     """Some of the games, as their movers see them."""
 
     games: Rows
-    movers: Rows
+    players: Rows  # Who is to move, or -1.
     turns: NDArray[np.int16]  # (games, players)
     observations: NDArray[np.uint8]
     masks: NDArray[np.bool_]
 
-    def select(self, rows: Rows) -> "_Positions":
-        return _Positions._make(column[rows] for column in self)
+    def select(self, rows: Rows) -> "_PositionRows":
+        return _PositionRows._make(column[rows] for column in self)
 
-    def chunks(self, is_due: NDArray[np.bool_], rules: Rules) -> list["_Positions"]:
+    def chunks(self, is_due: NDArray[np.bool_], rules: Rules) -> list["_PositionRows"]:
         return [self.select(rows) for rows in chunks_of(np.flatnonzero(is_due), rules)]
 
 
@@ -124,9 +131,9 @@ def play(
     # The ship that each mover has chosen to dodge with, while it waits for its destination.
     dodging_ships = np.full(len(games), _NO_SHIP)
     while (is_live := games.players >= 0).any():
-        positions = _Positions(
+        positions = _PositionRows(
             games=np.arange(len(games)),
-            movers=games.players.astype(np.int64),
+            players=games.players.astype(np.int64),
             turns=games.turns,
             observations=games.observations,
             masks=games.action_masks,
@@ -144,7 +151,7 @@ def play(
                 dodging_ships[:] = _NO_SHIP
         if rules.sonar:
             _fire_at_contacts(games, positions, is_attacking, contact_share, actions, rollout)
-        for chunk in _alike(rules, positions, is_attacking & (actions == _NO_ACTION)):
+        for chunk in _similar_chunks(rules, positions, is_attacking & (actions == _NO_ACTION)):
             attacks = _attack(network, games, chunk)
             rollout.attacks.append(attacks)
             actions[chunk.games] = attacks.choices.numpy()
@@ -154,7 +161,9 @@ def play(
     return rollout
 
 
-def _alike(rules: Rules, positions: _Positions, is_due: NDArray[np.bool_]) -> list[_Positions]:
+def _similar_chunks(
+    rules: Rules, positions: _PositionRows, is_due: NDArray[np.bool_]
+) -> list[_PositionRows]:
     """Chunks whose positions mostly have the same enemy ships afloat, which run faster."""
     rows = np.flatnonzero(is_due)
     kinds = ("enemy_afloat_", "enemy_has_moved")
@@ -165,7 +174,7 @@ def _alike(rules: Rules, positions: _Positions, is_due: NDArray[np.bool_]) -> li
 
 
 def _place(
-    network: PlacementNetwork, positions: _Positions, actions: Rows, rollout: Rollout
+    network: PlacementNetwork, positions: _PositionRows, actions: Rows, rollout: Rollout
 ) -> None:
     """Fill in the actions of the movers who are placing."""
     rules = network.rules
@@ -177,7 +186,7 @@ def _place(
         actions[chunk.games] = _actions_of(rules, placings)
 
 
-def _attack(network: PlacementNetwork, games: Games, positions: _Positions) -> Decisions:
+def _attack(network: PlacementNetwork, games: Games, positions: _PositionRows) -> Decisions:
     undecided = _undecided_attacks(games, positions)
     attack = network.attack(undecided.observations.to(network.device))
     logits = attack.logits.cpu().masked_fill(~undecided.allowed, IMPOSSIBLE)
@@ -186,7 +195,7 @@ def _attack(network: PlacementNetwork, games: Games, positions: _Positions) -> D
 
 def _fire_at_contacts(
     games: Games,
-    positions: _Positions,
+    positions: _PositionRows,
     is_attacking: NDArray[np.bool_],
     kept_share: float,
     actions: Rows,
@@ -206,7 +215,7 @@ def _fire_at_contacts(
 
 def _time_dodges(
     network: PlacementNetwork,
-    positions: _Positions,
+    positions: _PositionRows,
     is_choosing: NDArray[np.bool_],
     hits_to_dodge: Tensor,
     dodging_ships: Rows,
@@ -227,7 +236,7 @@ def _time_dodges(
 
     # An early dodge isn't the network's choice, so the timings don't record it.
     hits = _hits_on_own_ships(rules, timings.observations)
-    is_due = (hits >= hits_to_dodge[rows, positions.movers[rows]]) & timings.allowed
+    is_due = (hits >= hits_to_dodge[rows, positions.players[rows]]) & timings.allowed
     is_early, early_ships = is_due.max(1)
     dodging_ships[rows] = torch.where(is_early, early_ships, timings.choices - 1).numpy()
 
@@ -235,7 +244,7 @@ def _time_dodges(
 def _dodge(
     network: PlacementNetwork,
     games: Games,
-    positions: _Positions,
+    positions: _PositionRows,
     ships: Rows,
     actions: Rows,
     rollout: Rollout,
@@ -246,7 +255,7 @@ def _dodge(
         rollout.dodges.append(dodges)
         actions[chunk.games] = _actions_of(games.rules, dodges)
         rollout.dodgers.append((games.views(indices=chunk.games), actions[chunk.games]))
-        seekers = 1 - chunk.movers
+        seekers = 1 - chunk.players
         ended = episode_number(chunk.games, seekers)
         rollout.costs[ended] = _forecast_costs(network, games, chunk.games, seekers)
 
@@ -271,14 +280,14 @@ def _hits_on_own_ships(rules: Rules, observations: Tensor) -> Tensor:
     return (ships & observations[:, names.index("own_hit"), None]).flatten(2).sum(2)
 
 
-def _destinations(rules: Rules, positions: _Positions) -> NDArray[np.bool_]:
+def _destinations(rules: Rules, positions: _PositionRows) -> NDArray[np.bool_]:
     """Shape `(batch, ships, destinations)`: where each ship may go."""
     allowed = rules.actions.destinations(positions.masks)
     return allowed.reshape(len(allowed), len(rules.fleet), 2 * rules.cells)
 
 
 def _choose_destinations(
-    network: PlacementNetwork, positions: _Positions, ships: Rows, after_dodge: int
+    network: PlacementNetwork, positions: _PositionRows, ships: Rows, after_dodge: int
 ) -> Decisions:
     allowed = _destinations(network.rules, positions)[np.arange(len(ships)), ships]
     undecided = _undecided(network.rules, positions, DEFENCE, after_dodge, allowed, ships)
@@ -295,10 +304,10 @@ def _actions_of(rules: Rules, destinations: Decisions) -> Rows:
     return (first_of_ship + destinations.choices).numpy()
 
 
-def _undecided_attacks(games: Games, positions: _Positions) -> Decisions:
+def _undecided_attacks(games: Games, positions: _PositionRows) -> Decisions:
     rules = games.rules
     enemy_fleets = np.stack([games.occupied(1), games.occupied(0)])
-    ships = enemy_fleets[positions.movers, positions.games].reshape(-1, rules.cells)
+    ships = enemy_fleets[positions.players, positions.games].reshape(-1, rules.cells)
     allowed = positions.masks[:, : rules.actions.attacks].copy()
     after_dodge = np.zeros(len(allowed), np.int64)
     if rules.reposition:
@@ -309,14 +318,14 @@ def _undecided_attacks(games: Games, positions: _Positions) -> Decisions:
 
 def _undecided(
     rules: Rules,
-    positions: _Positions,
+    positions: _PositionRows,
     side: int,
     after_dodge: Rows | int,
     allowed: NDArray[np.bool_],
     labels: NDArray[np.generic],
 ) -> Decisions:
     """Decisions without a choice yet, in the mover's episode or, on the defence, the enemy's."""
-    seekers = positions.movers if side == ATTACK else 1 - positions.movers
+    seekers = positions.players if side == ATTACK else 1 - positions.players
     turns = positions.turns[np.arange(len(seekers)), seekers]
     least_costs = _least_costs(rules, positions.observations, turns, side)
     return Decisions(

@@ -4,9 +4,9 @@ Worker 0 is the leader, which logs, validates and saves. Every worker must make 
 the same order. A worker that is alone makes no exchange at all.
 """
 
-import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -24,7 +24,7 @@ class Team:
     """Sums and copies across the workers, through `torch.distributed`.
 
     Attributes:
-        followers_cpu_seconds: What the workers other than the leader had used at the last count.
+        followers_cpu_seconds: What the workers other than the leader have reported so far.
     """
 
     def __init__(
@@ -50,14 +50,24 @@ class Team:
 
     def sum(self, values: Tensor) -> Tensor:
         """Replace a tensor on the processor by the sum of all the workers', and return it."""
-        if self._group is not None:
-            try:
-                self._group.allreduce([values]).wait()
-            except RuntimeError as error:
-                raise WorkerLostError(
-                    "A worker of this run has stopped. Repeat the command with --resume to go on."
-                ) from error
+        if self._group is None:
+            return values
+        exchange = self._group.allreduce([values])
+        while not exchange.is_completed():  # One long wait would be deaf to Ctrl-C.
+            with suppress(RuntimeError):
+                exchange.wait(timedelta(seconds=1))
+        try:
+            exchange.wait()
+        except RuntimeError as error:
+            raise WorkerLostError(
+                "A worker of this run has stopped. Repeat the command with --resume to go on."
+            ) from error
         return values
+
+    def mean(self, values: Tensor) -> float:
+        """Of all the workers' values together."""
+        total, count = self.sum(torch.tensor([float(values.sum()), len(values)])).tolist()
+        return float(total / max(count, 1))
 
     def total(self, count: int) -> int:
         return int(self.sum(torch.tensor([count])))
@@ -72,9 +82,9 @@ class Team:
             values = tensor.to("cpu", torch.float64, copy=True).flatten()
             tensor.copy_(self.sum(values if self.rank == 0 else values.zero_()).view_as(tensor))
 
-    def count_cpu_seconds(self) -> None:
-        own = 0 if self.rank == 0 else time.process_time()
-        self.followers_cpu_seconds = float(self.sum(torch.tensor([own], dtype=torch.float64)))
+    def count_cpu_seconds(self, own_seconds: float) -> None:
+        followers_seconds = torch.tensor([0.0 if self.rank == 0 else own_seconds])
+        self.followers_cpu_seconds += float(self.sum(followers_seconds))
 
     @torch.no_grad()
     def average_gradients(self, weights: Sequence[nn.Parameter], rows: int) -> None:
@@ -90,7 +100,7 @@ class Team:
         gradients = [
             torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in used
         ]
-        means = self._sum_each(gradients, rows / all_rows)
+        means = self._sum_each(gradients, rows / max(all_rows, 1))
         for weight, mean in zip(used, means, strict=True):
             weight.grad = mean
 
@@ -107,6 +117,8 @@ class Team:
 
     def _sum_each(self, tensors: Sequence[Tensor], scale: float = 1) -> list[Tensor]:
         """In one message, since a message costs far more than its bytes."""
+        if not tensors:
+            return []
         flat = scale * torch.cat([tensor.flatten() for tensor in tensors])
         sizes = [tensor.numel() for tensor in tensors]
         sums = self.sum(flat.cpu()).to(flat.device).split_with_sizes(sizes)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NoReturn, cast
+from typing import cast
 
 import torch
 from pydantic import BaseModel
@@ -36,7 +36,8 @@ from salvo_gym.training.self_play.dodging import DodgingLearner
 from salvo_gym.training.self_play.learner import SelfPlayLearner
 from salvo_gym.training.self_play.team import Team, WorkerLostError
 
-# Followers wait while the leader validates. A worker that dies is noticed at once, by its socket.
+# Followers wait while the leader validates. A process that dies closes its socket, and so is
+# noticed at once.
 _PATIENCE = timedelta(days=1)
 _LOOPBACK = "127.0.0.1"
 
@@ -73,16 +74,21 @@ def start_self_play(
         raise
 
 
-def follow_if_launched(workers: int) -> None:
-    """Under `torchrun`, every process runs the user's command. All but the first stop here."""
+def follow_if_launched(workers: int) -> bool:
+    """Under `torchrun` every process runs the user's command, and all but the first follow it.
+
+    In those, this returns `True` once the run has ended. Elsewhere it returns `False` at once.
+    """
     if workers == 1 or not is_torchelastic_launched():
-        return
+        return False
     launched = int(os.environ["WORLD_SIZE"])
     if launched != workers:
         raise ValueError(f"torchrun started {launched} processes, so give --workers {launched}.")
-    if int(os.environ["RANK"]) > 0:
-        store, group = _join_torchrun()
-        _follow(store, group)
+    if int(os.environ["RANK"]) == 0:
+        return False
+    store, rank, size = _torchruns_store()
+    _follow(store, _join(store, rank, size))
+    return True
 
 
 def _new_learner(
@@ -93,7 +99,7 @@ def _new_learner(
     return SelfPlayLearner(recipe, start, device, team)
 
 
-def _follow(store: Store, group: ProcessGroup) -> NoReturn:
+def _follow(store: Store, group: ProcessGroup) -> None:
     job = _Job.model_validate_json(store.get("job"))
     torch.set_num_threads(job.threads)
     blank = new_network(job.recipe.game_rules, job.shape)  # `begin` copies the leader's weights.
@@ -103,20 +109,25 @@ def _follow(store: Store, group: ProcessGroup) -> NoReturn:
         learner.begin()
         while True:
             learner.learn_one_rollout()
-    sys.exit()
 
 
 def _lead_torchrun(job: _Job) -> Team:
-    store, group = _join_torchrun()
+    store, rank, size = _torchruns_store()
+    if store.add("runs", 1) > 1:
+        raise ValueError("One launch of torchrun trains one run: its other workers have ended.")
     store.set("job", job.model_dump_json())
-    return Team(group)
+    return Team(_join(store, rank, size))
 
 
-def _join_torchrun() -> tuple[Store, ProcessGroup]:
-    shared_store, rank, size = next(rendezvous("env://"))
+def _torchruns_store() -> tuple[Store, int, int]:
+    """The store, this process's rank, and the number of processes."""
+    store, rank, size = next(rendezvous("env://"))
     # torchrun keeps its store when it starts the workers again.
-    store = PrefixStore(f"salvo/{os.environ['TORCHELASTIC_RESTART_COUNT']}", shared_store)
-    return store, cast(ProcessGroup, ProcessGroupGloo(store, rank, size, _PATIENCE))
+    return PrefixStore(f"salvo/{os.environ['TORCHELASTIC_RESTART_COUNT']}", store), rank, size
+
+
+def _join(store: Store, rank: int, size: int) -> ProcessGroup:
+    return cast(ProcessGroup, ProcessGroupGloo(store, rank, size, _PATIENCE))
 
 
 def _lead_here(job: _Job, workers: int) -> Team:
@@ -125,17 +136,22 @@ def _lead_here(job: _Job, workers: int) -> Team:
         store = FileStore(path)
         store.set("job", job.model_dump_json())
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        followers = []
+        followers: list[ProcessTree] = []
+        stack.callback(_kill_all, followers)
         for rank in range(1, workers):
             command = [sys.executable, "-P", "-m", __name__, path, str(rank), str(workers)]
             followers.append(ProcessTree(command, variables=variables))
-            stack.callback(followers[-1].kill)
         # Joining can't be interrupted, so wait first until nobody has to be waited for.
         while store.add("ready", 0) < len(followers):
             if any(follower.root.poll() is not None for follower in followers):
                 raise WorkerLostError("A worker of this run failed to start.")
             time.sleep(POLL_SECONDS)
         return Team(_join_on_loopback(store, 0, workers), stack.pop_all())
+
+
+def _kill_all(followers: list[ProcessTree]) -> None:
+    for follower in followers:
+        follower.kill()
 
 
 def _join_on_loopback(store: Store, rank: int, size: int) -> ProcessGroup:
