@@ -179,7 +179,8 @@ class SelfPlayLearner(Learner):
         returns = torch.cat(backwards[::-1])
         decisions = joined(rollout.placings)
         ships = decisions.labels
-        mean_returns = [self.team.mean(returns[ships == ship]) for ship in ships.unique()]
+        fleet = range(len(self.player.rules.fleet))
+        mean_returns = [self.team.mean(returns[ships == ship]) for ship in fleet]
         return Batch(decisions, returns, advantages=returns - torch.tensor(mean_returns)[ships])
 
     # Losses.

@@ -78,7 +78,7 @@ class Rollout:
     dodgers: list[tuple[Views, Rows]] = field(default_factory=list)
 
 
-class _PositionRows(NamedTuple):
+class _Observed(NamedTuple):
     """Some of the games, as their movers see them."""
 
     games: Rows
@@ -87,10 +87,10 @@ class _PositionRows(NamedTuple):
     observations: NDArray[np.uint8]
     masks: NDArray[np.bool_]
 
-    def select(self, rows: Rows) -> "_PositionRows":
-        return _PositionRows._make(column[rows] for column in self)
+    def select(self, rows: Rows) -> "_Observed":
+        return _Observed._make(column[rows] for column in self)
 
-    def chunks(self, is_due: NDArray[np.bool_], rules: Rules) -> list["_PositionRows"]:
+    def chunks(self, is_due: NDArray[np.bool_], rules: Rules) -> list["_Observed"]:
         return [self.select(rows) for rows in chunks_of(np.flatnonzero(is_due), rules)]
 
 
@@ -131,7 +131,7 @@ def play(
     # The ship that each mover has chosen to dodge with, while it waits for its destination.
     dodging_ships = np.full(len(games), _NO_SHIP)
     while (is_live := games.players >= 0).any():
-        positions = _PositionRows(
+        positions = _Observed(
             games=np.arange(len(games)),
             players=games.players.astype(np.int64),
             turns=games.turns,
@@ -162,8 +162,8 @@ def play(
 
 
 def _similar_chunks(
-    rules: Rules, positions: _PositionRows, is_due: NDArray[np.bool_]
-) -> list[_PositionRows]:
+    rules: Rules, positions: _Observed, is_due: NDArray[np.bool_]
+) -> list[_Observed]:
     """Chunks whose positions mostly have the same enemy ships afloat, which run faster."""
     rows = np.flatnonzero(is_due)
     kinds = ("enemy_afloat_", "enemy_has_moved")
@@ -174,7 +174,7 @@ def _similar_chunks(
 
 
 def _place(
-    network: PlacementNetwork, positions: _PositionRows, actions: Rows, rollout: Rollout
+    network: PlacementNetwork, positions: _Observed, actions: Rows, rollout: Rollout
 ) -> None:
     """Fill in the actions of the movers who are placing."""
     rules = network.rules
@@ -186,7 +186,7 @@ def _place(
         actions[chunk.games] = _actions_of(rules, placings)
 
 
-def _attack(network: PlacementNetwork, games: Games, positions: _PositionRows) -> Decisions:
+def _attack(network: PlacementNetwork, games: Games, positions: _Observed) -> Decisions:
     undecided = _undecided_attacks(games, positions)
     attack = network.attack(undecided.observations.to(network.device))
     logits = attack.logits.cpu().masked_fill(~undecided.allowed, IMPOSSIBLE)
@@ -195,7 +195,7 @@ def _attack(network: PlacementNetwork, games: Games, positions: _PositionRows) -
 
 def _fire_at_contacts(
     games: Games,
-    positions: _PositionRows,
+    positions: _Observed,
     is_attacking: NDArray[np.bool_],
     kept_share: float,
     actions: Rows,
@@ -215,7 +215,7 @@ def _fire_at_contacts(
 
 def _time_dodges(
     network: PlacementNetwork,
-    positions: _PositionRows,
+    positions: _Observed,
     is_choosing: NDArray[np.bool_],
     hits_to_dodge: Tensor,
     dodging_ships: Rows,
@@ -244,7 +244,7 @@ def _time_dodges(
 def _dodge(
     network: PlacementNetwork,
     games: Games,
-    positions: _PositionRows,
+    positions: _Observed,
     ships: Rows,
     actions: Rows,
     rollout: Rollout,
@@ -280,14 +280,14 @@ def _hits_on_own_ships(rules: Rules, observations: Tensor) -> Tensor:
     return (ships & observations[:, names.index("own_hit"), None]).flatten(2).sum(2)
 
 
-def _destinations(rules: Rules, positions: _PositionRows) -> NDArray[np.bool_]:
+def _destinations(rules: Rules, positions: _Observed) -> NDArray[np.bool_]:
     """Shape `(batch, ships, destinations)`: where each ship may go."""
     allowed = rules.actions.destinations(positions.masks)
     return allowed.reshape(len(allowed), len(rules.fleet), 2 * rules.cells)
 
 
 def _choose_destinations(
-    network: PlacementNetwork, positions: _PositionRows, ships: Rows, after_dodge: int
+    network: PlacementNetwork, positions: _Observed, ships: Rows, after_dodge: int
 ) -> Decisions:
     allowed = _destinations(network.rules, positions)[np.arange(len(ships)), ships]
     undecided = _undecided(network.rules, positions, DEFENCE, after_dodge, allowed, ships)
@@ -304,7 +304,7 @@ def _actions_of(rules: Rules, destinations: Decisions) -> Rows:
     return (first_of_ship + destinations.choices).numpy()
 
 
-def _undecided_attacks(games: Games, positions: _PositionRows) -> Decisions:
+def _undecided_attacks(games: Games, positions: _Observed) -> Decisions:
     rules = games.rules
     enemy_fleets = np.stack([games.occupied(1), games.occupied(0)])
     ships = enemy_fleets[positions.players, positions.games].reshape(-1, rules.cells)
@@ -318,7 +318,7 @@ def _undecided_attacks(games: Games, positions: _PositionRows) -> Decisions:
 
 def _undecided(
     rules: Rules,
-    positions: _PositionRows,
+    positions: _Observed,
     side: int,
     after_dodge: Rows | int,
     allowed: NDArray[np.bool_],
