@@ -12,19 +12,24 @@ from salvo_gym.agents.neural.network import Destinations, centred
 
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-8, "fused": True}
 MAX_GRAD_NORM = 1.0
+# The hider is slow, so it isn't run for a ship that the teacher is less likely than this to move.
+_LEAST_IMITATED_CHANCE = 0.01
 
 History = dict[str, list[float]]  # For each loss, its value at each step.
 
 
 class Term(NamedTuple):
+    """One loss of the weighted sum that an update descends."""
+
     weight: float  # 0 for one that is only logged.
     loss: Tensor
 
 
 def minibatches(steps: int, size: int, epochs: int) -> Iterator[Tensor]:
-    """The rows of each, drawn anew for each epoch. None is smaller than `size`, or than all."""
+    """The rows of each, shuffled for each epoch. Each has at least `size`, if there are so many."""
+    count = max(steps // size, 1)
     for _ in range(epochs):
-        yield from torch.randperm(steps).tensor_split(max(steps // size, 1))
+        yield from torch.randperm(steps).tensor_split(count)
 
 
 def descend(
@@ -50,45 +55,63 @@ def backpropagate(terms: dict[str, Term], history: History) -> None:
 
 
 def clip_gradients(weights: Iterable[Tensor], max_norm: float = MAX_GRAD_NORM) -> None:
-    if not torch.nn.utils.clip_grad_norm_(weights, max_norm).isfinite():
+    norm = torch.nn.utils.clip_grad_norm_(weights, max_norm)
+    if not norm.isfinite():
         raise ValueError("Training diverged: a loss is not finite. Lower the learning rate.")
 
 
 def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """PPO's clipped objective, with a column for each decision of a move."""
+    """PPO's clipped objective. Both tensors are `(batch, decisions of a move)`."""
     ratios = log_ratios.exp()
-    gains = torch.min(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
+    clipped_ratios = ratios.clamp(1 - clip, 1 + clip)
+    gains = torch.min(ratios * advantages, clipped_ratios * advantages)
     return -gains.sum(1).mean()
 
 
 def uniform_losses(log_probs: Tensor, allowed: Tensor) -> Tensor:
-    """Cross-entropy from uniform play. Unlike entropy, it revives a move whose chance is 0."""
+    """Each row's cross-entropy from uniform play. Both tensors are `(batch, actions)`.
+
+    Unlike entropy's, its gradient doesn't vanish for a move whose chance is nearly 0.
+    """
     return -(log_probs * allowed).sum(1) / allowed.sum(1)
 
 
 def value_loss(values: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
-    """Weighted, since the steps that were dropped are those in which the learner didn't dodge."""
-    return (mse_loss(values, returns, reduction="none").mean(1) * weights).sum() / weights.sum()
+    """The critics' squared error, from `(batch, races)` values and returns.
+
+    `weights` make up for the steps that the update dropped. None of those was a dodge, so without
+    them the critics would see too many dodges.
+    """
+    errors = mse_loss(values, returns, reduction="none").mean(1)
+    return (errors * weights).sum() / weights.sum()
 
 
 def belief_loss(belief: Tensor, ships: Tensor, unfired: Tensor) -> Tensor:
-    """Cross-entropy on whether each unfired cell holds a ship."""
-    surprise = binary_cross_entropy_with_logits(belief, ships.float(), reduction="none")
-    return (surprise * unfired).sum() / unfired.sum().clamp(min=1)
+    """Cross-entropy on whether each unfired cell holds a ship. All are `(batch, cells)`."""
+    errors = binary_cross_entropy_with_logits(belief, ships.float(), reduction="none")
+    return (errors * unfired).sum() / unfired.sum().clamp(min=1)
 
 
-def hiding_loss(found: Destinations, turns: Tensor, allowed: Tensor) -> Tensor:
-    """The squared error in how much longer than the average each destination stays unseen."""
-    return ((found.turns - centred(turns, allowed)).square() * allowed).sum() / allowed.sum()
+def hiding_loss(destinations: Destinations, turns: Tensor, allowed: Tensor) -> Tensor:
+    """The squared error in how much longer than the average each destination stays unseen.
+
+    `turns` and `allowed` are `(batch, destinations)`.
+    """
+    errors = (destinations.turns - centred(turns, allowed)).square()
+    return (errors * allowed).sum() / allowed.sum()
 
 
 def imitation_loss(moves: MoveDistribution, teacher: Tensor, *, with_destinations: bool) -> Tensor:
-    """Cross-entropy from the teacher's chances: their KL divergence, and a constant."""
+    """Cross-entropy from the teacher's chances, which are `(batch, actions)`."""
     planes = moves.network.rules.actions
-    places = planes.destinations(teacher).flatten(2)
-    first_step = torch.cat([teacher[:, : planes.attacks], places.sum(2)], 1)
-    loss: Tensor = -(first_step * moves.choices).sum()
-    rows, ships = (places.sum(2) > 0.01).nonzero().unbind(1)  # Rarer moves aren't worth the time.
+    destination_chances = planes.destinations(teacher).flatten(2)  # (batch, ships, destinations)
+    ship_chances = destination_chances.sum(2)
+
+    # A move's first step is an attack or a ship, and its second is that ship's destination.
+    first_step_chances = torch.cat([teacher[:, : planes.attacks], ship_chances], 1)
+    loss: Tensor = -(first_step_chances * moves.choices).sum()
+    rows, ships = (ship_chances > _LEAST_IMITATED_CHANCE).nonzero().unbind(1)
     if with_destinations and len(rows):
-        loss = loss - (places[rows, ships] * moves.destinations(rows, ships).log_probs).sum()
+        log_probs = moves.destinations(rows, ships).log_probs
+        loss = loss - (destination_chances[rows, ships] * log_probs).sum()
     return loss / len(teacher)
