@@ -113,6 +113,7 @@ def test_the_command_can_change_the_rules_and_set_a_budget_of_time():
         (Request(recipe="ppo-leage"), "Did you mean 'ppo-league'"),
         (Request(level="easy", steps=0), "steps must be a whole number from 1"),
         (Request(level="easy", seeds=(1, 1)), "only once"),
+        (Request(recipe="self-play", options={"placement": False}), "'placement' can't be false"),
     ],
 )
 def test_bad_choices_are_refused(request_, message):

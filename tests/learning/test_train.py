@@ -15,6 +15,7 @@ from salvo_gym.training.recipe import load_recipe
 from salvo_gym.training.running import trainer
 from salvo_gym.training.running.folder import stored_recipe
 from salvo_gym.training.running.plan import Request, plan
+from salvo_gym.training.running.run import run as run_plan
 
 # Each rollout has 16 steps, so the log has a row for every 128.
 RECIPE = {
@@ -134,6 +135,8 @@ def test_the_caller_and_the_run_draw_from_generators_of_their_own(tmp_path):
     [
         (RECIPE | {"start": "ppo-easy"}, {}, "'network.width' = 2, but it starts from 'ppo-easy'"),
         (changed("imitation", teacher="hard"), {}, "'imitation.teacher' has no effect"),
+        (changed("imitation", pull=1, learning_rate=0.1), {}, "'imitation.learning_rate' has no"),
+        (SELF_PLAY | {"options": {"placement": False}}, {}, "'placement' can't be false"),
         (changed("ppo", envs={8}), {}, "holds numbers, strings"),
         ({"self_play": {}, "network": {"hunter": False}}, {}, "set 'self_play.hunts' to 0"),
         (RECIPE, {"seed": -1}, "seed must be"),
@@ -145,6 +148,13 @@ def test_what_cannot_take_effect_is_refused_before_any_work(tmp_path, recipe, ke
     with pytest.raises(ValueError, match=message):
         train(recipe, tmp_path / "run", **keywords)
     assert not (tmp_path / "run").exists()
+
+
+def test_several_seeds_are_refused_under_torchrun(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "none")
+    curricula = plan(Request(recipe=SELF_PLAY, seeds=(0, 1), out=tmp_path))
+    with pytest.raises(ValueError, match="only one --seed"):
+        next(run_plan(curricula, trainer.RunOptions(workers=2)))
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,7 @@ def _changed_as_asked(recipe: Recipe, request: Request) -> Recipe:
 
 
 def _with_rules(recipe: Recipe, request: Request) -> Recipe:
+    _refuse_self_play_without_placing(recipe, request.options)
     if request.rules is None:
         changed = recipe.changed(options={**recipe.options, **request.options})
     elif isinstance(request.rules, Rules):
@@ -163,6 +164,13 @@ def _refuse_keys_without_effect(written: dict[str, Any], planned: Recipe) -> Non
             f"The recipe's 'imitation.{min(imitation_keys)}' has no effect without "
             "'imitation.steps' or 'imitation.pull'."
         )
+    if "learning_rate" in imitation_keys and "steps" not in imitation_keys:
+        raise ValueError(
+            "The recipe's 'imitation.learning_rate' has no effect without 'imitation.steps': "
+            "'imitation.pull' works at the rate of PPO."
+        )
+    _refuse_self_play_without_placing(planned, written.get("options", {}))
+
     network_keys = written.get("network", {})
     if not network_keys:
         return
@@ -179,3 +187,8 @@ def _refuse_keys_without_effect(written: dict[str, Any], planned: Recipe) -> Non
                 f"{planned.start!r}, which has {shape.get(key, 'no such setting')}. Take the key "
                 "out, or start from scratch."
             )
+
+
+def _refuse_self_play_without_placing(recipe: Recipe, options: Mapping[str, object]) -> None:
+    if recipe.self_play and not options.get("placement", True):
+        raise ValueError("Self-play always places its own fleets, so 'placement' can't be false.")

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from torch.distributed import is_torchelastic_launched
+
 from salvo_gym.arena.workers.pool import check_workers, run_tasks
 from salvo_gym.engine.rules import Rules
 from salvo_gym.training.recipe import Recipe, RecipeSource
@@ -84,6 +86,8 @@ def run(
     check_workers(options.workers, ray)
     side_by_side = 1
     if len(curricula) > 1:
+        if options.workers > 1 and is_torchelastic_launched():
+            raise ValueError("The processes of torchrun share one run, so give only one --seed.")
         side_by_side = options.workers
         options = replace(options, workers=1)
     if side_by_side > 1 or ray is not None:
