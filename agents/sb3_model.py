@@ -23,11 +23,12 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 
 from salvo_gym.agents.sb3_wrappers import Observer
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.settings import observation_space
 from salvo_gym.envs.wrappers import Env
-from salvo_gym.files import check_format, replacing
+from salvo_gym.files import check_format
 from salvo_gym.players.agent import ActsInBatches
 
 __all__ = ["SB3Agent", "save_model"]

@@ -1,9 +1,10 @@
 """Checks stored documents against pydantic models, and says in one line what is wrong."""
 
-import difflib
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from salvo_gym.text import did_you_mean
 
 
 class Section(BaseModel):
@@ -14,7 +15,9 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _take_whole_floats(cls, value: object) -> object:
-        return [as_whole(item) for item in value] if type(value) is list else as_whole(value)
+        if type(value) is list:
+            return [as_whole(item) for item in value]
+        return as_whole(value)
 
 
 def as_whole(value: object) -> object:
@@ -33,11 +36,12 @@ def validated(model: type[Model], document: Any, source: str) -> Model:
         return model.model_validate(document, strict=True)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the spelling is the better clue.
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        problems = error.errors()
+        unknown_keys = [found for found in problems if found["type"] == "extra_forbidden"]
+        problem = (unknown_keys or problems)[0]
     key = ".".join(str(part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model), n=1)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    if unknown_keys:
+        hint = did_you_mean(problem["loc"][-1], _keys(model))
         raise ValueError(f"{source} has an unknown key {key!r:.80}.{hint}")
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
     fault = f" has a bad {key!r:.80}" if key else ""

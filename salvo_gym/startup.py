@@ -11,7 +11,6 @@ from types import FrameType
 
 INTERRUPTED = 130
 STOPPED = "Stopped."
-_TORCH_IMPORT = ("torch", "<module>")
 
 _is_running = False
 
@@ -31,14 +30,18 @@ def _interrupt(_signal: int, frame: FrameType | None) -> None:
 
 
 def _is_importing_torch(frame: FrameType | None) -> bool:
-    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != _TORCH_IMPORT:
+    while frame:
+        if frame.f_globals.get("__name__") == "torch" and frame.f_code.co_name == "<module>":
+            return True
         frame = frame.f_back
-    return frame is not None
+    return False
 
 
 def _is_command() -> bool:
     """Whether Python was asked to run the script `salvo`, or `-m salvo_gym`."""
-    program = "".join(sys.orig_argv[-len(sys.argv) :][:1])
+    # `sys.argv` lacks the interpreter and its options, and says only "-m" while a module loads.
+    command = sys.orig_argv[-len(sys.argv) :]
+    program = command[0] if command else ""
     return os.path.basename(program) in ("salvo", "salvo.exe", "salvo_gym")  # noqa: PTH119
 
 

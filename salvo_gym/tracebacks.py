@@ -21,13 +21,14 @@ _TRACEBACK_LIMIT = 4000
 
 @contextmanager
 def locating_errors() -> Iterator[None]:
-    """An exit becomes an error, and one that a command prints in a line is given its place."""
+    """Turn `sys.exit` into an error. Add the user's file and line to those that commands print."""
     try:
         yield
     except SystemExit as stop:  # It would end the caller's program, perhaps as a success.
         raise ValueError(f"An agent called sys.exit({stop.code!r}){place_of(stop)}.") from stop
     except (ValueError, OSError) as error:
-        if (place := place_of(error).strip()) and place not in getattr(error, "__notes__", ()):
+        place = place_of(error).strip()
+        if place and place not in getattr(error, "__notes__", ()):
             error.add_note(place)
         raise
 
@@ -60,14 +61,15 @@ def traceback_of(error: BaseException) -> str:
     """From the user's outermost frame on. A `ChildProcessError` has the other process's."""
     if isinstance(error, ChildProcessError):
         return tidy("\n".join(getattr(error, "__notes__", ())))
-    story = traceback.TracebackException.from_exception(error)
-    story.stack[:] = dropwhile(lambda frame: not is_users(frame.filename), story.stack)
-    return tidy("".join(story.format()))
+    trace = traceback.TracebackException.from_exception(error)
+    trace.stack[:] = dropwhile(lambda frame: not is_users(frame.filename), trace.stack)
+    return tidy("".join(trace.format()))
 
 
 def tidy(text: str, limit: int = _TRACEBACK_LIMIT) -> str:
     """The end of a traceback or a log, fit to be shown."""
-    return "\n".join(map(printable, _relative(text)[-limit:].splitlines()))
+    end = _relative(text)[-limit:]
+    return "\n".join(printable(line) for line in end.splitlines())
 
 
 def _relative(text: str) -> str:

@@ -20,11 +20,12 @@ from salvo_gym import __version__
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.playing.pairing import Pairing, pair_up, play_games
 from salvo_gym.arena.progress import progress_bar
+from salvo_gym.atomic import check_room
+from salvo_gym.engine.action_planes import FORCED_PASS
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.settings import observation_space
-from salvo_gym.files import check_room
 from salvo_gym.players.registry import AgentObject, AgentSource
 
 __all__ = ["write_dataset"]
@@ -41,6 +42,11 @@ class _Episode:
     masks: list[NDArray[np.int8]] = field(default_factory=list)
     illegal_so_far: list[int] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)
+
+    @property
+    def can_be_stored(self) -> bool:
+        """Extra shots can end a game before its first action, and no action stands for a pass."""
+        return bool(self.actions) and FORCED_PASS not in self.actions
 
     def finish(self, seed: int, winner: int, solo: bool) -> dict[str, Any]:
         is_last = np.arange(len(self.actions)) == len(self.actions) - 1
@@ -108,6 +114,12 @@ def write_dataset(
         elif dataset is not None:
             shutil.rmtree(folder, ignore_errors=True)
         raise
+    if dataset is not None and len(dataset) < pairing.games:
+        warnings.warn(
+            f"{dataset_id} has {len(dataset):,} of the {pairing.games:,} games. In the others the "
+            "agent never moved, or it passed where every action was legal.",
+            stacklevel=2,
+        )
     return folder
 
 
@@ -177,6 +189,6 @@ def _play(pairing: Pairing) -> Generator[list[dict[str, Any]], None, None]:
             yield [
                 episode.finish(seeds[index], winners[index], pairing.solo)
                 for index, episode in sorted(episodes.items())
-                if episode.actions  # Extra shots can end a game before the agent's first move.
+                if episode.can_be_stored
             ]
             episodes.clear()

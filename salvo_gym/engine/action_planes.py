@@ -15,6 +15,11 @@ from salvo_gym.engine.native.jit import jit
 Number = TypeVar("Number", int, NDArray[np.int64])
 Rows = TypeVar("Rows", bound=Any)  # Arrays or tensors, whose last axis is the actions.
 
+# An action that is always illegal, for an agent that must waste a shot where every action is legal,
+# as at the first shot of `classic`. It is far from the numbers, such as -1, that a faulty agent
+# gives and that must be refused.
+FORCED_PASS = int.from_bytes(b"PASS")
+
 
 @dataclass(frozen=True)
 class ActionPlanes:
@@ -77,11 +82,16 @@ def pinged_cell(planes: ActionPlanes, action: int) -> int:
 
 @jit
 def ship_action(planes: ActionPlanes, ship: Any, placement: Number) -> Number:
-    plane: Number = 2 * ship + (placement & 1)
-    return planes.attacks + plane * planes.cells + (placement >> 1)
+    cell = placement >> 1
+    orientation = placement & 1
+    plane: Number = 2 * ship + orientation
+    return planes.attacks + plane * planes.cells + cell
 
 
 @jit
 def ship_and_placement(planes: ActionPlanes, action: Number) -> tuple[Number, Number]:
     plane = (action - planes.attacks) // planes.cells
-    return plane >> 1, 2 * (action % planes.cells) + (plane & 1)
+    ship = plane >> 1
+    orientation = plane & 1
+    cell = action % planes.cells
+    return ship, 2 * cell + orientation

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from salvo_gym.engine.action_planes import FORCED_PASS
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.fleets import (
     Cell,
@@ -43,10 +44,6 @@ class Reposition:
 
 Move: TypeAlias = Fire | Ping | Reposition
 
-# Stands for an illegal action where there is none, as at the first shot of `classic`. It is far
-# from the numbers, such as -1, that a faulty agent gives and that must be refused.
-FORCED_PASS = int.from_bytes(b"PASS")
-
 
 def encode_action(rules: str | Rules, move: Move | int) -> int:
     """The number of a move. A number is checked against the action space, and passes through."""
@@ -57,22 +54,24 @@ def encode_action(rules: str | Rules, move: Move | int) -> int:
         case Ping(cell):
             if not rules.sonar:
                 raise ValueError("These rules have no sonar.")
-            return rules.actions.ping(encode_cell(rules, check_cell(rules, cell, "A ping")))
+            centre = encode_cell(rules, check_cell(rules, cell, "A ping"))
+            return rules.actions.ping(centre)
         case Reposition(ship, to):
             if not rules.actions.ships:
                 raise ValueError("These rules have no reposition.")
             ship = whole_number("A reposition's ship", ship, 0, len(rules.fleet) - 1)
             placement = check_placement(rules, ship, to, "A reposition")
             return rules.actions.place(ship, encode_placement(rules, placement))
-        case int() if move == FORCED_PASS:
-            return FORCED_PASS
     return check_action(move, rules.action_count)
 
 
 def decode_action(rules: str | Rules, action: int) -> Move:
     """The move that an action's number stands for."""
     rules = Rules.of(rules)
-    action, planes = check_action(action, rules.action_count), rules.actions
+    action = check_action(action, rules.action_count)
+    if action == FORCED_PASS:
+        raise ValueError("This action is a pass, which stands for no move.")
+    planes = rules.actions
     if action >= planes.attacks:
         ship, placement = planes.placement_of(action)
         return Reposition(ship, decode_placement(rules, placement))
@@ -85,7 +84,15 @@ def passing_action(action_mask: NDArray[np.bool_]) -> int:
     return FORCED_PASS if action_mask.all() else int(action_mask.argmin())
 
 
+def is_allowed(action_mask: NDArray[np.bool_], action: int) -> bool:
+    """Whether a checked action is legal."""
+    return action != FORCED_PASS and bool(action_mask[action])
+
+
 def check_action(action: Any, action_count: int) -> int:
+    """An action in the action space, or `FORCED_PASS`, as an int."""
+    if isinstance(action, int | np.integer) and action == FORCED_PASS:
+        return FORCED_PASS
     return whole_number("An action", action, 0, action_count - 1)
 
 
@@ -94,10 +101,8 @@ def check_actions(
     count: int,
     action_count: int,
     needed: NDArray[np.bool_] | None = None,
-    *,
-    may_pass: bool = False,
 ) -> NDArray[np.int64]:
-    """A checked copy: kernels trust their indices. Actions that aren't `needed` may be any."""
+    """A checked copy of `count` actions, for kernels. Those that aren't `needed` may be any."""
     given = np.asarray(actions)
     if given.shape != (count,) or (count and given.dtype.kind not in "iu"):
         raise ValueError(
@@ -106,18 +111,16 @@ def check_actions(
         )
     checked = given.astype(np.int64)
     outside = checked.view(np.uint64) >= action_count  # Negative numbers wrap to large ones.
-    if may_pass:
-        outside &= checked != FORCED_PASS
     if needed is not None:
         outside &= needed
     if np.count_nonzero(outside):  # Several times faster than any().
-        raise ValueError(
-            f"An action must be a whole number from 0 to {action_count - 1}, "
-            f"not {given[outside][0]}."
-        )
+        for action in given[outside].tolist():
+            check_action(action, action_count)
     return checked
 
 
 def cell_name(cell: Cell) -> str:
     """A cell as people read it: `(1, 6)` is `B7`."""
-    return f"{chr(ord('A') + cell[0])}{cell[1] + 1}"
+    row, col = cell[:2]  # A placement is named by its top-left cell.
+    letter = chr(ord("A") + row)
+    return f"{letter}{col + 1}"

@@ -1,4 +1,4 @@
-"""The names of an observation's planes. `write_observation` goes in step with them."""
+"""The names of an observation's planes, in the order in which `write_observation` writes them."""
 
 from functools import lru_cache
 
@@ -11,6 +11,7 @@ def channel_names(rules: str | Rules) -> tuple[str, ...]:
     ships = range(len(rules.fleet))
     pings = range(rules.ping_channels)
     stale_sonar = rules.sonar and rules.reposition
+    # For each group of channels: whether these rules have it, and its names.
     groups: list[tuple[object, list[str]]] = [
         (True, ["enemy_miss", "enemy_hit", "enemy_sunk"]),
         (rules.sonar, ["enemy_clear", "enemy_contact"]),

@@ -12,9 +12,16 @@ from salvo_gym.engine.rules import Rules
 
 Grid: TypeAlias = NDArray[np.bool_]
 
-_MARKS = (
-    *("fired", "misses", "hits", "sunk", "scanned", "contacts"),
-    *("stale_hits", "stale_scanned", "stale_contacts"),
+_GRIDS = (
+    "fired",
+    "misses",
+    "hits",
+    "sunk",
+    "scanned",
+    "contacts",
+    "stale_hits",
+    "stale_scanned",
+    "stale_contacts",
 )
 
 
@@ -53,7 +60,7 @@ class Chart:
     ruled_out: Grid = field(default_factory=lambda: np.zeros((1, 1), np.bool_))
 
 
-class _Mark:
+class _LazyGrid:
     """A grid of `Charts`, unpacked when it is asked for."""
 
     def __set_name__(self, _owner: type, name: str) -> None:
@@ -66,16 +73,25 @@ class _Mark:
 class Charts:
     """A `Chart` for each of several views. Its members have the views as their first axis."""
 
-    fired, misses, hits, sunk, scanned, contacts = (_Mark() for _ in range(6))
-    stale_hits, stale_scanned, stale_contacts = (_Mark() for _ in range(3))
+    fired = _LazyGrid()
+    misses = _LazyGrid()
+    hits = _LazyGrid()
+    sunk = _LazyGrid()
+    scanned = _LazyGrid()
+    contacts = _LazyGrid()
+    stale_hits = _LazyGrid()
+    stale_scanned = _LazyGrid()
+    stale_contacts = _LazyGrid()
 
     def __init__(self, rules: Rules, states: NDArray[Any]) -> None:
-        self._rules, self._states = rules, states
+        self._rules = rules
+        self._states = states
 
     def __getitem__(self, index: int) -> Chart:
-        state, ships = self._states[index], range(len(self._rules.fleet))
+        state = self._states[index]
+        ships = range(len(self._rules.fleet))
         return Chart(
-            **{name: to_grid(self._rules, state[name]) for name in _MARKS},
+            **{name: to_grid(self._rules, state[name]) for name in _GRIDS},
             ships_left=int(state["ships_left"]),
             named_sunk=tuple(ship for ship in ships if not state["unnamed"] >> ship & 1),
             has_moved=bool(state["ships_at_move"]),
@@ -84,7 +100,8 @@ class Charts:
 
     @property
     def ruled_out(self) -> Grid:
-        cells = np.zeros(len(self._states), self._states.dtype["fired"])
+        bitboard = self._states.dtype["fired"]
+        cells = np.zeros(len(self._states), bitboard)
         if not self._rules.touching:
             write_ruled_out(layout_of(self._rules), np.ascontiguousarray(self._states), cells)
         return to_grid(self._rules, cells)

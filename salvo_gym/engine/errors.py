@@ -1,25 +1,30 @@
 """Wording and checks that refusals share."""
 
-import difflib
 import operator
 from collections.abc import Iterable
+from numbers import Real
 from types import EllipsisType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from salvo_gym.text import did_you_mean
+
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> ValueError:
     """The error for a name that isn't one of `choices`, with the nearest one suggested."""
     names = list(choices)
-    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    hint = did_you_mean(name, names)
     return ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 
 
 class KeywordError(TypeError, ValueError):
-    """Other libraries probe for Python's own `TypeError`, and Salvo refuses with `ValueError`."""
+    """An unknown keyword argument.
+
+    Salvo's refusals are `ValueError`s. This is a `TypeError` too, with Python's own words, because
+    TorchRL tries a keyword and goes on only after that error.
+    """
 
 
 def unknown_keyword(name: str, choices: Iterable[str]) -> KeywordError:
@@ -39,11 +44,23 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     return number
 
 
+def real_number(
+    name: str, value: Any, low: float, high: float, *, above_low: bool = False
+) -> float:
+    """`value` as a float from `low` to `high`, but not `low` itself if `above_low`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not low <= value <= high or (above_low and value == low):
+        bounds = f"above {low:,} and at most {high:,}" if above_low else f"from {low:,} to {high:,}"
+        raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+    return float(value)
+
+
 def as_indices(which: Any, size: int) -> NDArray[np.int64]:
     """Checked positions among `size`, from one, a sequence, a slice, a mask, or `None` for all."""
     if which is None:
         return np.arange(size, dtype=np.int64)
-    indices = np.atleast_1d(np.arange(size)[_as_selection(which, size)])
+    selection = _as_selection(which, size)
+    indices = np.atleast_1d(np.arange(size)[selection])
     if indices.ndim != 1:
         raise ValueError(
             f"Expected a flat list of indices or bools, not {indices.ndim} dimensions."
@@ -63,4 +80,6 @@ def _as_selection(which: Any, size: int) -> Any:
             f"An array of {size} zeros and ones as {chosen.dtype} could be a mask or indices. "
             "Give it as astype(bool) for a mask, or astype(int) for indices."
         )
-    return chosen if chosen.size or chosen.dtype == np.bool_ else chosen.astype(np.int64)
+    if chosen.size == 0 and chosen.dtype != np.bool_:
+        return chosen.astype(np.int64)  # An empty list becomes an array of floats.
+    return chosen

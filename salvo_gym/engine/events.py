@@ -13,15 +13,14 @@ Event: TypeAlias = dict[str, Any]
 
 RESULTS = ("miss", "hit", "sunk")
 _unpack = reader_of(EventState).iter_unpack
-# For each value of a ping's nine bits, where its finds lie from the centre.
-_FINDS = [
-    [step for bit, step in enumerate(product((-1, 0, 1), repeat=2)) if bits >> bit & 1]
-    for bits in range(2**9)
-]
+# The cells of a ping's window in row-major order, as steps (down, across) from its centre.
+_WINDOW = list(product((-1, 0, 1), repeat=2))
+# For each value of a ping's nine bits, the steps to its finds.
+_FINDS = [[step for bit, step in enumerate(_WINDOW) if bits >> bit & 1] for bits in range(2**9)]
 
 
 def decode_events(rules: Rules, log: memoryview, viewer: int | None = None) -> list[Event]:
-    """`log` holds `EventState`s."""
+    """The events of a log of `EventState`s: as `viewer` saw them, or with `None` whole."""
     events: list[Event] = []
     for kind, player, cell, ship, detail in _unpack(log):
         row, col = divmod(cell, rules.cols)
@@ -33,10 +32,10 @@ def decode_events(rules: Rules, log: memoryview, viewer: int | None = None) -> l
                 event["found"].append([row + down, col + across])
         else:
             event = {"player": player, "move": "pass" if kind == PASS else "reposition"}
-        if ship != NOBODY and (
-            viewer is None or not is_secret(rules.sunk_report == "cells", kind, player, viewer)
-        ):
-            _add_ship(rules, event, ship, detail)
+        if ship != NOBODY:
+            names_sunk_ships = rules.sunk_report == "cells"
+            if viewer is None or not is_secret(names_sunk_ships, kind, player, viewer):
+                _add_ship(rules, event, ship, detail)
         events.append(event)
     return events
 

@@ -54,7 +54,7 @@ def fleet_style(style: str | FleetStyle) -> FleetStyle:
 @jit
 def _score(layout: Layout, style: int, placements: Items[int]) -> int:
     occupied = nothing(layout)
-    touching = 0
+    touching = 0  # How many cells share a side with an earlier ship.
     for ship in range(layout.ships):
         cells = hull(layout, ship, placements[ship])
         touching += count(beside(layout, cells) & occupied)
@@ -63,7 +63,8 @@ def _score(layout: Layout, style: int, placements: Items[int]) -> int:
         return -touching
     if style == _EDGES:
         return int(count(occupied & layout.rim))
-    return touching - int(count(around(layout, occupied) & ~layout.rim))
+    spread = count(around(layout, occupied) & ~layout.rim)
+    return touching - int(spread)
 
 
 @entry

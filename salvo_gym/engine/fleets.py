@@ -9,6 +9,7 @@ import numpy as np
 from salvo_gym.engine.errors import whole_number
 from salvo_gym.engine.kernels.keys import FLEET
 from salvo_gym.engine.kernels.sampling import sample_placements
+from salvo_gym.engine.kernels.state import HORIZONTAL, VERTICAL
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
 
@@ -17,21 +18,29 @@ Placement: TypeAlias = tuple[int, int, Literal["H", "V"]]
 Fleet: TypeAlias = tuple[Placement, ...]
 
 _ORIENTATIONS: dict[str, Literal["H", "V"]] = {
-    **dict.fromkeys(("h", "horizontal", "across"), "H"),
-    **dict.fromkeys(("v", "vertical", "down"), "V"),
+    "h": "H",
+    "horizontal": "H",
+    "across": "H",
+    "v": "V",
+    "vertical": "V",
+    "down": "V",
 }
 
 
 def random_fleet(rules: str | Rules, seed: int) -> Fleet:
     """A fleet drawn uniformly from all legal ones: player 0's in the game with that seed."""
-    rules, key = Rules.of(rules), derive_seed(check_seed(seed), FLEET)
-    return decode_fleet(rules, sample_placements(rules, key, 1)[0].tolist())
+    rules = Rules.of(rules)
+    key = derive_seed(check_seed(seed), FLEET)
+    [codes] = sample_placements(rules, key, 1).tolist()
+    return decode_fleet(rules, codes)
 
 
 def ship_cells(placement: Placement, length: int) -> list[Cell]:
     """The cells that a ship covers, in row-major order."""
     row, col, orientation = placement
-    return [(row, col + i) if orientation == "H" else (row + i, col) for i in range(length)]
+    if orientation == "H":
+        return [(row, col + step) for step in range(length)]
+    return [(row + step, col) for step in range(length)]
 
 
 def check_fleet(rules: Rules, fleet: Any) -> Fleet:
@@ -50,7 +59,9 @@ def check_fleet(rules: Rules, fleet: Any) -> Fleet:
                 raise ValueError(f"Ship {ship}, of length {length}, leaves the grid from {given}.")
             if owners.setdefault((row, col), ship) != ship:
                 raise ValueError(f"Ships {owners[row, col]} and {ship} overlap at {(row, col)}.")
-            for near in () if rules.touching else _around(row, col):
+            if rules.touching:
+                continue
+            for near in _around(row, col):
                 if owners.get(near, ship) != ship:
                     raise ValueError(f"Ships {owners[near]} and {ship} touch at {(row, col)}.")
         placements.append(placement)
@@ -58,20 +69,24 @@ def check_fleet(rules: Rules, fleet: Any) -> Fleet:
 
 
 def check_placement(rules: Rules, ship: int, placement: Any, owner: str) -> Placement:
-    is_triple = is_sequence(placement) and len(placement) == 3
-    orientation = _ORIENTATIONS.get(str(placement[2]).strip().lower()) if is_triple else None
+    """`placement` in its plain form. A refusal begins with `owner`, such as "Ship 2"."""
+    cell = None
+    orientation = None
+    if is_sequence(placement) and len(placement) == 3:
+        cell = placement[:2]
+        orientation = _ORIENTATIONS.get(str(placement[2]).strip().lower())
     if orientation is None:
         raise ValueError(f'{owner} needs a placement (row, col, "H" | "V"), not {placement!r:.80}.')
-    return *check_cell(rules, placement[:2], owner), orientation if rules.fleet[ship] > 1 else "H"
+    row, col = check_cell(rules, cell, owner)
+    if rules.fleet[ship] == 1:  # A single cell has one placement, which counts as horizontal.
+        orientation = "H"
+    return row, col, orientation
 
 
 def check_cell(rules: Rules, cell: Any, owner: str) -> Cell:
     if not is_sequence(cell) or len(cell) != 2:
         raise ValueError(f"{owner} needs a cell (row, col), not {cell!r:.80}.")
-    # Spreadsheets and other languages write 3 as 3.0.
-    row, col = (
-        int(x) if isinstance(x, float | np.floating) and x.is_integer() else x for x in cell
-    )
+    row, col = map(_int_if_whole, cell)
     return (
         whole_number(f"{owner}'s row", row, 0, rules.rows - 1),
         whole_number(f"{owner}'s column", col, 0, rules.cols - 1),
@@ -79,11 +94,15 @@ def check_cell(rules: Rules, cell: Any, owner: str) -> Cell:
 
 
 def encode_cell(rules: Rules, cell: Cell) -> int:
-    return cell[0] * rules.cols + cell[1]
+    row, col = cell
+    return row * rules.cols + col
 
 
 def encode_placement(rules: Rules, placement: Placement) -> int:
-    return 2 * encode_cell(rules, placement[:2]) + (placement[2] == "V")
+    """The code that kernels use: `2 * top-left cell + orientation`."""
+    row, col, orientation = placement
+    start = encode_cell(rules, (row, col))
+    return 2 * start + (VERTICAL if orientation == "V" else HORIZONTAL)
 
 
 def encode_fleet(rules: Rules, fleet: Fleet) -> list[int]:
@@ -101,6 +120,13 @@ def decode_fleet(rules: Rules, codes: Iterable[int]) -> Fleet:
 
 def is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _int_if_whole(value: Any) -> Any:
+    """Spreadsheets and other languages write 3 as 3.0."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return int(value)
+    return value
 
 
 def _around(row: int, col: int) -> Iterable[Cell]:

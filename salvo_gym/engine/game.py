@@ -104,7 +104,8 @@ class Game:
         An illegal move is a pass. A move outside the action space raises `ValueError`, and a
         move after the end raises `RuntimeError`. A placing move's event isn't kept in `events`.
         """
-        action, player = encode_action(self.rules, move), self.player
+        action = encode_action(self.rules, move)
+        player = self.player
         if player is None:
             raise RuntimeError("The game is over.")
         if self.rules.placement and self.view(player).placing:

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.actions import FORCED_PASS, check_actions
+from salvo_gym.engine.actions import check_actions
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.errors import as_indices, whole_number
 from salvo_gym.engine.events import Event, decode_events
 from salvo_gym.engine.fleets import check_fleet, encode_fleet
 from salvo_gym.engine.kernels import game_batches, state, view_batches
 from salvo_gym.engine.kernels.layout import to_grid
-from salvo_gym.engine.kernels.legality import NO_ACTION
 from salvo_gym.engine.kernels.state import NOBODY
 from salvo_gym.engine.kernels.store import Store
 from salvo_gym.engine.rules import Rules
@@ -26,7 +25,7 @@ MAX_GAMES = 2**20
 SEEKER, HIDER = state.SEEKER, state.HIDER
 
 _NO_SEEDS = np.zeros(0, np.uint64)
-_PLAY_OUT = "salvo_gym.players.rollouts:play_out"  # Agents are a layer above the engine.
+_PLAY_OUT = "salvo_gym.players.runner:play_out"  # Agents are a layer above the engine.
 
 
 class History(NamedTuple):
@@ -62,7 +61,8 @@ class Games:
         hide_and_seek: bool = False,
     ) -> None:
         self._rules = Rules.of(rules, placement=True) if hide_and_seek else Rules.of(rules)
-        solo, count = bool(solo or hide_and_seek), whole_number("count", count, 1, MAX_GAMES)
+        solo = bool(solo or hide_and_seek)
+        count = whole_number("count", count, 1, MAX_GAMES)
         if solo and self._rules.volley:
             kind = "Hide-and-seek" if hide_and_seek else "Solo play"
             raise ValueError(f"{kind} has no volley: nobody fires back, so no ship is lost.")
@@ -132,11 +132,14 @@ class Games:
 
     def views(self, player: int | None = None, indices: Any = None) -> Views:
         """What a player knows: by default whoever is to move, or player 0 in a finished game."""
-        store, rows = self._store, as_indices(indices, len(self))
+        store = self._store
+        rows = as_indices(indices, len(self))
         seat = NOBODY if player is None else _seat(player)
-        states = np.empty(len(rows), store.states.dtype["views"].base)
+        view_type = store.states.dtype["views"].base
+        states = np.empty(len(rows), view_type)
         with store.lock:
-            logs = np.empty((len(rows), store.event_counts[rows].max(initial=0)), store.logs.dtype)
+            most_events = store.event_counts[rows].max(initial=0)
+            logs = np.empty((len(rows), most_events), store.logs.dtype)
             game_batches.copy_views(
                 store.layout, store.states, store.logs, rows, seat, states, logs
             )
@@ -148,22 +151,22 @@ class Games:
         A finished game ignores its action. An illegal action is a pass, and one outside the
         action space raises `ValueError` before any move is made.
         """
-        store, rows = self._store, as_indices(indices, len(self))
+        store = self._store
+        rows = as_indices(indices, len(self))
         rewards = np.zeros((len(rows), 2), np.float32)
         with store.lock:
             is_live = store.states["player"][rows] != NOBODY
-            action_count = self._rules.action_count
-            checked = check_actions(actions, len(rows), action_count, is_live, may_pass=True)
-            checked[checked == FORCED_PASS] = NO_ACTION
+            checked = check_actions(actions, len(rows), self._rules.action_count, is_live)
             game_batches.step_games(store.layout, store.states, store.logs, rows, checked, rewards)
         return rewards
 
     def reset(self, indices: Any = None, *, seed: int | ArrayLike | None = None) -> None:
         """Start those games anew: from `seed`, or else from the seeds that follow their own."""
-        store, rows = self._store, as_indices(indices, len(self))
+        store = self._store
+        rows = as_indices(indices, len(self))
         seeds = _NO_SEEDS if seed is None else check_seeds(seed, rows)
         if seed is None and len(rows) > 1:  # A game that is named twice must not skip a seed.
-            rows = np.flatnonzero(np.bincount(rows))
+            rows = np.flatnonzero(np.bincount(rows))  # As np.unique, but faster.
         with store.lock:
             game_batches.deal_games(store.layout, store.states, rows, seeds)
 
@@ -176,12 +179,15 @@ class Games:
         """
         if not isinstance(fleets, Sequence) or len(fleets) != 2:
             raise ValueError("fleets must hold two fleets, one for each player; None draws one.")
-        starter = NOBODY if first is None else whole_number("first", first, 0, 1 - self.solo)
+        last_player = 0 if self.solo else 1
+        starter = NOBODY if first is None else whole_number("first", first, 0, last_player)
+        # Shape (games, players, ships).
         codes = np.full((1, 2, len(self._rules.fleet)), NOBODY, np.int64)
         for player, fleet in enumerate(fleets):
             if fleet is not None:
                 codes[0, player] = encode_fleet(self._rules, check_fleet(self._rules, fleet))
-        store, index = self._store, self._position(index)
+        store = self._store
+        index = self._position(index)
         with store.lock:
             if store.event_counts[index] or store.states["player"][index] == NOBODY:
                 raise RuntimeError("It is too late to arrange this game: its turns have begun.")
@@ -195,7 +201,9 @@ class Games:
 
     def forfeit(self, index: int, player: int) -> None:
         """End a game with a loss for `player`, however it stood."""
-        store, index, loser = self._store, self._position(index), _seat(player)
+        store = self._store
+        index = self._position(index)
+        loser = _seat(player)
         with store.lock:
             game_batches.forfeit_game(store.layout, store.states, index, loser)
 
@@ -205,7 +213,8 @@ class Games:
         A `seed` gives the players of each copy new streams, so that seeded agents play each
         differently. Without one they go on exactly as in the original.
         """
-        store, rows = self._store, as_indices(indices, len(self))
+        store = self._store
+        rows = as_indices(indices, len(self))
         whole_number("The number of copies", len(rows), 0, MAX_GAMES)
         seeds = _NO_SEEDS if seed is None else derive_seeds(check_seed(seed), np.arange(len(rows)))
         other = object.__new__(Games)
@@ -222,41 +231,51 @@ class Games:
     def play_out(self, *agents: str | os.PathLike[str] | object) -> NDArray[np.int8]:
         """Let two agents, or one in solo play, finish every game. Return the winners.
 
-        Where both are compiled, as SalvoAI is, that is one native call. An agent object's match is
-        the caller's affair: it gets no `start_match`, `end_game` or `end_match` from here.
+        Where both are compiled, as SalvoAI is, that is one native call. An agent that is given as
+        an object gets no `start_match`, `end_game` or `end_match` from here: the caller sends them.
         """
         pkgutil.resolve_name(_PLAY_OUT)(self, agents)
         return self.winners
 
     def occupied(self, player: int) -> NDArray[np.bool_]:
-        """Where a player's ships lie, shape `(games, rows, cols)`: a label, never an input."""
+        """Where a player's ships lie, shape `(games, rows, cols)`. No policy may be given it."""
         return to_grid(self._rules, self._store.states["views"]["occupied"][:, _seat(player)])
 
     def events(self, index: int, viewer: int | None = None, since: int = 0) -> list[Event]:
         """One game's events from number `since` on: whole, or as `viewer` saw them."""
         viewer = None if viewer is None else _seat(viewer)
-        told = range(self._store.event_counts.item(self._position(index)))[since:]
-        return event_feed(self, index, viewer)(told.start, told.stop)
+        count = self._store.event_counts.item(self._position(index))
+        numbers = range(count)[since:]  # A negative `since` counts from the end.
+        read = event_feed(self, index, viewer)
+        return read(numbers.start, numbers.stop)
 
     def history(self) -> History:
         """Every game's moves, secrets included."""
         store = self._store
         with store.lock:
-            happened = np.arange(store.event_counts.max(initial=0)) < store.event_counts[:, None]
-            events = store.logs[:, : happened.shape[1]][happened]
+            most_events = store.event_counts.max(initial=0)
+            happened = np.arange(most_events) < store.event_counts[:, None]  # (games, most events)
+            events = store.logs[:, :most_events][happened]
         actions = np.empty(len(events), np.int64)
         view_batches.write_actions(store.layout, events, actions)
-        history = History(*(np.full(happened.shape, NOBODY, kind) for kind in (np.int8, np.int64)))
-        history.players[happened], history.actions[happened] = events["player"], actions
+        history = History(
+            players=np.full(happened.shape, NOBODY, np.int8),
+            actions=np.full(happened.shape, NOBODY, np.int64),
+        )
+        history.players[happened] = events["player"]
+        history.actions[happened] = actions
         return history
 
     def _position(self, index: int) -> int:
-        return whole_number("A game's index", index, -len(self), len(self) - 1) % len(self)
+        """A checked index, which may have counted from the end, as one from the start."""
+        count = len(self)
+        return whole_number("A game's index", index, -count, count - 1) % count
 
 
 def event_feed(games: Games, index: int, viewer: int | None) -> Callable[[int, int], list[Event]]:
-    """A faster `Games.events`, from one event's number up to another's that has been reached."""
-    rules, log = games.rules, games._store.logs[index].view(np.int64).data
+    """A faster `Games.events`, as a function of `(start, stop)`, which it does not check."""
+    rules = games.rules
+    log = games._store.logs[index].view(np.int64).data
     return lambda start, stop: decode_events(rules, log[start:stop], viewer)
 
 

@@ -17,18 +17,21 @@ from salvo_gym.engine.view import Views
 
 def hunts_after(views: Views, repositions: NDArray[np.int64], streams: ArrayLike) -> Games:
     """A hunt for each view, after its legal reposition. `streams` are the seekers'."""
-    return _hunts(views, streams, *views.rules.actions.placement_of(repositions))
+    ships, destinations = views.rules.actions.placement_of(repositions)
+    return _hunts(views, streams, ships, destinations)
 
 
 def leave_out_ship(games: Games, player: int, ship: int) -> None:
     """Take a ship off the board in every game. Nobody is told, so it still counts as afloat."""
-    rules, store = games.rules, store_of(games)
+    rules = games.rules
+    store = store_of(games)
     codes = games.views(player).placements[:, ship]
+    starts = codes >> 1
     strides = np.where(codes & 1, rules.cols, 1)
     with store.lock:
         occupied = store.states["views"]["occupied"]["words"][:, player]  # Shape (games, words).
         for offset in range(rules.fleet[ship]):
-            words, bits = np.divmod((codes >> 1) + offset * strides, WORD_BITS)
+            words, bits = np.divmod(starts + offset * strides, WORD_BITS)
             occupied[np.arange(len(games)), words] &= ~(np.uint64(1) << bits.astype(np.uint64))
 
 
@@ -42,7 +45,7 @@ class EmptyHunts:
         streams: The seekers'.
 
     Attributes:
-        first_looks: For each cell, the turn on which it was first fired at or scanned, from 1, or
+        first_attacks: For each cell, the turn on which it was first fired at or scanned, from 1, or
             the last turn if it never was. It is 0 where the cell was known from the start.
         last_sinkings: The turns that it took to sink the other ships.
     """
@@ -50,13 +53,15 @@ class EmptyHunts:
     def __init__(self, views: Views, ships: ArrayLike | None, streams: ArrayLike) -> None:
         self._ships = np.full(len(views), NOBODY if ships is None else ships, np.int64)
         self.games = _hunts(views, streams, self._ships, np.full(len(views), NOWHERE))
-        self.first_looks = np.zeros((len(views), views.rules.cells), np.int64)
+        self.first_attacks = np.zeros((len(views), views.rules.cells), np.int64)
         self.last_sinkings = np.zeros(len(views), np.int64)
 
     def next_turn(self) -> NDArray[np.int64]:
         """The games that have a hideout left. The caller makes one move in each."""
         store = store_of(self.games)
-        follow_hunts(store.layout, store.states, self._ships, self.first_looks, self.last_sinkings)
+        follow_hunts(
+            store.layout, store.states, self._ships, self.first_attacks, self.last_sinkings
+        )
         return np.flatnonzero(self.games.players != NOBODY)
 
 
@@ -65,10 +70,13 @@ def _hunts(
 ) -> Games:
     # The hunt doesn't depend on the seeker's own fleet, so one deal serves all.
     games = object.__new__(Games)
-    games._rules, games._store = views.rules, Store(views.rules, 1, solo=True)
+    games._rules = views.rules
+    games._store = Store(views.rules, 1, solo=True)
     games.reset(seed=0)
     games = games.copy(np.zeros(len(views), np.int64))
-    store, hiders = store_of(games), (states_of(views), logs_of(views))
+    store = store_of(games)
+    hiders = states_of(views)
+    seen = logs_of(views)
     keys = np.full(len(views), streams, np.uint64)
-    start_hunts(store.layout, store.states, store.logs, *hiders, keys, ships, destinations)
+    start_hunts(store.layout, store.states, store.logs, hiders, seen, keys, ships, destinations)
     return games

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from salvo_gym.engine.action_planes import ActionPlanes
 
 STANDARD_FLEET = (5, 4, 3, 3, 2)
+# An observation shows a count by channels for "over 0", "over 1" and so on: at most this many.
 LONGEST_THERMOMETER = 32
 
 
@@ -29,7 +30,7 @@ class Options:
 
     @cached_property
     def actions(self) -> ActionPlanes:
-        attacks = (1 + bool(self.sonar)) * self.cells
+        attacks = 2 * self.cells if self.sonar else self.cells
         ships = len(self.fleet) if self.reposition or self.placement else 0
         return ActionPlanes(self.cells, attacks, ships)
 
@@ -43,7 +44,11 @@ class Options:
 
     @property
     def shows_has_shot(self) -> bool:
-        """Whether the shots left fail to tell if the turn has begun, and with it the mask."""
+        """Whether an observation has the channel `has_shot`.
+
+        A reposition is legal only before a turn's first shot. The channel is needed where the count
+        of shots left doesn't show whether that was fired.
+        """
         return self.reposition and (self.extra_shot or self.volley > LONGEST_THERMOMETER)
 
     def __eq__(self, other: object) -> bool:

@@ -50,7 +50,8 @@ def read_history(rules: Rules, states: NDArray[Any], logs: NDArray[Any]) -> View
     actions = np.empty(logs.size, np.int64)
     write_actions(layout_of(rules), logs.ravel(), actions)
     found_bits = np.where(kinds == PING, logs["detail"], 0)
-    found = found_bits[..., None] & 1 << np.arange(_WINDOW**2, dtype=np.int16) != 0
+    bit_values = 1 << np.arange(_WINDOW**2, dtype=np.int16)
+    found = (found_bits[..., None] & bit_values) != 0  # (views, most moves, 9)
     return ViewHistory(
         own=logs["player"] == states["player"][:, None],
         kinds=kinds,
@@ -63,14 +64,17 @@ def read_history(rules: Rules, states: NDArray[Any], logs: NDArray[Any]) -> View
 
 def most_turns(rules: Rules, *, solo: bool) -> int:
     """A player fires at each cell, and pings at each before and after the enemy's reposition."""
-    pings = rules.cells * (1 + (rules.reposition and not solo))
+    pings = 2 * rules.cells if rules.reposition and not solo else rules.cells
     return rules.cells + (pings if rules.sonar is True else min(pings, rules.sonar))
 
 
 def most_events(rules: Rules, *, solo: bool) -> int:
     """The most legal moves that both players can make after placing."""
     turns = most_turns(rules, solo=solo)
-    return turns if solo else 2 * (turns + rules.reposition)
+    if solo:
+        return turns
+    moves_each = turns + 1 if rules.reposition else turns
+    return 2 * moves_each
 
 
 @lru_cache(maxsize=32)
@@ -134,14 +138,16 @@ class _Tensors:
         self._mark_ships(views, self.channels["ship_0"], ships, now)
 
     def write_shots(self, history: ViewHistory, numbers: NDArray[np.float64]) -> None:
-        views, moves = shots = np.nonzero((history.kinds != NOBODY) & (history.kinds <= SUNK))
+        shots = np.nonzero((history.kinds != NOBODY) & (history.kinds <= SUNK))
+        views, moves = shots
         own = history.own[shots]
         cells = history.actions[shots]
         self.planes[views, self._channel("shot_order", own), cells] = numbers[moves]
         # The channels of a miss, a hit and a sinking are in the order of those kinds.
         self.planes[views, self._channel("shot_miss", own) + history.kinds[shots], cells] = 1
 
-        views, _ = named = np.nonzero((history.kinds == SUNK) & (history.ships != NOBODY))
+        named = np.nonzero((history.kinds == SUNK) & (history.ships != NOBODY))
+        views, _ = named
         first_channels = self._channel("sank_0", history.own[named])
         self._mark_ships(views, first_channels, history.ships[named], history.placements[named])
 
@@ -155,7 +161,8 @@ class _Tensors:
         enemy_so_far = (repositions & ~history.own).cumsum(axis=1)
         periods = np.where(history.own, enemy_so_far, own_so_far)
 
-        views, moves = pings = np.nonzero(history.kinds == PING)
+        pings = np.nonzero(history.kinds == PING)
+        views, moves = pings
         centres = self._rules.actions.cell_of(history.actions[pings])
         order_channels = self._channel("ping_order_0", history.own[pings]) + 2 * periods[pings]
         self.planes[views, order_channels, centres] = numbers[moves]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from salvo_gym.engine.actions import Fire, Ping, Reposition, cell_name, encode_action
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, cell_name, encode_action
 from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.events import RESULTS, Event
 from salvo_gym.engine.fleets import (
@@ -53,14 +53,15 @@ def view_from_events(
         ValueError: For an event that the rules don't allow, or that the chart contradicts. It
             doesn't search for a whole fleet that fits: the posterior's `heat_map` does that.
     """
-    player, told = whole_number("player", player, 0, 1), []
+    player = whole_number("player", player, 0, 1)
+    events = list(events)
     for number, event in enumerate(events, 1):
         if not isinstance(event, Mapping) or event.get("player", player) not in (0, 1):
             raise ValueError(f"Event {number} must be a dict, of player 0 or 1: {event!r:.80}")
-        told.append((event.get("player", player) == player, event))
-    starts = not told or told[0][0]
+    own = [event.get("player", player) == player for event in events]
+    starts = own[0] if own else True
     game = ReportedGame(Rules.of(rules), fleet, player, starts=starts, seed=seed)
-    for number, (is_own, event) in enumerate(told, 1):
+    for number, (event, is_own) in enumerate(zip(events, own, strict=True), 1):
         try:
             game = game.after(event, is_own=is_own)
         except ValueError as error:
@@ -87,19 +88,23 @@ class ReportedGame:
         self._game = Game(rules, seed, fleets=fleets, first=first)
         if self._is_one_sided:
             self._game.as_batch().forbid_repositions()
-        self._look()
+        self._update_view()
 
     def after(self, event: Event, *, is_own: bool = True) -> "ReportedGame":
         """The next position, or a `ValueError` that says why the event can't have happened."""
-        if (move := event.get("move")) not in _MOVES:
+        move = event.get("move")
+        if move not in _MOVES:
             raise unknown("move", move, _MOVES)
-        # Only the player's own ships tell what the enemy finds, and where they may move.
-        needs_fleet = move != "pass" and is_own == (move == "reposition")
-        if self._is_one_sided and (needs_fleet or (move == "pass" and not is_own)):
+        # The player's own fleet decides what the enemy finds, and where its ships may move.
+        is_enemy_attack = not is_own and move in ("fire", "sonar")
+        needs_fleet = is_enemy_attack or (is_own and move == "reposition")
+        is_enemy_pass = not is_own and move == "pass"
+        if self._is_one_sided and (needs_fleet or is_enemy_pass):
             return self
         if self._game.player is None:
             raise ValueError("The game is over.")
-        mover, following = self._me if is_own else 1 - self._me, copy.copy(self)
+        mover = self._me if is_own else 1 - self._me
+        following = copy.copy(self)
         following._game = self._game.copy()
         following._skip_to(mover)
         if following._game.player != mover:
@@ -110,26 +115,29 @@ class ReportedGame:
         else:
             following._report(event, mover)
         following._skip_to(self._me)
-        following._look()
+        following._update_view()
         return following
 
     def _play(self, event: Event) -> None:
-        move = event["move"]
-        played = self._game.play(
-            Reposition(_part(event, "ship"), _part(event, "to"))
-            if move == "reposition"
-            else (Fire if move == "fire" else Ping)(_part(event, "cell"))
-        )
-        if played["move"] != move:
+        """Make a move whose result follows from the player's fleet, and check what was reported."""
+        played = self._game.play(_move_of(event))
+        if played["move"] != event["move"]:
             raise ValueError(f"The rules don't allow {event!r:.200} here.")
-        found = _cells(self._game.rules, event.get("found", played.get("found", [])))
-        is_same = list(map(list, found)) == played.get("found", [])
-        if not is_same or event.get("result", played.get("result")) != played.get("result"):
+        true_finds = played.get("found", [])
+        true_result = played.get("result")
+        finds = [list(cell) for cell in _cells(self._game.rules, event.get("found", true_finds))]
+        if finds != true_finds or event.get("result", true_result) != true_result:
             raise ValueError(f"Your fleet gives {played}, not {event!r:.200}.")
 
     def _report(self, event: Event, mover: int) -> None:
-        rules, view = self._game.rules, self.view
-        kind, cell, ship, placement, finds = PASS, (0, 0), NOBODY, 0, []
+        """Make a move whose result only the enemy's fleet could give, as it was reported."""
+        rules = self._game.rules
+        view = self.view
+        kind = PASS
+        cell = (0, 0)
+        ship = NOBODY
+        placement = 0
+        finds = []
         if event["move"] == "reposition":
             if not rules.reposition:
                 raise ValueError("These rules have no reposition.")
@@ -137,24 +145,34 @@ class ReportedGame:
                 raise ValueError("A ship can move only once a game, before a turn's first shot.")
             kind = REPOSITION
         elif event["move"] == "sonar":
-            kind, cell = PING, check_cell(rules, _part(event, "cell"), "A ping")
+            kind = PING
+            cell = check_cell(rules, _part(event, "cell"), "A ping")
             finds = _finds(view, cell, _part(event, "found"))
         elif event["move"] == "fire":
             cell = check_cell(rules, _part(event, "cell"), "A shot")
             kind = _result(view, cell, _part(event, "result"))
             if kind == SUNK and rules.sunk_report == "cells":
                 ship, placement = _wreck(view, cell, _part(event, "ship"), _part(event, "cells"))
-        store, found = store_of(self._game.as_batch()), np.array(finds, np.int64)
+        store = store_of(self._game.as_batch())
+        found = np.array(finds, np.int64)
         target = encode_cell(rules, cell)
         play_reported(store.layout, store.states, store.logs, kind, target, ship, placement, found)
 
     def _skip_to(self, player: int) -> None:
         if self._is_one_sided:
-            give_turn(layout_of(self._game.rules), store_of(self._game.as_batch()).states, player)
+            store = store_of(self._game.as_batch())
+            give_turn(layout_of(self._game.rules), store.states, player)
 
-    def _look(self) -> None:
+    def _update_view(self) -> None:
         seen = self._game.view(self._me).as_batch()
         self.view = View(Views(seen.rules, self._is_one_sided, states_of(seen), logs_of(seen)))
+
+
+def _move_of(event: Event) -> Move:
+    if event["move"] == "reposition":
+        return Reposition(_part(event, "ship"), _part(event, "to"))
+    cell = _part(event, "cell")
+    return Fire(cell) if event["move"] == "fire" else Ping(cell)
 
 
 def _part(event: Event, key: str) -> Any:
@@ -173,8 +191,9 @@ def _finds(view: View, centre: Cell, found: Any) -> list[int]:
     if not view.action_mask[encode_action(view.rules, Ping(centre))]:
         raise ValueError(f"No ping is left, or one at {cell_name(centre)} would tell nothing.")
     cells = _cells(view.rules, found)
+    centre_row, centre_col = centre
     for row, col in cells:
-        if max(abs(row - centre[0]), abs(col - centre[1])) > 1:
+        if abs(row - centre_row) > 1 or abs(col - centre_col) > 1:
             raise ValueError(f"A ping at {cell_name(centre)} can't see {cell_name((row, col))}.")
         if view.enemy_waters.misses[row, col]:
             raise ValueError(f"A ping can't find a ship at {cell_name((row, col))}: it was a miss.")
@@ -187,20 +206,26 @@ def _result(view: View, cell: Cell, result: Any) -> int:
         raise unknown("result", result, RESULTS)
     if chart.fired[cell]:
         raise ValueError(f"You have already fired at {cell_name(cell)}.")
-    if chart.scanned[cell] and chart.contacts[cell] == (result == "miss"):
+    is_hit = result != "miss"
+    if chart.scanned[cell] and chart.contacts[cell] != is_hit:
         found = "a ship" if chart.contacts[cell] else "water"
         raise ValueError(f"Sonar found {found} at {cell_name(cell)}.")
     # Agents count on a cell to fire at while the game goes on.
-    if np.count_nonzero(~chart.fired) - 1 < chart.ships_left - (result == "sunk"):
+    cells_left = np.count_nonzero(~chart.fired) - 1
+    ships_left = chart.ships_left - 1 if result == "sunk" else chart.ships_left
+    if cells_left < ships_left:
         raise ValueError("That leaves no room for the ships that are afloat.")
     return RESULTS.index(result)
 
 
 def _wreck(view: View, shot: Cell, ship: Any, given: Any) -> tuple[int, int]:
     """A sunk ship and the code of its placement."""
-    rules, chart = view.rules, view.enemy_waters
-    ship, cells = whole_number("ship", ship, 0, len(rules.fleet) - 1), _cells(rules, given)
-    name, length = rules.ship_names[ship], rules.fleet[ship]
+    rules = view.rules
+    chart = view.enemy_waters
+    ship = whole_number("ship", ship, 0, len(rules.fleet) - 1)
+    cells = _cells(rules, given)
+    name = rules.ship_names[ship]
+    length = rules.fleet[ship]
     if ship in chart.named_sunk:
         raise ValueError(f"{name} has sunk already.")
     for placement in placements_through(view, shot, length):
@@ -211,8 +236,10 @@ def _wreck(view: View, shot: Cell, ship: Any, given: Any) -> tuple[int, int]:
 
 def placements_through(view: View, shot: Cell, length: int) -> list[Placement]:
     """Where a ship that sinks at `shot` can have lain: its other cells are all hits."""
-    (row, col), chart = shot, view.enemy_waters
-    struck = {shot, *map(tuple, np.argwhere(chart.hits | chart.stale_hits).tolist())}
+    (row, col) = shot
+    chart = view.enemy_waters
+    hits = np.argwhere(chart.hits | chart.stale_hits).tolist()
+    struck = {shot, *map(tuple, hits)}
     placements: list[Placement] = [(row, col - back, "H") for back in range(length)]
     if length > 1:
         placements += [(row - back, col, "V") for back in range(length)]

@@ -156,7 +156,8 @@ def _lengths(fleet: Any) -> tuple[int, ...]:
 def _switch_or_count(name: str, value: Any, most: int) -> bool | int:
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    return whole_number(f"{name}, unless True or False,", value, 0, most) or False
+    count = whole_number(f"{name}, unless True or False,", value, 0, most)
+    return False if count == 0 else count
 
 
 def _switch(name: str, value: Any) -> bool:

@@ -1,29 +1,24 @@
 """Seeds as Python sees them: checked, derived from each other, and in three separate sets."""
 
-import operator
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.errors import unknown
+from salvo_gym.engine.errors import unknown, whole_number
 from salvo_gym.engine.kernels.keys import NEXT_GAME, PLACING, first_player, fork, key_for, next_seed
 
 SeedSet: TypeAlias = Literal["training", "validation", "reporting"]
 
-# A seed's top two bits name its set, so that the sets can't meet.
+MAX_SEED = 2**64 - 1
+
+# A seed's top two bits name its set, so that no seed is in two sets.
 _TOP_BITS: dict[SeedSet, int] = {"training": 0b00, "validation": 0b10, "reporting": 0b11}
 _BATCH = NEXT_GAME + 1  # A use of a seed, after those that the kernels have.
 
 
 def check_seed(seed: Any) -> int:
-    try:
-        value = operator.index(seed)
-    except TypeError:
-        value = -1
-    if isinstance(seed, bool) or not 0 <= value < 2**64:
-        raise ValueError(f"A seed must be a whole number from 0 to 2**64 - 1, not {seed!r}.")
-    return value
+    return whole_number("A seed", seed, 0, MAX_SEED)
 
 
 def check_seed_set(among: SeedSet) -> SeedSet:
@@ -50,8 +45,9 @@ def batch_seeds(seed: int, games: ArrayLike) -> NDArray[np.uint64]:
     training seeds, hashed from `seed` and the game's index.
     """
     games = np.asarray(games, np.int64)
-    hashed = fork_seeds(derive_seeds([seed], _BATCH), games) >> np.uint64(2)
-    return np.where(games == 0, np.uint64(seed), hashed)
+    hashed = fork_seeds(derive_seeds([seed], _BATCH), games)
+    training_seeds = hashed >> np.uint64(2)  # This clears the top two bits.
+    return np.where(games == 0, np.uint64(seed), training_seeds)
 
 
 def derive_seed(seed: int, use: int) -> int:
@@ -64,7 +60,7 @@ def derive_seeds(seeds: ArrayLike, uses: ArrayLike) -> NDArray[np.uint64]:
 
 
 def fork_seeds(seeds: NDArray[np.uint64], indices: ArrayLike) -> NDArray[np.uint64]:
-    """Those numbers of the stream that each seed starts. The two broadcast."""
+    """The numbers at `indices` in the random stream that each seed starts. The two broadcast."""
     return np.asarray(fork(seeds, indices))
 
 
@@ -90,7 +86,7 @@ def game_seeds(
     keys = key_for(np.array([check_seed(seed)], np.uint64), games)
     top_bits = np.uint64(_TOP_BITS[among] << 62)
     while True:
-        seeds: NDArray[np.uint64] = keys >> np.uint64(2) | top_bits
+        seeds: NDArray[np.uint64] = top_bits | (keys >> np.uint64(2))
         wrong = first_player(seeds) != games % 2
         if not wrong.any():
             return seeds

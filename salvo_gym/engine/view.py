@@ -26,7 +26,10 @@ class Views:
     """
 
     def __init__(self, rules: Rules, solo: bool, states: NDArray[Any], logs: NDArray[Any]) -> None:
-        self._rules, self._solo, self._states, self._logs = rules, solo, states, logs
+        self._rules = rules
+        self._solo = solo
+        self._states = states
+        self._logs = logs
 
     def __len__(self) -> int:
         return len(self._states)
@@ -211,7 +214,8 @@ class View:
     @property
     def opening_fleet(self) -> Fleet:
         """Where they lay before the reposition."""
-        placements, ship = self._placements, self._state["moved_ship"]
+        placements = self._placements
+        ship = self._state["moved_ship"]
         if ship != NOBODY:
             placements[ship] = int(self._state["moved_from"])
         return decode_fleet(self.rules, placements)
@@ -235,8 +239,12 @@ class View:
     def winner(self) -> int | None:
         """`None` until the rules end the game. A view knows nothing of a forfeit."""
         passers = [event["player"] for event in self.events if event["move"] == "pass"]
-        for player, chart in ((self.player, "incoming"), (1 - self.player, "chart")):
-            if not self._state[chart]["ships_left"] or passers.count(player) == self.rules.cells:
+        ships_left = {
+            self.player: self._state["incoming"]["ships_left"],
+            1 - self.player: self._state["chart"]["ships_left"],
+        }
+        for player, ships in ships_left.items():
+            if ships == 0 or passers.count(player) == self.rules.cells:
                 return 1 - player
         return None
 

@@ -1,4 +1,4 @@
-"""The Gymnasium, vector and PettingZoo faces of the engine, and wrappers for them."""
+"""The Gymnasium, vector and PettingZoo environments, and wrappers for them."""
 
 import pkgutil
 from typing import TYPE_CHECKING, Any

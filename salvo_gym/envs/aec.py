@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import Move, encode_action
+from salvo_gym.engine.actions import Move, encode_action, is_allowed
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.game import Game
@@ -73,16 +73,21 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
     ) -> None:
         if hide_and_seek and not options.get("placement", True):
             raise ValueError("Hide-and-seek has no placement=False: the hider places its fleet.")
-        self._rules = Game(Rules.of(rules, **options), hide_and_seek=hide_and_seek).rules
-        self._hide_and_seek, self._tells_events = hide_and_seek, events
+        # A game refuses the rules that hide-and-seek can't have, and sets `placement` for it.
+        trial = Game(Rules.of(rules, **options), hide_and_seek=hide_and_seek)
+        self._rules = trial.rules
+        self._hide_and_seek = hide_and_seek
+        self._tells_events = events
         self.channel_names = channel_names(self.rules)
-        self.possible_agents, self.agents = list(_SEATS), []
+        self.possible_agents = list(_SEATS)
+        self.agents = []
         actions = self.rules.action_count
         self.action_spaces = {agent: spaces.Discrete(actions) for agent in _SEATS}
         self.observation_spaces = {
             agent: with_mask(observation_space(self.rules), actions) for agent in _SEATS
         }
-        state_shape = (2 * len(self.channel_names) + 2, self.rules.rows, self.rules.cols)
+        state_channels = len(_SEATS) * (len(self.channel_names) + 1)  # See `state`.
+        state_shape = (state_channels, self.rules.rows, self.rules.cols)
         self.state_space = spaces.Box(0, 1, state_shape, np.uint8)
         self._raises_on_illegal = should_raise(on_illegal)
         self._reminder = MaskReminder()
@@ -132,7 +137,7 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
             self._was_dead_step(action)
             return
         number = encode_action(self.rules, action)  # type: ignore[arg-type]  # It refuses None.
-        is_illegal = not game.as_batch().action_masks[0, number]
+        is_illegal = not is_allowed(game.as_batch().action_masks[0], number)
         if is_illegal and self._raises_on_illegal:
             raise refusal(self.rules, number)
 
@@ -152,7 +157,7 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         return {"observation": view.observation, "action_mask": view.action_mask.view(np.int8)}
 
     def state(self) -> NDArray[np.uint8]:
-        """For a centralised critic: both observations, then a plane for each agent's being due."""
+        """For a centralised critic: both observations, then two planes that show who is to move."""
         game = self._live_game()
         due = np.zeros((2, self.rules.rows, self.rules.cols), np.uint8)
         if game.player is not None:
@@ -174,12 +179,17 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         self._display.close()
 
     def _new_info(self, is_illegal: bool) -> dict[str, Any]:
-        return {"illegal_action": is_illegal} | ({"events": []} if self._tells_events else {})
+        info: dict[str, Any] = {"illegal_action": is_illegal}
+        if self._tells_events:
+            info["events"] = []
+        return info
 
     def _tell_events(self, game: Game) -> None:
         for seat, agent in enumerate(_SEATS):
             news = game.as_batch().events(0, seat, self._events_told)
-            self.infos[agent] = self.infos[agent] | {"events": self.infos[agent]["events"] + news}
+            info = self.infos[agent]
+            # A new dict, since the caller may have kept the old one.
+            self.infos[agent] = info | {"events": info["events"] + news}
         self._events_told += len(news)
 
     def _hand_over(self, game: Game) -> None:

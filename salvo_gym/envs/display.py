@@ -30,8 +30,11 @@ class Rendered:
 
 
 class Display:
+    """An environment's renderer. With `reveal`, it shows the enemy's ships too."""
+
     def __init__(self, mode: str | None, reveal: bool) -> None:
-        self.mode, self._reveal = mode, reveal
+        self.mode = mode
+        self._reveal = reveal
         self._renderer: Any = None
 
     def render(self, game: Game, player: int = 0) -> Any:

@@ -1,26 +1,37 @@
-"""The games behind the single and the vector environment: the agent's seat, and the other one."""
+"""What the single and the vector environment share: their games, and the opponent in them."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from salvo_gym.engine.action_planes import FORCED_PASS
+from salvo_gym.engine.channels import channel_names
+from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.native.threads import BatchThreads
+from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import placing_seed
-from salvo_gym.envs.illegal import refusal
-from salvo_gym.envs.settings import Settings
+from salvo_gym.envs.display import Display, Rendered
+from salvo_gym.envs.illegal import MaskReminder, refusal
+from salvo_gym.envs.settings import EnvSettings
 from salvo_gym.players.agent import Agent, learns
+from salvo_gym.players.registry import make_agent
 from salvo_gym.players.runner import Opening, Runner
 from salvo_gym.players.scripted.seats import Ending, StepArrays
 from salvo_gym.players.scripted.stepping import NEXT_GAME, SKIP, WAIT
 
 
 class Duels:
-    """Against a compiled opponent a step is one native call. Otherwise the runner goes first."""
+    """Games in which the caller is player 0.
 
-    def __init__(self, settings: Settings, count: int, *, threads: int = 1) -> None:
+    Against a compiled opponent a step is one native call. Otherwise the runner makes the moves, and
+    the native call only writes the results.
+    """
+
+    def __init__(self, settings: EnvSettings, count: int, *, threads: int = 1) -> None:
         self.games = Games(settings.rules, count, solo=settings.opponent is None)
         self._styles = settings.fleet_styles
         self._threads = BatchThreads(count, threads) if threads > 1 else None
@@ -35,7 +46,8 @@ class Duels:
                 "give it by name to gym.make_vec with vectorization_mode='sync', or to gym.make."
             )
         self._end_match()
-        self.opponent, self._runner = opponent, Runner(self.games.rules, (None, opponent))
+        self.opponent = opponent
+        self._runner = Runner(self.games.rules, (None, opponent))
         self._is_native = self._runner.is_compiled and not any(self._styles)
         self._runner.start_match()
         self._is_open = True
@@ -51,8 +63,9 @@ class Duels:
         if self._is_native and not openings:
             return
         given = [openings[index] if openings else Opening() for index in indices]
-        styled = map(self._styled, given, self.games.seeds[indices].tolist())
-        self._runner.open(self.games, indices, list(styled))
+        game_seeds = self.games.seeds[indices].tolist()
+        styled = [self._styled(*game) for game in zip(given, game_seeds, strict=True)]
+        self._runner.open(self.games, indices, styled)
 
     def advance(self, arrays: StepArrays) -> None:
         """Carry out each game's command, up to the agent's next move, and fill the arrays."""
@@ -74,9 +87,12 @@ class Duels:
 
     def refuse_illegal(self, commands: NDArray[np.int64]) -> None:
         moving = np.flatnonzero(commands >= 0)
-        legal = self.games.action_masks[moving, commands[moving]]
-        if not legal.all():
-            raise refusal(self.games.rules, commands[moving[legal.argmin()]])
+        actions = commands[moving]
+        if FORCED_PASS in actions:
+            raise refusal(self.games.rules, FORCED_PASS)
+        is_legal = self.games.action_masks[moving, actions]
+        if not is_legal.all():
+            raise refusal(self.games.rules, actions[is_legal.argmin()])
 
     def close(self) -> None:
         if self._threads:
@@ -86,19 +102,59 @@ class Duels:
     def _run(self, commands: NDArray[np.int64]) -> None:
         moving = np.flatnonzero(commands >= 0)
         self.games.step(commands[moving], moving)
-        if len(ended := np.flatnonzero(commands == NEXT_GAME)):
-            self.deal(ended)
+        restarting = np.flatnonzero(commands == NEXT_GAME)
+        if len(restarting):
+            self.deal(restarting)
         self._runner.play(self.games)
-        self._runner.close(self.games, moving[self.games.players[moving] < 0])
+        is_over = self.games.players[moving] < 0
+        self._runner.close(self.games, moving[is_over])
 
     def _styled(self, opening: Opening, seed: int) -> Opening:
-        own, enemy = (
-            fleet or (style(self.games.rules, placing_seed(seed, player)) if style else None)
-            for player, (fleet, style) in enumerate(zip(opening.fleets, self._styles, strict=True))
-        )
+        """The opening, with a fleet in its style for each player who has a style and no fleet."""
+        fleets: list[Fleet | None] = list(opening.fleets)
+        for player, style in enumerate(self._styles):
+            if style and not fleets[player]:
+                fleets[player] = style(self.games.rules, placing_seed(seed, player))
+        own, enemy = fleets
         return Opening((own, enemy), opening.first)
 
     def _end_match(self) -> None:
         if self._is_open:
             self._is_open = False
             self._runner.end_match()
+
+
+class DuelEnv(Rendered):
+    """The base of both environments. EnvSettings are properties, so none is assigned in vain."""
+
+    # `np_random` as it was at the last reset.
+    _generator: np.random.Generator | None = None
+
+    def _set_up(self, settings: EnvSettings, count: int = 1, threads: int = 1) -> None:
+        self._settings = settings
+        self.channel_names = channel_names(settings.rules)
+        self._display = Display(settings.render_mode, settings.reveal)
+        self._reminder = MaskReminder()
+        self._duels = Duels(settings, count, threads=threads)
+
+    @property
+    def rules(self) -> Rules:
+        return self._settings.rules
+
+    @property
+    def opponent(self) -> Agent | None:
+        """Set it to an agent or a name, and that plays from the next move on."""
+        return self._duels.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: str | os.PathLike[str] | Agent) -> None:
+        self._seat(opponent)
+
+    def _has_new_generator(self, current: np.random.Generator | None) -> bool:
+        """Whether `np_random` was assigned since the last reset. It then seeds the next."""
+        return self._generator is not None and self._generator is not current
+
+    def _seat(self, opponent: str | os.PathLike[str] | Agent) -> None:
+        if self._duels.games.solo:
+            raise ValueError("Solo play takes no 'opponent': there is no opponent.")
+        self._duels.seat(make_agent(opponent, self.rules))

@@ -2,6 +2,7 @@
 
 import warnings
 
+from salvo_gym.engine.action_planes import FORCED_PASS
 from salvo_gym.engine.actions import decode_action
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.rules import Rules
@@ -14,6 +15,8 @@ def should_raise(on_illegal: str) -> bool:
 
 
 def refusal(rules: Rules, action: int) -> ValueError:
+    if action == FORCED_PASS:
+        return ValueError("A pass is illegal under on_illegal='raise'.")
     move = decode_action(rules, action)
     return ValueError(f"Action {action}, {move}, is illegal now. See the 'action_mask'.")
 

@@ -25,17 +25,20 @@ from salvo_gym.envs.openspiel_positions import Position, information_state_strin
 __all__ = ["information_state_string", "load_game", "tabular_policy"]
 
 _BY_CHANCE = -1
-_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_CHANCE = int(pyspiel.PlayerId.CHANCE)
+_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 _SAMPLE_GAMES = "salvo_gym.agents.posterior:sample_games"  # Agents are a layer above.
 _Position = Position  # Its name in the states that the first release serialized.
 
 
 def _parameters(rules: Rules, first: int, hide_and_seek: bool) -> dict[str, Any]:
     """A parameter has one type, and no list, so three of the options take other forms."""
+    fleet = ";".join(map(str, rules.fleet))
+    if len(rules.fleet) == 1:
+        fleet += ";"  # A lone length would come back from the game's string as a number.
     return {
         **{name: getattr(rules, name) for name in OPTIONS if name != "placement"},
-        # A lone length would come back from the game's string as a number.
-        "fleet": ";".join(map(str, rules.fleet)) + ";" * (len(rules.fleet) == 1),
+        "fleet": fleet,
         "sonar": bool(rules.sonar),
         "pings": 0 if isinstance(rules.sonar, bool) else rules.sonar,
         "volley": rules.volley is True,
@@ -49,10 +52,12 @@ def _rules(parameters: Mapping[str, Any]) -> Rules:
     options = {name: parameters[name] for name in OPTIONS if name != "placement"}
     lengths = re.split(r"[;,\s]+", options["fleet"].strip("[]() ,;"))
     options["fleet"] = [int(length) if length.isdecimal() else length for length in lengths]
-    pings, shots = parameters["pings"], parameters["shots"]
+    pings = parameters["pings"]
+    shots = parameters["shots"]
     if pings and not options["sonar"]:
         raise ValueError(f"pings={pings} needs sonar=True.")
-    options["sonar"], options["volley"] = pings or options["sonar"], shots or options["volley"]
+    options["sonar"] = pings or options["sonar"]
+    options["volley"] = shots or options["volley"]
     return Rules(placement=True, **options)
 
 
@@ -82,8 +87,10 @@ class SalvoGame(pyspiel.Game):
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
         parameters = {**_GAME_TYPE.parameter_specification, **(parameters or {})}
-        self.rules = rules = _rules(parameters)
-        self.hide_and_seek = solo = bool(parameters["hide_and_seek"])
+        rules = _rules(parameters)
+        solo = bool(parameters["hide_and_seek"])
+        self.rules = rules
+        self.hide_and_seek = solo
         first = whole_number("first", parameters["first"], _BY_CHANCE, 1)
         if solo and first == HIDER:
             raise ValueError("Hide-and-seek has no first=1: player 0 takes every turn.")
@@ -117,7 +124,8 @@ class SalvoGame(pyspiel.Game):
     ) -> Observation | InformationState | None:
         """A player's own observation or information state. There is none of any other kind."""
         if isinstance(kind, Mapping):  # Without a kind, C++ passes the parameters first.
-            kind, params = None, kind
+            params = kind
+            kind = None
         if params:
             raise ValueError(f"Salvo's observers take no parameters, but got {params}.")
         if kind is None:
@@ -134,7 +142,8 @@ class SalvoState(pyspiel.State):
 
     def __init__(self, game: SalvoGame) -> None:
         super().__init__(game)
-        self._is_drawn, self._position = game.first != _BY_CHANCE, game.start
+        self._is_drawn = game.first != _BY_CHANCE
+        self._position = game.start
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _replay, (self.get_game(), self.history())
@@ -170,19 +179,25 @@ class SalvoState(pyspiel.State):
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SalvoState":
         """A state that looks the same to `player`, with the enemy's secrets drawn anew."""
-        view, enemy, game = self.view(player), 1 - player, self.get_game()
+        view = self.view(player)
+        enemy = 1 - player
+        game = self.get_game()
         seed = int(sampler() * 2**53)
         if not self._is_drawn or (game.hide_and_seek and enemy == SEEKER):
             return _replay(game, self.history())
         if view.events:
             guess = Game.of(pkgutil.resolve_name(_SAMPLE_GAMES)(view, 1, seed), 0)
-            fleet, turns = guess.opening_fleets[enemy], guess.as_batch().history().actions[0]
+            fleet = guess.opening_fleets[enemy]
+            turns = guess.as_batch().history().actions[0]
         else:
-            fleet, turns = random_fleet(view.rules, seed)[: len(self.view(enemy).fleet)], []
+            placed = len(self.view(enemy).fleet)
+            fleet = random_fleet(view.rules, seed)[:placed]
+            turns = []
         fleets = {player: self._position.placed[player], enemy: fleet}
+        placers = [HIDER] if game.hide_and_seek else [view.first, 1 - view.first]
         placings = [
             encode_action(view.rules, Reposition(ship, to))
-            for seat in ([HIDER] if game.hide_and_seek else [view.first, 1 - view.first])
+            for seat in placers
             for ship, to in enumerate(fleets[seat])
         ]
         draws = self.history()[: game.max_chance_nodes_in_history()]
@@ -195,7 +210,8 @@ class SalvoState(pyspiel.State):
         if self._is_drawn:
             self._position = self._position.after(action)
         else:
-            self._position, self._is_drawn = start(self._position.game.rules, action), True
+            self._position = start(self._position.game.rules, action)
+            self._is_drawn = True
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:

@@ -36,11 +36,13 @@ class Observation:
 
     def string_from(self, state: Observed, player: int) -> str:
         planes = state.view(player).observation.reshape(len(self._channels), -1).view(np.bool_)
-        return "\n".join(
-            name if count == len(plane) else f"{name}: {' '.join(self._cells[plane])}"
-            for name, plane, count in zip(self._channels, planes, planes.sum(axis=1), strict=True)
-            if count
-        )
+        lines = []
+        for name, plane, count in zip(self._channels, planes, planes.sum(axis=1), strict=True):
+            if count == len(plane):
+                lines.append(name)
+            elif count:
+                lines.append(f"{name}: {' '.join(self._cells[plane])}")
+        return "\n".join(lines)
 
 
 class InformationState:

@@ -21,20 +21,26 @@ def tabular_policy(game: pyspiel.Game, agent: Agent) -> Any:
             f"This game has over {_MOST_HISTORIES:,} histories, which is too many for a table. "
             "Without sonar or a reposition, a duel fits on 2x2, and hide-and-seek on 2x3."
         )
-    table, states = {}, [game.new_initial_state()]
+    table = {}
+    states = [game.new_initial_state()]
     while states:
         state = states.pop()
         states += map(state.child, state.legal_actions())
-        if state.is_player_node() and (key := state.information_state_string()) not in table:
+        if not state.is_player_node():
+            continue
+        key = state.information_state_string()
+        if key not in table:
             table[key] = _chances(agent, state.view(state.current_player()))
     return pyspiel.TabularPolicy(table)
 
 
 def _seems_too_large(game: pyspiel.Game) -> bool:
     """By Knuth's estimate: the product of the numbers of choices along a random path."""
-    rng, estimates = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    estimates = []
     for _ in range(20):
-        state, histories = game.new_initial_state(), 1
+        state = game.new_initial_state()
+        histories = 1
         while actions := state.legal_actions():
             histories *= len(actions)
             state.apply_action(rng.choice(actions))
@@ -43,8 +49,6 @@ def _seems_too_large(game: pyspiel.Game) -> bool:
 
 
 def _chances(agent: Agent, view: View) -> list[tuple[int, float]]:
-    chances, legal = (
-        checked_probabilities(agent, view.as_batch())[0],
-        np.flatnonzero(view.action_mask),
-    )
+    [chances] = checked_probabilities(agent, view.as_batch())
+    legal = np.flatnonzero(view.action_mask)
     return list(zip(legal.tolist(), chances[legal].tolist(), strict=True))

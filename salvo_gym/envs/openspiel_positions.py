@@ -28,7 +28,9 @@ class Position:
     """
 
     def __init__(self, game: Game, placed: tuple[Fleet, ...]) -> None:
-        self.game, self.player, self.placed = game, game.player, placed
+        self.game = game
+        self.player = game.player
+        self.placed = placed
         self._information_states: dict[int, str] = {}
 
     def __deepcopy__(self, _memo: object) -> Self:
@@ -64,13 +66,16 @@ class Position:
 
     def information_state(self, player: int) -> str:
         if player not in self._information_states:
-            view, placed = self.game.view(player), self.placed[player]
+            view = self.game.view(player)
+            placed = self.placed[player]
             dead_end = "" if placed == view.opening_fleet else f" dead_end={placed}"
             self._information_states[player] = information_state_string(view) + dead_end
         return self._information_states[player]
 
     def after(self, action: int) -> "Position":
-        return (_remembered_after if self.game.rules.cells <= _TINY else _after)(self, action)
+        if self.game.rules.cells <= _TINY:
+            return _remembered_after(self, action)
+        return _after(self, action)
 
 
 @lru_cache(maxsize=8)
@@ -80,14 +85,17 @@ def start(rules: Rules, first: int, hide_and_seek: bool = False) -> Position:
 
 
 def _after(position: Position, action: int) -> Position:
-    rules, player, placed = position.game.rules, position.player, list(position.placed)
+    rules = position.game.rules
+    player = position.player
+    placed = list(position.placed)
     if player is None:
         raise RuntimeError("The game is over.")
     if action not in position.legal_actions:
         move = decode_action(rules, action)
         raise ValueError(f"Action {action}, {move}, is illegal now. See legal_actions().")
     if action >= rules.actions.attacks and position.game.view(player).placing:
-        placed[player] += (decode_placement(rules, rules.actions.placement_of(action)[1]),)
+        _, code = rules.actions.placement_of(action)
+        placed[player] += (decode_placement(rules, code),)
     game = position.game.copy()
     game.as_batch().step([action])
     return Position(game, tuple(placed))

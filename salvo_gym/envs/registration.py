@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 
+# For each id: the start of its classes' names, and their keyword arguments.
 _IDS: dict[str, tuple[str, dict[str, object]]] = {
     "Salvo-v0": ("Salvo", {"rules": "salvo"}),
     "SalvoClassic-v0": ("Salvo", {"rules": "classic"}),
@@ -18,7 +19,8 @@ def register_environments() -> None:
             entry_point=f"salvo_gym.envs.single:{name}Env",
             vector_entry_point=f"salvo_gym.envs.vector:{name}VectorEnv",
             kwargs=keywords,
-            # The environments keep their own order, and wrappers would hide `action_masks`.
+            # The environments check the order of calls themselves, and a wrapper would hide
+            # `action_masks`.
             order_enforce=False,
             disable_env_checker=True,
         )

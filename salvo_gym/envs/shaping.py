@@ -15,18 +15,22 @@ def hit_margin(
     stale hit counts as lost until its ship sinks.
     """
     counts = hit_counts(observations, channel_names)
-    return np.asarray(counts[..., 0] - counts[..., 1])
+    dealt, taken = np.moveaxis(counts, -1, 0)
+    return np.asarray(dealt - taken)
 
 
 def hit_counts(
     observations: NDArray[np.uint8], channel_names: Sequence[str]
 ) -> NDArray[np.float32]:
     """The hits dealt and the hits taken that still count, as a last axis of two."""
-    channel = channel_names.index
+
+    def plane(name: str) -> NDArray[np.uint8]:
+        return observations[..., channel_names.index(name), :, :]
+
     ships = [index for index, name in enumerate(channel_names) if name.startswith("own_ship_")]
     afloat = np.bitwise_or.reduce(observations[..., ships, :, :], axis=-3)
-    damaged = afloat & observations[..., channel("own_hit"), :, :]
-    taken = damaged | observations[..., channel("own_sunk"), :, :]
-    dealt = observations[..., channel("enemy_hit"), :, :]
-    dealt = dealt | observations[..., channel("enemy_sunk"), :, :]
-    return np.asarray(np.stack([dealt, taken], axis=-3).sum(axis=(-2, -1), dtype=np.float32))
+    damaged = afloat & plane("own_hit")
+    taken = damaged | plane("own_sunk")
+    dealt = plane("enemy_hit") | plane("enemy_sunk")
+    cells = np.stack([dealt, taken], axis=-3)  # (..., 2, rows, cols)
+    return np.asarray(cells.sum(axis=(-2, -1), dtype=np.float32))

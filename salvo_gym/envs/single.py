@@ -9,14 +9,13 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import FORCED_PASS, check_action
+from salvo_gym.engine.actions import check_action
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.games import event_feed
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.engine.view import View
 from salvo_gym.envs.display import RENDER_FPS
-from salvo_gym.envs.duels import Duels
-from salvo_gym.envs.face import DuelFace
+from salvo_gym.envs.duels import DuelEnv, Duels
 from salvo_gym.envs.settings import RENDER_MODES, observation_space, read_openings, read_settings
 from salvo_gym.players.agent import Agent
 from salvo_gym.players.scripted.seats import StepArrays
@@ -30,11 +29,13 @@ class _BoundStep:
 
     def __init__(self, duels: Duels) -> None:
         arrays = StepArrays.new(duels.games, np.zeros(1, np.int64))
-        self.observation, self.mask = arrays.observations[0], arrays.masks[0]
-        self.advance, self.events = duels.bind(arrays), event_feed(duels.games, 0, AGENT)
+        self.observation = arrays.observations[0]
+        self.mask = arrays.masks[0]
+        self.advance = duels.bind(arrays)
+        self.events = event_feed(duels.games, 0, AGENT)
 
 
-class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
+class SalvoEnv(DuelEnv, gym.Env[NDArray[np.uint8], Any]):
     """Battleship with sonar and a reposition, against an opponent that moves inside `step`.
 
     **Actions** are `Discrete(planes * rows * cols)`: `(plane * rows + row) * cols + col`. The
@@ -66,8 +67,6 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     _solo: ClassVar[bool] = False
-    # `np_random` as it was at the last reset. One that is assigned later seeds the next.
-    _generator: np.random.Generator | None = None
 
     def __init__(self, **keywords: Any) -> None:
         self._set_up(read_settings(keywords, solo=self._solo))
@@ -75,7 +74,8 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         self.action_space = gym.spaces.Discrete(self.rules.action_count)
         self._action_count = self.rules.action_count
         self._events_told = 0
-        self._has_started = self._is_live = False
+        self._has_started = False
+        self._is_live = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step"}
@@ -87,22 +87,26 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
         if seed is not None:
             seed = check_seed(seed)
             super().reset(seed=seed)
-        elif not self._has_started or self._generator not in (None, self._np_random):
+        elif not self._has_started or self._has_new_generator(self._np_random):
             seed = int(self.np_random.integers(2**62))
-        self._is_live, self._events_told, self._generator = False, 0, self._np_random
+        self._is_live = False
+        self._events_told = 0
+        self._generator = self._np_random
         if seed is not None or openings:
             self._duels.deal(np.zeros(1, np.int64), seed, openings)
-        observation, *_, info = self._advance(WAIT if seed is not None or openings else NEXT_GAME)
-        # With many shots to a turn, an opponent can win in here. The first step then says so.
-        self._has_started = self._is_live = True
+            command = WAIT
+        else:
+            command = NEXT_GAME
+        observation, *_, info = self._advance(command)
+        # With many shots to a turn, the opponent may have won already. The first step then says so.
+        self._has_started = True
+        self._is_live = True
         return observation, info
 
     def step(self, action: Any) -> Step:
         if not self._is_live:
             raise ResetNeeded("No game is in progress: call reset() before step().")
         if type(action) is not int or not 0 <= action < self._action_count:
-            if action is FORCED_PASS:
-                return self._pass()
             action = check_action(action, self._action_count)
         if self._settings.raises_on_illegal:
             self._duels.refuse_illegal(np.array([action]))
@@ -135,14 +139,7 @@ class SalvoEnv(DuelFace, gym.Env[NDArray[np.uint8], Any]):
 
     def _seat(self, opponent: str | os.PathLike[str] | Agent) -> None:
         super()._seat(opponent)
-        vars(self).pop("_step", None)
-
-    def _pass(self) -> Step:
-        """Waste the shot where no action is illegal. `TextWrapper` needs this."""
-        if self._settings.raises_on_illegal:
-            raise ValueError("A pass is illegal under on_illegal='raise'.")
-        self._duels.games.step([FORCED_PASS])
-        return self._advance(WAIT)
+        vars(self).pop("_step", None)  # It was bound to the old opponent.
 
     def _advance(self, command: int) -> Step:
         step = self._step

@@ -20,13 +20,13 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, following_seeds
 from salvo_gym.engine.view import Views
 from salvo_gym.envs.display import RENDER_FPS
-from salvo_gym.envs.face import DuelFace
+from salvo_gym.envs.duels import DuelEnv
 from salvo_gym.envs.settings import observation_space, read_openings, read_settings
 from salvo_gym.players.scripted.seats import StepArrays
 from salvo_gym.players.scripted.stepping import AGENT, NEXT_GAME, SKIP, WAIT
 
 
-class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
+class SalvoVectorEnv(DuelEnv, VectorEnv[Any, Any, Any]):
     """Many `SalvoEnv` games in one native call: the same games as `SyncVectorEnv` gives.
 
     Info has `action_mask` and `illegal_action`, but no events.
@@ -45,8 +45,6 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     _solo: ClassVar[bool] = False
-    # `np_random` as it was at the last reset. One that is assigned later seeds the next.
-    _generator: np.random.Generator | None = None
 
     def __init__(
         self,
@@ -74,7 +72,8 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         self._buffers: tuple[NDArray[np.uint8], NDArray[np.int8]] | None = None
         self._ended = np.zeros(self.num_envs, np.bool_)
         self._every_game = np.ones(self.num_envs, np.bool_)
-        self._has_started = self._has_seeds = False
+        self._has_started = False
+        self._has_seeds = False
 
     def reset(
         self,
@@ -86,13 +85,18 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         options = dict(options or {})
         chosen = self._reset_mask(options.pop("reset_mask", None))
         openings = read_openings(options, self._settings, self.num_envs)
-        seeds, indices = self._seeds(seed), np.flatnonzero(chosen)
-        self._has_started, self._has_seeds, self._generator = False, True, self.np_random
+        seeds = self._seeds(seed)
+        indices = np.flatnonzero(chosen)
+        self._has_started = False
+        self._has_seeds = True
+        self._generator = self.np_random
         self._duels.deal(indices, seeds[indices], openings)
-        arrays = self._advance(self._arrays(np.full(self.num_envs, WAIT)))
+        commands = np.full(self.num_envs, WAIT)
+        arrays = self._advance(self._arrays(commands))
         self._ended = self._ended & ~chosen
         self._steps = np.where(chosen, 0, self._steps)
-        return arrays.observations, _info(arrays.masks, np.zeros_like(chosen), self._every_game)
+        illegal = np.zeros(self.num_envs, np.bool_)
+        return arrays.observations, _info(arrays.masks, illegal, self._every_game)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_games()
@@ -104,12 +108,14 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
             self._duels.refuse_illegal(commands)
         arrays = self._advance(self._arrays(commands))
 
-        rewards, terminated, truncated, illegal = (
-            arrays.outcomes[name].copy()
-            for name in ("reward", "terminated", "truncated", "illegal")
-        )
-        # A game that the opponent won on its opening turn ends at the agent's first step.
-        rewards[self._ended], terminated[self._ended] = 0, False
+        rewards = arrays.outcomes["reward"].copy()
+        terminated = arrays.outcomes["terminated"].copy()
+        truncated = arrays.outcomes["truncated"].copy()
+        illegal = arrays.outcomes["illegal"].copy()
+        # The step that restarts a game reports no ending. Should the opponent have won on its
+        # opening turn, the agent's first step says so.
+        rewards[self._ended] = 0
+        terminated[self._ended] = False
         if self._step_limit:
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated |= self._steps >= self._step_limit
@@ -152,17 +158,13 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         if self._buffers is None:
             return arrays
         self._check_buffers(*self._buffers)  # They are the caller's, who may have resized them.
-        return arrays._replace(observations=self._buffers[0], masks=self._buffers[1])
+        observations, masks = self._buffers
+        return arrays._replace(observations=observations, masks=masks)
 
     def _check_buffers(self, observations: object, masks: object) -> None:
-        count, rules = len(self._duels.games), self.rules
-        for array, shape, dtype in (
-            (observations, (count, *observation_shape(rules)), "uint8"),
-            (masks, (count, rules.action_count), "int8"),
-        ):
-            fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype
-            if not (fits and isinstance(array, np.ndarray) and array.flags.carray):
-                raise ValueError(f"Expected a writable, contiguous {dtype} array of shape {shape}.")
+        count = len(self._duels.games)
+        _check_buffer(observations, (count, *observation_shape(self.rules)), "uint8")
+        _check_buffer(masks, (count, self.rules.action_count), "int8")
 
     def _advance(self, arrays: StepArrays) -> StepArrays:
         self._has_started = False  # If the opponent raises, the games can't go on.
@@ -171,6 +173,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
         return arrays
 
     def _restart_at_once(self, arrays: StepArrays, info: dict[str, Any]) -> None:
+        """Start the games that have ended anew, and move their last results into `final_*`."""
         ended = self._ended
         final_masks = np.zeros(arrays.masks.shape, np.int8)
         final_masks[ended] = arrays.masks[ended]
@@ -203,7 +206,7 @@ class SalvoVectorEnv(DuelFace, VectorEnv[Any, Any, Any]):
             base = check_seed(seed)
             super().reset(seed=base)
             given = [base + game for game in range(self.num_envs)]
-        if self._has_seeds and self._generator in (None, self._np_random):
+        if self._has_seeds and not self._has_new_generator(self._np_random):
             seeds = following_seeds(self._duels.games.seeds)
         else:
             seeds = self.np_random.integers(2**62, size=self.num_envs).astype(np.uint64)
@@ -238,6 +241,13 @@ def games_of(envs: SalvoVectorEnv) -> Games:
     return envs._duels.games  # noqa: SLF001
 
 
+def _check_buffer(array: object, shape: tuple[int, ...], dtype: str) -> None:
+    is_writable = isinstance(array, np.ndarray) and array.flags.carray
+    fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype
+    if not (is_writable and fits):
+        raise ValueError(f"Expected a writable, contiguous {dtype} array of shape {shape}.")
+
+
 def _step_limit(steps: int | None) -> int | None:
     if steps is None or steps == -1:  # Gymnasium's way to ask for no limit.
         return None
@@ -245,6 +255,7 @@ def _step_limit(steps: int | None) -> int | None:
 
 
 def _info(masks: Any, illegal: Any, present: Any) -> dict[str, Any]:
+    """In Gymnasium's form, where `_key` tells which games have `key`."""
     return {
         "action_mask": masks,
         "_action_mask": present.copy(),
@@ -263,7 +274,8 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 def _batched_observation_space(rules: Rules, size: int) -> gym.spaces.Space[Any]:
     """`batch_space` would store four arrays of bounds, each as large as a batch of observations."""
     space = observation_space(rules)
-    vars(space)["_shape"] = shape = (size, *observation_shape(rules))
+    shape = (size, *observation_shape(rules))
+    vars(space)["_shape"] = shape
     for bound in ("low", "high", "bounded_below", "bounded_above"):
         setattr(space, bound, np.broadcast_to(getattr(space, bound), shape))
     return space

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
 
+from salvo_gym.engine.errors import real_number
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.view import View
 from salvo_gym.envs.compact import compact_weights
@@ -18,6 +19,8 @@ from salvo_gym.players.scripted.agent import density_maps
 Env: TypeAlias = gym.Env[Any, Any]
 Info: TypeAlias = dict[str, Any]
 Step: TypeAlias = tuple[Any, SupportsFloat, bool, bool, Info]
+
+_MAX_SCALE = 10**9
 
 
 class _Wrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -159,25 +162,21 @@ class ShapedReward(_Wrapper):
     """
 
     def __init__(self, env: Env, scale: float = 0.05, gamma: float = 0.99) -> None:
-        if not 0 <= gamma <= 1 or not 0 <= scale < np.inf:
-            raise ValueError(f"Expected scale >= 0 and gamma in [0, 1], not {scale} and {gamma}.")
+        scale = real_number("scale", scale, 0, _MAX_SCALE)
+        gamma = real_number("gamma", gamma, 0, 1)
         RecordConstructorArgs.__init__(self, scale=scale, gamma=gamma)
         super().__init__(env)
         self._planes(original=True)
-        self._scale, self._gamma = scale, gamma
+        self._scale = scale
+        self._gamma = gamma
         self._potential = 0.0
 
     def step(self, action: Any) -> Step:
         before = self._potential
         observation, reward, terminated, truncated, info = super().step(action)
         after = 0 if terminated else self._potential
-        return (
-            observation,
-            float(reward) + self._gamma * after - before,
-            terminated,
-            truncated,
-            info,
-        )
+        shaped = float(reward) + self._gamma * after - before
+        return observation, shaped, terminated, truncated, info
 
     def _observe(self, observation: Any, info: Info) -> Any:
         self._potential = self._scale * float(hit_margin(observation, self._salvo.channel_names))
@@ -187,10 +186,9 @@ class ShapedReward(_Wrapper):
 def latest_events(view: View) -> list[Event]:
     """What `info["events"]` holds: the events from a player's last move on, with it as player 0."""
     events = view.events
-    own = (
-        index for index in reversed(range(len(events))) if events[index]["player"] == view.player
-    )
-    return [{**event, "player": event["player"] ^ view.player} for event in events[next(own, 0) :]]
+    own_moves = [index for index, event in enumerate(events) if event["player"] == view.player]
+    latest = events[own_moves[-1] :] if own_moves else events
+    return [{**event, "player": 0 if event["player"] == view.player else 1} for event in latest]
 
 
 def _mark(plane: NDArray[np.uint8], cells: list[list[int]]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from salvo_gym.files import replacing
+from salvo_gym.atomic import replacing
 from salvo_gym.play.replay import SECONDS_A_MOVE, Replay
 from salvo_gym.render.picture import to_array
 

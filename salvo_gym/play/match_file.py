@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from salvo_gym.arena.records import Record, read_records
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.events import Event
-from salvo_gym.files import check_writable, replacing
+from salvo_gym.files import check_writable
 from salvo_gym.players.registry import AGENT_NAMES
 
 # The seats, and the person's name in a record.

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import Move, check_actions, encode_action
+from salvo_gym.engine.actions import Move, check_actions, decode_action, encode_action, is_allowed
 from salvo_gym.engine.view import View, Views
 
 
@@ -91,11 +91,20 @@ def choose_actions(agent: Agent, views: Views) -> NDArray[np.int64]:
     """An agent's actions, checked against the action space."""
     if prefers_batches(agent, "act", "act_batch"):
         actions = agent.act_batch(views)  # type: ignore[attr-defined]
-        return check_actions(actions, len(views), views.rules.action_count, may_pass=True)
+        return check_actions(actions, len(views), views.rules.action_count)
     return np.array([encode_action(views.rules, agent.act(view)) for view in views], np.int64)
 
 
+def suggested_move(agent: Agent, view: View) -> Move:
+    """An agent's move for a person to make, or a `ValueError` if it is illegal or a pass."""
+    action = encode_action(view.rules, agent.act(view))
+    if not is_allowed(view.action_mask, action):
+        raise ValueError("The agent has no move to suggest: the one that it gave is illegal here.")
+    return decode_action(view.rules, action)
+
+
 def checked_probabilities(agent: Agent, views: Views) -> NDArray[np.float64]:
+    """An agent's `action_probabilities`, of shape `(views, actions)`. Each row sums to 1."""
     chances = np.asarray(agent.action_probabilities(views), np.float64)  # type: ignore[attr-defined]
     if chances.shape != views.action_masks.shape:
         raise ValueError(
@@ -128,7 +137,11 @@ def is_plain(agent: object) -> bool:
 
 
 def prefers_batches(agent: object, single: str, batch: str) -> bool:
-    """A subclass that overrides the single method alone must not be bypassed by a batch one."""
+    """Whether to call the method named `batch`, and not the one named `single`.
+
+    The most derived class that defines either decides. So a subclass that overrides only `act` is
+    asked by that, and not by the `act_batch` that it inherits.
+    """
     for owner in (agent, *type(agent).__mro__):
         defined = getattr(owner, "__dict__", {})
         if batch in defined or single in defined:

@@ -60,7 +60,8 @@ class GameInProgress:
         if overlaps and not learns(agent):
             with suppress(Exception):  # It needs no copy if it is asked only once in each game.
                 self._agent = _Snapshot(agent).restore()
-        if earlier := self._holders.get(id(self._agent)):
+        earlier = self._holders.get(id(self._agent))
+        if earlier:
             earlier.go_on_with_copy()
         self._holders[id(self._agent)] = self
 
@@ -77,7 +78,7 @@ class GameInProgress:
         return self._agent
 
     def go_on_with_copy(self) -> None:
-        """If there can be none, that matters only once this game is continued."""
+        """Give up the original. If no copy can be made, this game's next move raises an error."""
         if learns(self._agent):
             self._refusal = "It has end_game, so give each seat and each environment its own."
             return

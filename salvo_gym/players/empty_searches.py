@@ -12,23 +12,24 @@ from salvo_gym.players.agent import Agent
 from salvo_gym.players.seat import Seat
 
 
-class Search(NamedTuple):
-    """A hideout lasts until the first look at any of its cells. `EmptyHunts` has the details."""
+class EmptySearch(NamedTuple):
+    """A hideout lasts until the first attack on any of its cells. `EmptyHunts` has the details."""
 
     first_looks: NDArray[np.int64]  # Shape `(views, cells)`.
-    last_sinkings: NDArray[np.int64]
+    last_sinkings: NDArray[np.int64]  # Shape `(views,)`.
 
 
 def simulate_empty_search(
     views: Views, ships: ArrayLike | None, seeker: Agent, seed: int
-) -> Search:
+) -> EmptySearch:
     """From each hider's view a ship dodges to nowhere, and `seeker` hunts until none could be left.
 
     With `None` as `ships` it shows the seeker's opening search, as `EmptyHunts` explains.
     """
-    hunts = EmptyHunts(views, ships, derive_seeds(seed, np.arange(len(views))))
+    streams = derive_seeds(seed, np.arange(len(views)))
+    hunts = EmptyHunts(views, ships, streams)
     seat = Seat(seeker, views.rules)
     while len(due := hunts.next_turn()):
         actions = seat.actions(hunts.games.views(indices=due), due, overlaps=True)
         hunts.games.step(actions, due)
-    return Search(hunts.first_looks, hunts.last_sinkings)
+    return EmptySearch(hunts.first_attacks, hunts.last_sinkings)

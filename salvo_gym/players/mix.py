@@ -44,7 +44,8 @@ class OpponentMix(ActsInBatches):
         return np.searchsorted(self._bounds, draws, side="right")
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        members, playing = self.members_under(views.rules), self.members_of(views.streams)
+        members = self.members_under(views.rules)
+        playing = self.members_of(views.streams)
         actions = np.empty(len(views), np.int64)
         for index in np.unique(playing):
             games = np.flatnonzero(playing == index)

@@ -241,7 +241,8 @@ class StoredAgent(AgentSpec):
         return folder.parent if folder.name in RUN_CHECKPOINTS else folder
 
     def files(self) -> list[Path]:
-        if (checkpoint := self._checkpoint()) is None:
+        checkpoint = self._checkpoint()
+        if checkpoint is None:
             return [self.path]
         folders = (checkpoint, *(self.run / name for name in RUN_CHECKPOINTS))
         weights = [folder / name for folder in folders for name in (WEIGHTS, DESCRIPTION)]
@@ -249,7 +250,10 @@ class StoredAgent(AgentSpec):
 
     def own_rules(self) -> Rules | None:
         folder = None if self.is_plain_folder else self._checkpoint()
-        return _rules_of_network(folder and pkgutil.resolve_name(_LOAD_CHECKPOINT)(folder))
+        if folder is None:
+            return None
+        agent = pkgutil.resolve_name(_LOAD_CHECKPOINT)(folder)
+        return _rules_of_network(agent)
 
     def _checkpoint(self) -> Path | None:
         if not self.exists:
@@ -262,8 +266,10 @@ class StoredAgent(AgentSpec):
     def _load(self, _rules: Rules, _opponent: str | None, allow_pickle: bool) -> Any:
         if not self.exists:
             raise ValueError(f"There is no file or folder {self.name!r} to load an agent from.")
-        path, suffix = self.path, self.path.suffix.lower()
-        if path.is_file() and (advice := advice_on(path)):
+        path = self.path
+        suffix = self.path.suffix.lower()
+        advice = advice_on(path) if path.is_file() else None
+        if advice:
             raise ValueError(advice)
         if suffix == ".zip":
             if not allow_pickle:
@@ -292,7 +298,8 @@ class ImportedAgent(AgentSpec):
         module, _, attribute = name.partition(":")
         script = vars(sys.modules["__main__"]) if module == "__main__" else {}
         outermost = attribute.partition(".")[0]
-        return cls(name, module, {outermost: script[outermost]} if outermost in script else {})
+        from_script = {outermost: script[outermost]} if outermost in script else {}
+        return cls(name, module, from_script)
 
     def files(self) -> list[Path]:
         return [Path(self.module.replace(".", "/") + ".py")]

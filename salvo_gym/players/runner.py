@@ -16,6 +16,7 @@ from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
 from salvo_gym.players.agent import Agent, call_hook, learns
 from salvo_gym.players.placing import places_fleets
+from salvo_gym.players.registry import AgentSource, make_agent
 from salvo_gym.players.scripted.agent import is_compiled
 from salvo_gym.players.scripted.seats import CompiledSeats
 from salvo_gym.players.seat import Seat, play_in_turn
@@ -72,11 +73,13 @@ class Runner:
         self._seats = {player: Seat(agent, rules) for player, agent in self._seated.items()}
         self._has_both_seats = agents[0] is agents[1]
         self._games: Games | None = None
-        self._placers = [p for p, agent in self._seated.items() if places_fleets(agent, rules)]
+        self._placers = [
+            player for player, agent in self._seated.items() if places_fleets(agent, rules)
+        ]
         self._fouls = fouls
         self._on_moves = on_moves
         self._around_calls = around_calls
-        self._walkover: Forfeit | None = None
+        self._walkover: Forfeit | None = None  # A foul in `start_match`, which loses every game.
         self.is_compiled = not self._placers and all(map(is_compiled, self._seated.values()))
 
     @cached_property
@@ -122,7 +125,7 @@ class Runner:
             for index in rows:
                 self._forfeit(games, index, self._walkover)
             return
-        fixed = dict(zip(rows, openings, strict=bool(openings)))
+        fixed = dict(zip(rows, openings, strict=True)) if openings else {}
         for index, opening in fixed.items():
             if any(part is not None for part in (*opening.fleets, opening.first)):
                 games.arrange(index, opening.fleets, opening.first)
@@ -142,7 +145,7 @@ class Runner:
         fleets, forfeit = self._try(player, ask, views, np.array(indices), games.seeds[indices])
         if fleets is not None:
             for index, fleet in zip(indices, fleets, strict=True):
-                games.arrange(index, (None, fleet) if player else (fleet, None))
+                games.arrange(index, (fleet, None) if player == 0 else (None, fleet))
         elif len(indices) > 1:  # Find the games at fault, and spare the others.
             for index in indices:
                 self.ask_for_fleets(games, [index], player)
@@ -158,7 +161,7 @@ class Runner:
         waits_for_caller = len(self._seated) == 1 and not games.solo
         if not waits_for_caller and self.plays_in_turn:
             for alone in rows[:, None]:
-                self._play(games, alone, self._overlaps(1))
+                self._play(games, alone, self._overlaps(games_at_once=1))
         else:
             self._play(games, rows, self._overlaps(len(games)))
 
@@ -175,26 +178,33 @@ class Runner:
                 continue
             rows = as_indices(indices, len(games))
             for index, view in zip(rows.tolist(), games.views(player, rows), strict=True):
-                if forfeit := self._try(player, call_hook, agent, "end_game", view)[1]:
+                _, forfeit = self._try(player, call_hook, agent, "end_game", view)
+                if forfeit:
                     self._forfeit(games, index, forfeit)
 
     def _play(self, games: Games, rows: NDArray[np.int64], overlaps: bool) -> None:
         self._follow(games)
         # Unless its moves are watched, a compiled agent makes them natively, which is quicker.
-        asked = [p for p, agent in self._seated.items() if self._on_moves or not is_compiled(agent)]
+        asked = [
+            player
+            for player, agent in self._seated.items()
+            if self._on_moves or not is_compiled(agent)
+        ]
         has_moved = True
         while has_moved:
             if len(asked) < len(self._seated):
                 self.compiled.play(games, rows)
             has_moved = self._move_each(games, rows, asked, overlaps)
-        self._leave(rows[games.players[rows] < 0])
+        is_over = games.players[rows] < 0
+        self._leave(rows[is_over])
 
     def _move_each(
         self, games: Games, rows: NDArray[np.int64], players: Iterable[int], overlaps: bool
     ) -> bool:
         has_moved = False
         for player in players:
-            if len(due := rows[games.players[rows] == player]):
+            due = rows[games.players[rows] == player]
+            if len(due):
                 self._move(games, due, player, overlaps)
                 has_moved = True
         return has_moved
@@ -214,10 +224,11 @@ class Runner:
             self._forfeit(games, int(due[0]), forfeit)
 
     def _overlaps(self, games_at_once: int) -> bool:
+        """Whether one agent object has to follow several games, or both seats of one."""
         return games_at_once > 1 or self._has_both_seats
 
     def _follow(self, games: Games) -> None:
-        """The seats know games by their indices, which mean others in another batch."""
+        """The seats know games by their indices, so they forget them when the batch changes."""
         if games is not self._games:
             self._leave()
             self._games = games
@@ -227,7 +238,8 @@ class Runner:
             seat.leave(indices)
 
     def _forfeit(self, games: Games, index: int, forfeit: Forfeit) -> None:
-        games.forfeit(index, self.forfeits.setdefault(index, forfeit).player)
+        first_foul = self.forfeits.setdefault(index, forfeit)
+        games.forfeit(index, first_foul.player)
 
     def _try(
         self, player: int, function: Callable[..., Result], *arguments: Any
@@ -239,3 +251,33 @@ class Runner:
                     return function(*arguments), None
             except self._fouls as error:
                 return None, Forfeit(player, reason_of(error))
+
+
+def play_out(games: Games, sources: Sequence[AgentSource]) -> None:
+    """`Games.play_out`: agents finish games that somebody else began."""
+    is_alone = games.solo and not games.hide_and_seek
+    if is_alone and len(sources) != 1:
+        raise ValueError(f"play_out takes one agent in solo play, not {len(sources)}.")
+    if not is_alone and len(sources) != 2:
+        raise ValueError(f"play_out takes an agent for each of the two seats, not {len(sources)}.")
+
+    agents: list[Agent | None] = [None, None]
+    # Only the agents that are loaded here get a match's hooks, since the caller can't reach them.
+    loaded: list[Agent | None] = [None, None]
+    for player, source in enumerate(sources):
+        agents[player] = make_agent(source, games.rules)
+        if agents[player] is not source:
+            loaded[player] = agents[player]
+
+    runner = Runner(games.rules, (agents[0], agents[1]))
+    with Runner(games.rules, (loaded[0], loaded[1])) as match:
+        if games.rules.placement:  # A player who hasn't begun to place may give a whole fleet.
+            for player in range(2):
+                first_ships = games.views(player).placements[:, 0]
+                unplaced = np.flatnonzero(first_ships < 0)
+                runner.ask_for_fleets(games, unplaced.tolist(), player)
+        live = np.flatnonzero(games.players >= 0)
+        batches = list(live[:, None]) if runner.plays_in_turn else [live]
+        for indices in batches:
+            runner.play(games, indices)
+            match.close(games, indices)

@@ -36,7 +36,7 @@ class Seat:
     ) -> NDArray[np.int64]:
         if self._is_plain:
             actions = np.empty(len(views), np.int64)
-            each_view = [View(views)] if len(views) == 1 else views  # It saves a copy.
+            each_view = [View(views)] if len(views) == 1 else views  # A lone view needs no copy.
             for row, view in enumerate(each_view):
                 agent = self._agent_of(int(indices[row]), overlaps)
                 actions[row] = encode_action(views.rules, agent.act(view))

@@ -1,6 +1,11 @@
 """The names of a checkpoint's and a run's files, apart from the modules that load torch."""
 
-WEIGHTS, DESCRIPTION = "weights.safetensors", "agent.json"
-RUN_CONFIG, RUN_LOG, RUN_STATE = "run.json", "progress.csv", "state.safetensors"
-BEST, LATEST = RUN_CHECKPOINTS = "best", "latest"
+WEIGHTS = "weights.safetensors"
+DESCRIPTION = "agent.json"
+RUN_CONFIG = "run.json"
+RUN_LOG = "progress.csv"
+RUN_STATE = "state.safetensors"
+BEST = "best"
+LATEST = "latest"
+RUN_CHECKPOINTS = (BEST, LATEST)
 SIGNS_OF_WEIGHTS = (DESCRIPTION, f"{BEST}/{DESCRIPTION}")

@@ -58,7 +58,7 @@ def run_kernel(tmp_path):
 
 
 def test_it_is_reused_until_anything_that_the_kernel_reads_changes(run_kernel, tmp_path):
-    assert "Later runs start at once" in run_kernel(answer=1)
+    assert "It keeps the result" in run_kernel(answer=1)
     assert "compiling" not in run_kernel(answer=1)
     assert "compiling" in run_kernel(answer=2)
     assert len(list(tmp_path.rglob("__pycache__/*"))) == 1

@@ -153,5 +153,5 @@ def test_misuse_is_explained():
         ChannelsLast(gym.make_vec("Salvo-v0"))
     with pytest.raises(ValueError, match="two different strings"):
         MaskInObservation(gym.make("Salvo-v0"), "obs", "obs")
-    with pytest.raises(ValueError, match="gamma in"):
+    with pytest.raises(ValueError, match="gamma must be a number from 0 to 1"):
         ShapedReward(gym.make("Salvo-v0"), gamma=99)

@@ -7,6 +7,7 @@ import pytest
 from salvo_gym import Rules, SalvoAI
 from salvo_gym.arena.dataset import write_dataset
 from salvo_gym.arena.playing.pairing import CHUNK
+from salvo_gym.engine.action_planes import FORCED_PASS
 from salvo_gym.engine.seeds import game_seeds
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*illegal action")]
@@ -63,6 +64,18 @@ def test_an_episode_is_what_its_environment_gives(options):
         assert episode.infos.keys() == start[1].keys()
         for key, values in episode.infos.items():
             assert np.array_equal(values, [info[key] for info in (start[1], *infos)])
+
+
+def test_a_game_with_a_pass_that_no_action_stands_for_is_left_out():
+    class Hesitant(SalvoAI):
+        def act(self, view):
+            passes = view.turns == 0 and view.first == 0
+            return FORCED_PASS if passes else super().act(view)
+
+    with pytest.warns(UserWarning, match="has 2 of the 4 games"):
+        write_dataset("salvo/test-v0", Hesitant(), "random", rules="3x4", games=4)
+    dataset = minari.load_dataset("salvo/test-v0")
+    assert [episode.actions.max() < 12 for episode in dataset] == [True, True]
 
 
 def test_chunks_follow_each_other():

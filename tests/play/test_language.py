@@ -12,9 +12,10 @@ import pytest
 
 from salvo_gym import Game, Games, decode_action
 from salvo_gym.arena import evaluate, read_records
-from salvo_gym.engine.actions import FORCED_PASS
+from salvo_gym.envs import SalvoAECEnv
 from salvo_gym.play import TextAgent, TextWrapper
 from salvo_gym.play.commands import write_move
+from salvo_gym.players.agent import suggested_move
 from tests.play.models import erratic
 from tests.variants import house_rules, wander
 
@@ -52,11 +53,33 @@ def test_mistakes_are_counted_and_explained_once():
     assert env.reset()[1]["illegal_moves"] == 0
 
 
-def test_a_forced_pass_is_no_number_for_the_environments():
+@pytest.mark.filterwarnings("ignore:An illegal action")
+def test_a_mistake_where_every_action_is_legal_is_a_pass_wherever_the_agent_plays():
+    agent = TextAgent(lambda _prompt: "Hello!")
+    env = gym.make("SalvoClassic-v0")
+    env.reset(seed=0)
+    assert env.action_masks().all()
+    with pytest.raises(ValueError, match="no move to suggest"):
+        suggested_move(agent, env.view())
+    action = agent.act(env.view())
+    assert env.step(np.int64(action))[-1]["events"][0] == {"player": 0, "move": "pass"}
+
     envs = gym.make_vec("SalvoClassic-v0", 2)
     envs.reset(seed=0)
-    with pytest.raises(ValueError, match="from 0 to 99"):
-        envs.step([0, FORCED_PASS])
+    assert envs.step([0, action])[-1]["illegal_action"].tolist() == [False, True]
+
+    seats = SalvoAECEnv("classic")
+    seats.reset(seed=0, options={"first": "player_0"})
+    seats.step(action)
+    assert seats.infos["player_0"]["illegal_action"]
+
+    for strict in (
+        gym.make("SalvoClassic-v0", on_illegal="raise"),
+        SalvoAECEnv("classic", on_illegal="raise"),
+    ):
+        strict.reset(seed=0)
+        with pytest.raises(ValueError, match="A pass is illegal"):
+            strict.step(action)
 
 
 def test_a_parser_and_its_instruction_replace_the_usual_ones():

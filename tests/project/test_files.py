@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym.files import check_format, read_json, read_text, replacing, write_json
+from salvo_gym.atomic import replacing
+from salvo_gym.files import check_format, read_json, read_text, write_json
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])

@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from salvo_gym.arena.entrants.host import Failure, Host, Reply, Traits, preload
 from salvo_gym.arena.workers.nursery import fresh_process
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.arena.workers.process import ProcessDiedError, RemoteFunction
+from salvo_gym.engine.errors import real_number
 from salvo_gym.engine.fleets import Fleet
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.transport import PackedViews, disguised, pack_views
@@ -229,9 +229,7 @@ def check_cpu_limit(seconds: float | None) -> float | None:
     """The limit, or `None` for none, which 0 also asks for."""
     if seconds is None:
         return None
-    if not isinstance(seconds, Real) or not 0 <= float(seconds) <= MAX_CPU_LIMIT:
-        raise ValueError(f"The CPU limit must be 0 to {MAX_CPU_LIMIT} seconds, not {seconds!r}.")
-    return float(seconds) or None
+    return real_number("The CPU limit, in seconds,", seconds, 0, MAX_CPU_LIMIT) or None
 
 
 def learns_over_match(agent: Agent) -> bool:

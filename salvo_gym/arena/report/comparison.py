@@ -16,8 +16,9 @@ from salvo_gym.arena.playing.series import Outcome
 from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
 from salvo_gym.arena.statistics.results import Comparison
 from salvo_gym.arena.tables import csv_cell
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.seeds import game_seeds
-from salvo_gym.files import check_outputs, check_writable, replacing, write_text
+from salvo_gym.files import check_outputs, check_writable, write_text
 from salvo_gym.players.registry import AgentSource, parse_agent
 from salvo_gym.players.stored import RUN_LOG
 

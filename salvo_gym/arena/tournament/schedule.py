@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from numbers import Real
 from pathlib import Path
 
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
@@ -27,7 +26,7 @@ from salvo_gym.arena.tournament.match import ROUND_ROBIN, Fixture, Match, play_f
 from salvo_gym.arena.tournament.page import RecordedMove
 from salvo_gym.arena.tournament.standings import Tournament, rank
 from salvo_gym.arena.workers.pool import worker_pool
-from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.errors import real_number, whole_number
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import check_seed, derive_seed
 from salvo_gym.engine.transport import disguised
@@ -78,8 +77,7 @@ def run_tournament(
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
     cpu_limit = check_cpu_limit(default_cpu_limit(rules) if cpu_limit is None else cpu_limit)
-    if not isinstance(timeout, Real) or not 0 < timeout <= MAX_CPU_LIMIT:
-        raise ValueError(f"The timeout must be over 0, up to {MAX_CPU_LIMIT}, not {timeout!r}.")
+    real_number("The timeout", timeout, 0, MAX_CPU_LIMIT, above_low=True)
 
     enter = partial(Entrant, allow_pickle=allow_pickle, is_reused=True)
     entrants: dict[str, Entrant] = {}

@@ -67,7 +67,8 @@ def step_games(
 
 @entry
 def forfeit_game(layouts: Array[Layout], states: Array[GameState], index: int, loser: int) -> None:
-    layout, game = item(layouts, 0), item(states, index)
+    layout = item(layouts, 0)
+    game = item(states, index)
     for player in range(2):
         if is_placing(layout, game.views[player]):
             take_seeded_fleet(layout, game, game.views[player])
@@ -87,11 +88,13 @@ def copy_games(
     for row in range(len(indices)):
         game = item(states, indices[row])
         items(copies, 0)[row] = game
-        log, copied_log = items(logs, indices[row]), items(copied_logs, row)
+        log = items(logs, indices[row])
+        copied_log = items(copied_logs, row)
         for index in range(game.event_count):
             copied_log[index] = log[index]
-        for player in range(2 if len(seeds) else 0):
-            item(copies, row).views[player].stream = key_for(seeds[row], STREAM + player)
+        if len(seeds):
+            for player in range(2):
+                item(copies, row).views[player].stream = key_for(seeds[row], STREAM + player)
 
 
 @entry
@@ -121,7 +124,8 @@ def copy_views(
     seen_logs: Array[EventState],
 ) -> None:
     """With NOBODY as `player`, each view is the mover's."""
-    layout, room = item(layouts, 0), seen_logs.shape[1]
+    layout = item(layouts, 0)
+    room = seen_logs.shape[1]
     for row in range(len(indices)):
         game = item(states, indices[row])
         viewer = _mover(game) if player == NOBODY else player
@@ -137,13 +141,18 @@ def _mover(game: GameState) -> int:
 
 @jit
 def _fetch_next(states: Array[GameState], out: Array[int], index: int) -> None:
+    """Start loading the next game, and its row of `out`, into the processor's cache."""
     prefetch(item(states, index + 1), 1)
     prefetch(items(out, index + 1), out.size // len(out))
 
 
 @jit
 def _fetch_ahead(states: Array[GameState], logs: Array[EventState], index: int) -> None:
-    """A large batch's observations push the games out of the processor's cache between steps."""
+    """Start loading the end of the next game's log, and the game after that.
+
+    A large batch's observations push the games out of the processor's cache between steps.
+    """
     following = min(index + 1, len(states) - 1)
-    prefetch(items(logs, following)[item(states, following).event_count], 1)
+    log_end = item(states, following).event_count
+    prefetch(items(logs, following)[log_end], 1)
     prefetch(item(states, index + 2), 1)

@@ -1,25 +1,32 @@
-"""Shapes on the board, as sets of cells."""
+"""Shapes on the board, as bitboards.
+
+A shift by 1 moves every cell of a set along its row, and a shift by `cols` along its column.
+"""
 
 from salvo_gym.engine.kernels.keys import below
-from salvo_gym.engine.kernels.state import VERTICAL, Key, Layout
+from salvo_gym.engine.kernels.state import HORIZONTAL, VERTICAL, Key, Layout
 from salvo_gym.engine.native.bitboards import WORD_BITS, Bitboard, count, first, without_first
 from salvo_gym.engine.native.jit import inline, jit
 
 
 @jit
 def only(layout: Layout, cell: int) -> Bitboard:
+    """The set of that one cell."""
     return layout.origin << cell
 
 
 @jit
 def nothing(layout: Layout) -> Bitboard:
+    """The empty set, as wide as this board's sets are."""
     return layout.origin ^ layout.origin
 
 
 @jit
 def hull(layout: Layout, ship: int, placement: int) -> Bitboard:
     """The cells that a ship covers."""
-    return layout.shapes[2 * ship + (placement & 1)] << (placement >> 1)
+    start = placement >> 1
+    orientation = placement & 1
+    return layout.shapes[2 * ship + orientation] << start
 
 
 @jit
@@ -30,11 +37,13 @@ def stride(layout: Layout, orientation: int) -> int:
 
 @jit
 def widened(layout: Layout, cells: Bitboard) -> Bitboard:
+    """The cells, and those to their left and right."""
     return cells | (cells & layout.has_left) >> 1 | (cells & layout.has_right) << 1
 
 
 @jit
 def heightened(layout: Layout, cells: Bitboard) -> Bitboard:
+    """The cells, and those above and below them."""
     row = stride(layout, VERTICAL)
     return (cells | cells >> row | cells << row) & layout.board
 
@@ -75,18 +84,23 @@ def starts_within(layout: Layout, ship: int, orientation: int, water: Bitboard) 
 @inline
 def starts_both_ways(layout: Layout, ship: int, water: Bitboard) -> tuple[Bitboard, Bitboard]:
     """Those of `starts_within` for a horizontal ship, and for a vertical one."""
-    across = down = water
+    across = water
+    down = water
     row = stride(layout, VERTICAL)
+    # Each round keeps the cells from which the water reaches one cell further.
     for _ in range(layout.lengths[ship] - 1):
         across &= across >> 1
         down &= down >> row
-    return across & layout.starts[2 * ship], down & layout.starts[2 * ship + VERTICAL]
+    across &= layout.starts[2 * ship + HORIZONTAL]
+    down &= layout.starts[2 * ship + VERTICAL]
+    return across, down
 
 
 @jit
 def starts_touching(layout: Layout, ship: int, orientation: int, cells: Bitboard) -> Bitboard:
     """The top-left cells from which a ship covers at least one of `cells`."""
-    return layout.starts[2 * ship + orientation] & ~starts_within(layout, ship, orientation, ~cells)
+    avoiding = starts_within(layout, ship, orientation, ~cells)
+    return layout.starts[2 * ship + orientation] & ~avoiding
 
 
 @jit

@@ -30,24 +30,33 @@ def start_hunts(
     """Turn newly dealt solo games into hunts. `EmptyHunts` says what NOBODY as the ship means."""
     layout = item(layouts, 0)
     for row in range(len(states)):
-        game, log, seen = item(states, row), items(logs, row), items(seen_logs, row)
-        player, ship = item(hiders, row).player, ships[row]
+        game = item(states, row)
+        log = items(logs, row)
+        seen = items(seen_logs, row)
+
+        # Give the hider its view, and the seeker what that view says that it knows.
+        player = item(hiders, row).player
+        ship = ships[row]
         game.views[player] = item(hiders, row)
-        hider, seeker = game.views[player], game.views[1 - player]
-        seeker.chart, seeker.pings_left = hider.incoming, hider.enemy_pings_left
+        hider = game.views[player]
+        seeker = game.views[1 - player]
+        seeker.chart = hider.incoming
+        seeker.pings_left = hider.enemy_pings_left
         seeker.stream = streams[row]
         while game.event_count < seen_logs.shape[1] and seen[game.event_count].player != NOBODY:
             log[game.event_count] = seen[game.event_count]
             game.event_count += 1
+
         if ship == NOBODY:
-            hider.occupied = hider.occupied if is_placing(layout, hider) else nothing(layout)
+            if not is_placing(layout, hider):
+                hider.occupied = nothing(layout)
             hider.afloat = (1 << layout.ships) - 1  # Or a sinking would name the unplaced ones too.
         else:
-            placement = (
-                hider.placements[ship] if destinations[row] == NOWHERE else destinations[row]
-            )
-            reposition(layout, hider, seeker, ship, placement, new_event(game, log, player))
-            if destinations[row] == NOWHERE:
+            vanishes = destinations[row] == NOWHERE
+            placement = hider.placements[ship] if vanishes else destinations[row]
+            event = new_event(game, log, player)
+            reposition(layout, hider, seeker, ship, placement, event)
+            if vanishes:
                 hider.occupied &= ~hull(layout, ship, placement)
         begin_turn(layout, game, 1 - player)
 
@@ -57,7 +66,7 @@ def follow_hunts(
     layouts: Array[Layout],
     states: Array[GameState],
     ships: Array[int],
-    first_looks: Array[int],
+    first_attacks: Array[int],
     last_sinkings: Array[int],
 ) -> None:
     """Count the coming turn for every unseen cell, or end a hunt that has left no place to hide."""
@@ -71,10 +80,11 @@ def follow_hunts(
         if not _fits(layout, ships[row], unseen):
             end_game(game, game.player)
             continue
-        if game.views[1 - game.player].occupied & ~chart.fired:
+        hider = game.views[1 - game.player]
+        if hider.occupied & ~chart.fired:
             last_sinkings[row] += 1
         while unseen:
-            first_looks[row, first(unseen)] += 1
+            first_attacks[row, first(unseen)] += 1
             unseen = without_first(unseen)
 
 
@@ -82,7 +92,10 @@ def follow_hunts(
 def _fits(layout: Layout, ship: int, water: Bitboard) -> bool:
     """Whether that ship, or with NOBODY any, could lie wholly in `water`."""
     for index in range(2 * layout.ships):
-        is_meant = ship == NOBODY or ship == index >> 1
-        if is_meant and starts_within(layout, index >> 1, index & 1, water):
+        candidate = index >> 1
+        orientation = index & 1
+        if ship != NOBODY and ship != candidate:
+            continue
+        if starts_within(layout, candidate, orientation, water):
             return True
     return False

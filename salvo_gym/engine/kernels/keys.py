@@ -15,11 +15,16 @@ Keys: TypeAlias = Any
 Indices: TypeAlias = Any
 
 # The uses of a game's seed. Those that each player has take two numbers.
-FLEET, STREAM, PLACING, FIRST, NEXT_GAME = 0, 2, 4, 6, 7
+FLEET = 0
+STREAM = 2
+PLACING = 4
+FIRST = 6
+NEXT_GAME = 7
 
 
 @jit
 def mix(key: Keys) -> Keys:
+    """SplitMix64's hash."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
@@ -33,6 +38,7 @@ def fork(key: Keys, index: Indices) -> Keys:
 
 @jit
 def key_for(seed: Keys, use: Indices) -> Keys:
+    """The key for one use of a seed. It is independent of those of the other uses."""
     return fork(mix(seed), use)
 
 
@@ -56,5 +62,7 @@ def next_seed(seed: Keys) -> Keys:
 @jit
 def decision_key(layout: Layout, view: ViewState) -> Keys:
     """The key of a player's stream for the move at hand. Placing moves come before turn 0."""
-    turn = view.turns - (layout.ships - view.placed)
+    unplaced = layout.ships - view.placed
+    turn = view.turns - unplaced
+    # A turn has two keys, because the player moves again after a reposition.
     return fork(view.stream, 2 * turn + int(view.reposition_left))

@@ -13,6 +13,7 @@ def unfired(layout: Layout, chart: ChartState) -> Bitboard:
 
 @jit
 def unexplored(layout: Layout, chart: ChartState) -> Bitboard:
+    """The cells that were neither fired at nor covered by a fresh ping."""
     return unfired(layout, chart) & ~chart.scanned
 
 
@@ -22,13 +23,15 @@ def ruled_out(layout: Layout, chart: ChartState) -> Bitboard:
     if layout.touching:
         return nothing(layout)
     corners = diagonal_to(layout, chart.hits | chart.contacts)
-    return (around(layout, whole_wrecks(layout, chart)) | corners) & ~chart.fired
+    margins = around(layout, whole_wrecks(layout, chart))
+    return (margins | corners) & ~chart.fired
 
 
 @jit
 def whole_wrecks(layout: Layout, chart: ChartState) -> Bitboard:
-    """Where ships don't touch, every hit that joins a sinking was on the ship that sank."""
-    struck, wrecks = chart.fired & ~chart.misses, chart.sunk
+    """The cells of sunk ships. If ships can't touch, a hit that joins a sinking is among them."""
+    struck = chart.fired & ~chart.misses
+    wrecks = chart.sunk
     while beside(layout, wrecks) & struck & ~wrecks:
         wrecks = beside(layout, wrecks) & struck
     return wrecks

@@ -12,9 +12,18 @@ from salvo_gym.engine.native.bitboards import WORD_BITS, words_for
 from salvo_gym.engine.native.structs import dtype_of
 from salvo_gym.engine.options import Options
 
+# The fields of `Layout` that have the name and the value of an attribute of the rules.
 _COPIED = (
-    *("rows", "cols", "cells", "reposition", "placement", "touching", "extra_shot"),
-    *("shot_channels", "ping_channels", "shows_has_shot"),
+    "rows",
+    "cols",
+    "cells",
+    "reposition",
+    "placement",
+    "touching",
+    "extra_shot",
+    "shot_channels",
+    "ping_channels",
+    "shows_has_shot",
 )
 
 
@@ -44,23 +53,27 @@ def layout_of(rules: Options, solo: bool = False, hide_and_seek: bool = False) -
     _fill_shapes(layout, rules)
     _fill_opening(layout["opening"], rules, solo)
     layout["lengths"][: len(rules.fleet)] = rules.fleet
-    layout["ships"], layout["longest"] = len(rules.fleet), max(rules.fleet)
+    layout["ships"] = len(rules.fleet)
+    layout["longest"] = max(rules.fleet)
     layout["actions"] = astuple(rules.actions)
-    layout["fixed_volley"] = 0 if rules.volley is True else rules.volley or 1
-    layout["sonar"], layout["names_sunk_ships"] = bool(rules.sonar), rules.sunk_report == "cells"
-    layout["solo"], layout["hide_and_seek"] = solo, hide_and_seek
+    layout["fixed_volley"] = 0 if rules.volley is True else max(rules.volley, 1)
+    layout["sonar"] = bool(rules.sonar)
+    layout["names_sunk_ships"] = rules.sunk_report == "cells"
+    layout["solo"] = solo
+    layout["hide_and_seek"] = hide_and_seek
     for name in _COPIED:
         layout[name] = getattr(rules, name)
     return layouts
 
 
 def _fill_shapes(layout: Any, rules: Options) -> None:
-    row, col = np.indices((rules.rows, rules.cols))
+    row, col = np.indices((rules.rows, rules.cols))  # Each has the shape (rows, cols).
+    is_rim = np.isin(row, (0, rules.rows - 1)) | np.isin(col, (0, rules.cols - 1))
     _store(layout["board"], row >= 0)
     _store(layout["origin"], row + col == 0)
     _store(layout["has_left"], col > 0)
     _store(layout["has_right"], col < rules.cols - 1)
-    _store(layout["rim"], (row % (rules.rows - 1) == 0) | (col % (rules.cols - 1) == 0))
+    _store(layout["rim"], is_rim)
     _store(layout["dark"], (row + col) % 2 == 0)
     for ship, length in enumerate(rules.fleet):
         _store(layout["shapes"][2 * ship + HORIZONTAL], (row == 0) & (col < length))
@@ -73,9 +86,11 @@ def _fill_shapes(layout: Any, rules: Options) -> None:
 def _fill_opening(view: Any, rules: Options, solo: bool) -> None:
     every_ship = (1 << len(rules.fleet)) - 1
     for chart in (view["chart"], view["incoming"]):
-        chart["unnamed"], chart["ships_left"] = every_ship, len(rules.fleet)
+        chart["unnamed"] = every_ship
+        chart["ships_left"] = len(rules.fleet)
     if solo or not rules.placement:
-        view["afloat"], view["placed"] = every_ship, len(rules.fleet)
+        view["afloat"] = every_ship
+        view["placed"] = len(rules.fleet)
     view["moved_ship"] = NOBODY
     view["pings_left"] = UNLIMITED if rules.sonar is True else rules.sonar
     view["enemy_pings_left"] = view["pings_left"]

@@ -1,6 +1,6 @@
 """Which moves a player may make, from that player's view alone."""
 
-from salvo_gym.engine.action_planes import pinged_cell, ship_and_placement
+from salvo_gym.engine.action_planes import FORCED_PASS, pinged_cell, ship_and_placement
 from salvo_gym.engine.kernels.geometry import (
     around,
     claimed_by,
@@ -22,6 +22,7 @@ NO_ACTION = -1
 
 @jit
 def volley_size(layout: Layout, ships_afloat: int) -> int:
+    """The shots in a turn."""
     return layout.fixed_volley or ships_afloat
 
 
@@ -65,41 +66,54 @@ def destinations(layout: Layout, view: ViewState, ship: int, orientation: int) -
 @inline
 def destinations_both_ways(layout: Layout, view: ViewState, ship: int) -> tuple[Bitboard, Bitboard]:
     placement = view.placements[ship]
-    own = kept(hull(layout, ship, placement), ship < view.placed)
-    water = ~(claimed_by(layout, view.occupied & ~own) | view.incoming.fired)
-    across, down = starts_both_ways(layout, ship, water)
-    here = own & ~without_first(own)  # To stay is no move.
+    is_on_board = ship < view.placed
+    own = kept(hull(layout, ship, placement), is_on_board)
+    blocked = claimed_by(layout, view.occupied & ~own) | view.incoming.fired
+    across, down = starts_both_ways(layout, ship, ~blocked)
+
+    # A reposition must change the placement, so leave out the one that the ship has.
+    here = own & ~without_first(own)
     here_down = kept(here, placement & 1)
-    return across & ~(here ^ here_down), down & ~here_down
+    here_across = here ^ here_down
+    return across & ~here_across, down & ~here_down
 
 
 @jit
 def is_legal(layout: Layout, view: ViewState, action: int) -> bool:
     if action >= layout.actions.attacks:
+        if action == FORCED_PASS:
+            return False
         ship, placement = ship_and_placement(layout.actions, action)
         if not movable_ships(layout, view) >> ship & 1:
             return False
-        return bool(destinations(layout, view, ship, placement & 1) & only(layout, placement >> 1))
+        start = placement >> 1
+        orientation = placement & 1
+        return bool(destinations(layout, view, ship, orientation) & only(layout, start))
     if action == NO_ACTION or not may_attack(layout, view):
         return False
     if action < layout.cells:
         return bool(unfired(layout, view.chart) & only(layout, action))
-    return bool(ping_centres(layout, view) & only(layout, pinged_cell(layout.actions, action)))
+    centre = pinged_cell(layout.actions, action)
+    return bool(ping_centres(layout, view) & only(layout, centre))
 
 
 @jit
 def write_mask(layout: Layout, view: ViewState, out: Items[int]) -> None:
+    """Write a byte for each action: 1 if it is legal, and otherwise 0."""
     planes = new_planes(layout.board)
-    shots = pings = nothing(layout)
+    shots = nothing(layout)
+    pings = nothing(layout)
     if may_attack(layout, view):
-        shots, pings = unfired(layout, view.chart), ping_centres(layout, view)
+        shots = unfired(layout, view.chart)
+        pings = ping_centres(layout, view)
     elif not view.shots_left:
         shots = layout.origin  # Samplers need one action, even if there is no move to make.
     planes[0] = shots
     plane = put(planes, 1, pings) if layout.sonar else 1
     movable = movable_ships(layout, view)
     for ship in range(layout.actions.ships):
-        across = down = nothing(layout)
+        across = nothing(layout)
+        down = nothing(layout)
         if movable >> ship & 1:
             across, down = destinations_both_ways(layout, view, ship)
         plane = put(planes, plane, across)

@@ -17,7 +17,7 @@ from salvo_gym.engine.native.jit import jit
 
 
 def log_capacity(cells: int) -> int:
-    """Each player can fire at, pass for, and scan twice, each cell; and reposition once."""
+    """For each cell a player has at most a shot, a pass and two pings. It repositions once."""
     return 2 * (4 * cells + 1)
 
 
@@ -32,13 +32,19 @@ def new_event(game: GameState, log: Log, player: int) -> EventState:
 
 @jit
 def clear_event(event: EventState, player: int) -> None:
-    event.kind, event.player, event.cell, event.ship, event.detail = PASS, player, 0, NOBODY, 0
+    event.kind = PASS
+    event.player = player
+    event.cell = 0
+    event.ship = NOBODY
+    event.detail = 0
 
 
 @jit
 def is_secret(names_sunk_ships: bool, kind: int, player: int, viewer: int) -> bool:
     """Whether an event's ship and placement are kept from `viewer`."""
-    return player != viewer if kind == REPOSITION else kind == SUNK and not names_sunk_ships
+    if kind == REPOSITION:
+        return player != viewer
+    return kind == SUNK and not names_sunk_ships
 
 
 @jit
@@ -53,13 +59,14 @@ def copy_as_seen(
             continue
         copy[index] = log[index]
         if is_secret(layout.names_sunk_ships, event.kind, event.player, viewer):
-            event.ship, event.detail = NOBODY, 0
+            event.ship = NOBODY
+            event.detail = 0
 
 
 @jit
 def action_of(layout: Layout, event: EventState) -> int:
     """`NO_ACTION` for a pass, and for a reposition that is secret."""
-    if event.kind <= SUNK:
+    if event.kind <= SUNK:  # A shot.
         return event.cell
     if event.kind == PING:
         return ping_action(layout.actions, event.cell)

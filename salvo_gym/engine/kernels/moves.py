@@ -26,7 +26,8 @@ from salvo_gym.engine.native.jit import inline, jit
 @jit
 def play(layout: Layout, game: GameState, log: Log, action: int) -> None:
     """Make the current player's move, in a game that isn't over. An illegal one is a pass."""
-    me, enemy = game.views[game.player], game.views[1 - game.player]
+    me = game.views[game.player]
+    enemy = game.views[1 - game.player]
     me.erred = not is_legal(layout, me, action)
     if is_placing(layout, me):
         place(layout, game, me, action)
@@ -42,23 +43,28 @@ def play(layout: Layout, game: GameState, log: Log, action: int) -> None:
     else:
         ship, placement = ship_and_placement(layout.actions, action)
         reposition(layout, me, enemy, ship, placement, event)
-        return
+        return  # A reposition doesn't use up the shot.
     enemy.incoming = me.chart
-    end_shot(layout, game, HIT <= event.kind <= SUNK)
+    is_hit = HIT <= event.kind <= SUNK
+    end_shot(layout, game, is_hit)
 
 
 @jit
 def fire(layout: Layout, chart: ChartState, enemy: ViewState, cell: int, event: EventState) -> None:
-    target, kind, ship = only(layout, cell), MISS, 0
+    target = only(layout, cell)
+    kind = MISS
+    ship = 0
     if target & enemy.occupied:
         while not target & hull(layout, ship, enemy.placements[ship]):
             ship += 1
-        is_afloat = hull(layout, ship, enemy.placements[ship]) & ~(chart.fired | target)
-        kind = HIT if is_afloat else SUNK
-    event.kind, event.cell = kind, cell
+        intact = hull(layout, ship, enemy.placements[ship]) & ~(chart.fired | target)
+        kind = HIT if intact else SUNK
+    event.kind = kind
+    event.cell = cell
     if kind == SUNK:
         enemy.afloat &= ~(1 << ship)
-        event.ship, event.detail = ship, enemy.placements[ship]
+        event.ship = ship
+        event.detail = enemy.placements[ship]
     chart_shot(layout, chart, target, kind, event)
 
 
@@ -66,6 +72,7 @@ def fire(layout: Layout, chart: ChartState, enemy: ViewState, cell: int, event: 
 def chart_shot(
     layout: Layout, chart: ChartState, target: Bitboard, kind: int, event: EventState
 ) -> None:
+    """Mark a shot's result on the attacker's chart."""
     chart.fired |= target
     chart.contacts &= ~target
     chart.stale_contacts &= ~target
@@ -88,11 +95,14 @@ def ping(layout: Layout, me: ViewState, enemy: ViewState, cell: int, event: Even
     window = around(layout, only(layout, cell))
     found = window & enemy.occupied
     chart_ping(me, enemy, window, found)
-    event.kind, event.cell, event.detail = PING, cell, window_bits(layout, cell, found)
+    event.kind = PING
+    event.cell = cell
+    event.detail = window_bits(layout, cell, found)
 
 
 @inline
 def chart_ping(me: ViewState, enemy: ViewState, window: Bitboard, found: Bitboard) -> None:
+    """Mark a ping's finds on the attacker's chart, and count the ping."""
     me.chart.scanned |= window
     me.chart.contacts |= found & ~me.chart.fired
     if me.pings_left > 0:
@@ -105,9 +115,11 @@ def window_bits(layout: Layout, centre: int, found: Bitboard) -> int:
     """Which cells of the 3x3 window were found, as nine bits in row-major order."""
     bits = 0
     while found:
-        down = first(found) // layout.cols - centre // layout.cols
-        across = first(found) - centre - down * layout.cols
-        bits |= 1 << 3 * (down + 1) + across + 1
+        cell = first(found)
+        down = cell // layout.cols - centre // layout.cols  # From the centre: -1, 0 or 1.
+        across = cell - centre - down * layout.cols
+        bit = 3 * (down + 1) + (across + 1)
+        bits |= 1 << bit
         found = without_first(found)
     return bits
 
@@ -118,17 +130,24 @@ def reposition(
 ) -> None:
     me.occupied &= ~hull(layout, ship, me.placements[ship])
     me.occupied |= hull(layout, ship, placement)
-    me.moved_ship, me.moved_from = ship, me.placements[ship]
+    me.moved_ship = ship
+    me.moved_from = me.placements[ship]
     me.placements[ship] = placement
     me.reposition_left = False
     make_stale(layout, enemy.chart)
     me.incoming = enemy.chart
-    event.kind, event.ship, event.detail = REPOSITION, ship, placement
+    event.kind = REPOSITION
+    event.ship = ship
+    event.detail = placement
 
 
 @jit
 def make_stale(layout: Layout, chart: ChartState) -> None:
-    chart.stale_hits, chart.hits = chart.hits, nothing(layout)
-    chart.stale_scanned, chart.scanned = chart.scanned, nothing(layout)
-    chart.stale_contacts, chart.contacts = chart.contacts, nothing(layout)
+    """After the enemy's reposition, any hit or sonar reading so far may be out of date."""
+    chart.stale_hits = chart.hits
+    chart.hits = nothing(layout)
+    chart.stale_scanned = chart.scanned
+    chart.scanned = nothing(layout)
+    chart.stale_contacts = chart.contacts
+    chart.contacts = nothing(layout)
     chart.ships_at_move = chart.ships_left

@@ -1,4 +1,7 @@
-"""A player's view as planes of 0 and 1. `channel_names` and `write_observation` go in step."""
+"""A player's view as planes of 0 and 1, in the order that `channel_names` gives.
+
+Each `put_*` adds planes from the index `plane` on, and returns the index of the next.
+"""
 
 from salvo_gym.engine.kernels.geometry import hull
 from salvo_gym.engine.kernels.knowledge import ruled_out
@@ -35,11 +38,13 @@ def put_enemy_waters(layout: Layout, chart: ChartState, planes: Planes) -> int:
     plane = put(planes, plane, chart.hits)
     plane = put(planes, plane, chart.sunk)
     if layout.sonar:
-        plane = put(planes, plane, chart.scanned & ~(chart.contacts | chart.fired))
+        clear = chart.scanned & ~(chart.contacts | chart.fired)
+        plane = put(planes, plane, clear)
         plane = put(planes, plane, chart.contacts)
     if layout.reposition:
         plane = put(planes, plane, chart.stale_hits)
-        plane = put_flag(layout, planes, plane, chart.ships_at_move > 0)
+        has_moved = chart.ships_at_move > 0
+        plane = put_flag(layout, planes, plane, has_moved)
         if layout.sonar:
             stale_clear = chart.stale_scanned & ~(chart.stale_contacts | chart.fired)
             plane = put(planes, plane, stale_clear)
@@ -56,11 +61,13 @@ def put_own_waters(layout: Layout, view: ViewState, planes: Planes, plane: int) 
     incoming = view.incoming
     wrecks = view.occupied
     for ship in range(layout.ships):
-        cells = kept(hull(layout, ship, view.placements[ship]), view.afloat >> ship & 1)
+        is_afloat = view.afloat >> ship & 1
+        cells = kept(hull(layout, ship, view.placements[ship]), is_afloat)
         wrecks &= ~cells
         plane = put(planes, plane, cells)
+    hits = incoming.fired & ~(incoming.misses | wrecks)
     plane = put(planes, plane, incoming.misses)
-    plane = put(planes, plane, incoming.fired & ~(incoming.misses | wrecks))
+    plane = put(planes, plane, hits)
     plane = put(planes, plane, wrecks)
     if layout.sonar:
         plane = put(planes, plane, incoming.scanned)
@@ -76,6 +83,7 @@ def put_flag(layout: Layout, planes: Planes, plane: int, flag: bool) -> int:
 
 @inline
 def put_count(layout: Layout, planes: Planes, plane: int, count: int, length: int) -> int:
+    """A thermometer code: plane `n` of `length` is all ones if the count is above `n`."""
     for threshold in range(length):
         plane = put_flag(layout, planes, plane, count > threshold)
     return plane

@@ -1,10 +1,15 @@
 """The start of a game: dealing it from its seed, and placing the fleets."""
 
 from salvo_gym.engine.action_planes import ship_action, ship_and_placement
-from salvo_gym.engine.kernels.fleets import draw_fleet
 from salvo_gym.engine.kernels.geometry import hull, nothing
 from salvo_gym.engine.kernels.keys import FLEET, STREAM, first_player, key_for
-from salvo_gym.engine.kernels.legality import destinations, is_legal, is_placing
+from salvo_gym.engine.kernels.legality import (
+    destinations,
+    destinations_both_ways,
+    is_legal,
+    is_placing,
+)
+from salvo_gym.engine.kernels.sampling import draw_fleet
 from salvo_gym.engine.kernels.state import (
     HIDER,
     HORIZONTAL,
@@ -30,12 +35,16 @@ def deal(layout: Layout, game: GameState, seed: Key) -> None:
     for player in range(2):
         game.views[player] = layout.opening
         view = game.views[player]
-        view.player, view.stream = player, key_for(seed, STREAM + player)
+        view.player = player
+        view.stream = key_for(seed, STREAM + player)
         key = key_for(seed, FLEET + player)
         if layout.hide_and_seek and player == HIDER:
-            view.placed = view.afloat = 0
-        elif layout.hide_and_seek:  # With one fleet for ever, a chart gives one observation.
-            key = key_for(seed ^ seed, FLEET + player)
+            view.placed = 0
+            view.afloat = 0
+        elif layout.hide_and_seek:
+            # The seeker always has seed 0's fleet, so its observation depends on its chart alone.
+            seed_zero = seed ^ seed  # As a uint64.
+            key = key_for(seed_zero, FLEET + player)
         occupied = draw_fleet(layout, key, view.placements)
         view.occupied = nothing(layout) if is_placing(layout, view) else occupied
     begin_play(layout, game)
@@ -56,10 +65,11 @@ def place(layout: Layout, game: GameState, view: ViewState, action: int) -> None
 
 @jit
 def is_dead_end(layout: Layout, view: ViewState) -> bool:
-    for orientation in range(2):
-        if not is_placing(layout, view) or destinations(layout, view, view.placed, orientation):
-            return False
-    return True
+    """Whether the ships placed so far leave no room for the next."""
+    if not is_placing(layout, view):
+        return False
+    across, down = destinations_both_ways(layout, view, view.placed)
+    return not across | down
 
 
 @jit
@@ -71,7 +81,9 @@ def take_seeded_fleet(layout: Layout, game: GameState, view: ViewState) -> None:
 @jit
 def launch(layout: Layout, view: ViewState, ships: int) -> None:
     """Put the first `ships` of the placements on the board."""
-    view.placed, view.afloat, view.occupied = ships, (1 << ships) - 1, nothing(layout)
+    view.placed = ships
+    view.afloat = (1 << ships) - 1
+    view.occupied = nothing(layout)
     for ship in range(ships):
         view.occupied |= hull(layout, ship, view.placements[ship])
 

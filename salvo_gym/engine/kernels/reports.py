@@ -31,10 +31,15 @@ def play_reported(
     finds: Array[int],
 ) -> None:
     """As `play` in a batch of one, for a move that is checked. It looks at neither fleet."""
-    layout, game = item(layouts, 0), item(states, 0)
-    me, enemy = game.views[game.player], game.views[1 - game.player]
+    layout = item(layouts, 0)
+    game = item(states, 0)
+    me = game.views[game.player]
+    enemy = game.views[1 - game.player]
     event = new_event(game, items(logs, 0), game.player)
-    event.kind, event.cell, event.ship, event.detail = kind, cell, ship, placement
+    event.kind = kind
+    event.cell = cell
+    event.ship = ship
+    event.detail = placement
     if kind == REPOSITION:
         me.reposition_left = False
         make_stale(layout, enemy.chart)
@@ -46,12 +51,14 @@ def play_reported(
         found = nothing(layout)
         for index in range(len(finds)):
             found |= only(layout, finds[index])
-        chart_ping(me, enemy, around(layout, only(layout, cell)), found)
+        window = around(layout, only(layout, cell))
+        chart_ping(me, enemy, window, found)
         event.detail = window_bits(layout, cell, found)
     else:
         me.passes += 1
     enemy.incoming = me.chart
-    end_shot(layout, game, HIT <= kind <= SUNK)
+    is_hit = HIT <= kind <= SUNK
+    end_shot(layout, game, is_hit)
 
 
 @entry

@@ -9,11 +9,11 @@ from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import Bitboard
 
 MAX_SHIPS = 20
-NOBODY = -1
-UNLIMITED = -1
+NOBODY = -1  # In place of a player or a ship.
+UNLIMITED = -1  # In place of a number of pings.
 SEEKER, HIDER = 0, 1  # The players of hide-and-seek.
 
-Key: TypeAlias = Annotated[int, np.uint64]
+Key: TypeAlias = Annotated[int, np.uint64]  # A state of the random generator in `keys.py`.
 Short: TypeAlias = Annotated[int, np.int16]
 Byte: TypeAlias = Annotated[int, np.int8]
 
@@ -45,8 +45,8 @@ class ViewState:
 
     chart: ChartState  # Of the enemy's waters.
     incoming: ChartState  # The enemy's chart of these waters.
-    occupied: Bitboard
-    stream: Key
+    occupied: Bitboard  # The cells of the player's own ships.
+    stream: Key  # The source of this player's random choices.
     placements: Annotated[list[Short], MAX_SHIPS]  # From `placed` on, those of the seeded fleet.
     afloat: int  # A bit for each own ship.
     pings_left: int
@@ -58,7 +58,7 @@ class ViewState:
     moved_ship: Byte  # NOBODY until the reposition.
     placed: Byte  # How many own ships are on the board.
     player: Byte
-    starts: bool
+    starts: bool  # Whether this player has the first turn.
     reposition_left: bool
     has_shot: bool  # In this turn.
     erred: bool  # Whether the latest move was illegal.
@@ -66,6 +66,8 @@ class ViewState:
 
 
 class EventState:
+    """One move in a game's log."""
+
     kind: Byte
     player: Byte
     cell: Short
@@ -77,6 +79,8 @@ Log: TypeAlias = Items[EventState]
 
 
 class GameState:
+    """A whole game: what each player knows, and whose move it is."""
+
     views: Annotated[list[ViewState], 2]
     seed: Key
     event_count: Short
@@ -104,9 +108,9 @@ class Layout:
     cols: int
     cells: int
     ships: int
-    longest: int
+    longest: int  # The length of the longest ship.
     fixed_volley: int  # The shots in a turn, or 0 for one for each ship afloat.
-    shot_channels: int  # The lengths of the thermometers for shots and pings left.
+    shot_channels: int  # How many channels count the shots left, and the pings left.
     ping_channels: int
     shows_has_shot: bool
     sonar: bool

@@ -14,23 +14,37 @@ from salvo_gym.engine.options import Options
 
 
 class Store:
-    """Kernels release the GIL and check nothing, so `lock` must be held while one runs on this."""
+    """The arrays that kernels read and write.
+
+    Attributes:
+        layout: One `Layout`.
+        states: A `GameState` for each game.
+        logs: `EventState`s, of shape `(games, most events)`. Only a row's start is filled in.
+        event_counts: How many events each game has. It shares its memory with `states`.
+        lock: Kernels release the GIL and check nothing, so hold this while one runs.
+    """
 
     def __init__(self, rules: Options, count: int, solo: bool, hide_and_seek: bool = False) -> None:
-        self.rules, self.solo, self.hide_and_seek = rules, solo, hide_and_seek
+        self.rules = rules
+        self.solo = solo
+        self.hide_and_seek = hide_and_seek
         self.layout = layout_of(rules, solo, hide_and_seek)
         self.states = new_structs(GameState, rules, count)
-        # Most of a log is never reached, and memory that isn't touched costs nothing.
+        # Most of a log is never written, and the system gives a page memory only once it is.
         self.logs: NDArray[Any] = np.empty((count, log_capacity(rules.cells)), dtype_of(EventState))
         self.event_counts = self.states["event_count"]
         self.lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.lock:
-            is_used = np.arange(self.logs.shape[1]) < self.event_counts[:, None]
-            contents = self.states.copy(), self.logs[is_used]
+            contents = self.states.copy(), self.logs[self._is_logged()]
         return Store, (self.rules, len(self.states), self.solo, self.hide_and_seek), contents
 
     def __setstate__(self, contents: tuple[NDArray[Any], NDArray[Any]]) -> None:
-        self.states[:], events = contents
-        self.logs[np.arange(self.logs.shape[1]) < self.event_counts[:, None]] = events
+        states, events = contents
+        self.states[:] = states
+        self.logs[self._is_logged()] = events
+
+    def _is_logged(self) -> NDArray[np.bool_]:
+        """Which items of `logs` hold an event."""
+        return np.asarray(np.arange(self.logs.shape[1]) < self.event_counts[:, None])

@@ -45,18 +45,18 @@ def primitive(define: Callable[..., tuple[Any, Callable[..., Any]]]) -> Any:
     """Turn `define(*types) -> (result type, emit(builder, *values))` into a kernel function."""
 
     def typer(_context: Any, *arguments: Any) -> Any:
-        (packed,) = arguments if isinstance(arguments[0], types.StarArgTuple) else (arguments,)
+        # numba gives the arguments' types either one by one, or already as one tuple.
+        packed = arguments[0] if isinstance(arguments[0], types.StarArgTuple) else arguments
         result, emit = define(*map(types.unliteral, packed))
 
         def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            unpacked = [builder.extract_value(values[0], i) for i in range(len(packed))]
-            widened = [
-                context.cast(builder, value, kind, types.int64)
-                if isinstance(kind, types.Integer)
-                else value
-                for value, kind in zip(unpacked, packed, strict=True)
-            ]
-            value = emit(builder, *widened)
+            operands = []
+            for position, kind in enumerate(packed):
+                operand = builder.extract_value(values[0], position)
+                if isinstance(kind, types.Integer):
+                    operand = context.cast(builder, operand, kind, types.int64)
+                operands.append(operand)
+            value = emit(builder, *operands)
             return context.get_dummy_value() if result is types.none else value
 
         return result(types.StarArgTuple.from_types(packed)), generate
@@ -78,7 +78,10 @@ def outlined(name: str, emit: Callable[..., Any], result: Any = None) -> Callabl
             function.attributes.add("noinline")
             body = ir.IRBuilder(function.append_basic_block())
             value = emit(body, *function.args)
-            body.ret(value) if result else body.ret_void()
+            if result:
+                body.ret(value)
+            else:
+                body.ret_void()
         return builder.call(function, values)
 
     return call
@@ -110,14 +113,17 @@ def count(cells: BitboardType) -> Any:
 @primitive
 def first(cells: BitboardType) -> Any:
     """The lowest cell of a set that isn't empty."""
-    defined_for_zero = ir.IntType(1)(0)
-    return types.int64, lambda builder, bits: builder.trunc(
-        builder.cttz(bits, defined_for_zero), WORD
-    )
+
+    def emit(builder: Any, bits: Any) -> Any:
+        zero_is_undefined = ir.IntType(1)(0)
+        return builder.trunc(builder.cttz(bits, zero_is_undefined), WORD)
+
+    return types.int64, emit
 
 
 @primitive
 def without_first(cells: BitboardType) -> Any:
+    """The set without its lowest cell."""
     return cells, lambda builder, bits: builder.and_(bits, builder.sub(bits, bits.type(1)))
 
 
@@ -157,9 +163,12 @@ def _shift(direction: str) -> Callable[..., Any]:
 
 
 def _compare(relation: str) -> Callable[..., Any]:
-    return lambda builder, bits, other=None: builder.icmp_unsigned(
-        relation, bits, bits.type(0) if other is None else other
-    )
+    """Compare a set with another, or else with the empty set."""
+
+    def emit(builder: Any, bits: Any, other: Any = None) -> Any:
+        return builder.icmp_unsigned(relation, bits, bits.type(0) if other is None else other)
+
+    return emit
 
 
 for _functions, _operand, _emit in [

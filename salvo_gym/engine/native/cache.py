@@ -8,7 +8,6 @@ import hashlib
 import pickle
 import re
 import sys
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,6 +18,7 @@ import llvmlite
 import numba
 from numba.core import caching, serialize
 
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.native.waiting import explain_wait
 
 _IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE)
@@ -40,7 +40,9 @@ class _DiskCache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
         if compiled is None:
-            explain_wait("Later runs start at once.")
+            explain_wait(
+                "It keeps the result, so only parts that no earlier run has used need this."
+            )
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -65,21 +67,19 @@ class _Files:
     def load(self, key: object) -> Any:
         with suppress(OSError):
             stored = self._path(key).read_bytes()
-            checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            checksum = stored[:_CHECKSUM_BYTES]
+            code = stored[_CHECKSUM_BYTES:]
             if checksum == hashlib.sha256(code).digest():
                 return pickle.loads(code)
         return None
 
     def save(self, key: object, data: object) -> None:
-        for path in self._folder.glob(f"{self._prefix}*"):
+        for path in self._folder.glob(f"{self._prefix}*"):  # Delete the code of older sources.
             if not path.name.startswith(self._current):
                 path.unlink(missing_ok=True)
-        code, draft = serialize.dumps(data), self._folder / f"{self._current}{uuid.uuid4().hex}"
-        try:
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
-            draft.replace(self._path(key))
-        finally:
-            draft.unlink(missing_ok=True)
+        code = serialize.dumps(data)
+        with replacing(self._path(key)) as file:
+            file.write(hashlib.sha256(code).digest() + code)
 
     def _path(self, key: object) -> Path:
         return self._folder / f"{self._current}{_digest(key)}.nbc"
@@ -87,21 +87,25 @@ class _Files:
 
 @cache
 def _digest_of_sources(module: str) -> str:
-    """A kernel can read only what its module imports from the same package, however indirectly."""
+    """A hash of a module, and of all that it imports from its package or Salvo, at any depth."""
     packages = {"salvo_gym", module.partition(".")[0]}
-    found, unread = {module}, [module]
+    found = {module}
+    unread = [module]
     while unread:
         imported = {name for name in _imports(unread.pop()) if name.partition(".")[0] in packages}
         unread += imported - found
         found |= imported
-    return _digest((numba.__version__, llvmlite.__version__, list(map(_source, sorted(found)))))
+    sources = [_source(name) for name in sorted(found)]
+    return _digest((numba.__version__, llvmlite.__version__, sources))
 
 
 @cache
 def _imports(module: str) -> set[str]:
     names = set()
     for parent, members in _IMPORT.findall(_source(module)):
-        names |= {parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))}
+        names.add(parent)
+        # A name after `from parent import` may be a module too.
+        names.update(f"{parent}.{member}" for member in re.findall(r"\w+", members))
     return names & sys.modules.keys()
 
 

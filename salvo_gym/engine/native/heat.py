@@ -38,10 +38,12 @@ def _blocks(builder: Any, heat: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _weights(builder: Any, address: Any, chosen: Any) -> Any:
+    """A block's weights, with 0 for the cells that aren't chosen."""
     return builder.select(chosen, builder.load(address, align=4), _ZEROS)
 
 
 def _repeat(builder: Any, weight: Any) -> Any:
+    """A block in which every cell has that weight."""
     single = builder.insert_element(_ZEROS, builder.trunc(weight, _WEIGHT), _WEIGHT(0))
     return builder.shuffle_vector(single, _ZEROS, _ZEROS)
 
@@ -83,6 +85,8 @@ def new_heat(board: BitboardType) -> Any:
 
 @primitive
 def add_weight(heat: Any, cells: BitboardType, weight: Any) -> Any:
+    """Add `weight` to each of `cells`."""
+
     def emit(builder: Any, heat: Any, cells: Any, weight: Any) -> None:
         for address, chosen in _blocks(builder, heat, cells):
             _add(builder, address, builder.select(chosen, _repeat(builder, weight), _ZEROS))
@@ -100,14 +104,18 @@ def window_sums(heat: Any, cells: BitboardType, has_left: Any, has_right: Any, c
             return (_weights(builder, *block) for block in blocks)
 
         def with_neighbours(source: Any, step: Any, lowers: Any, highers: Any) -> Any:
-            lower, higher = read(source, builder.neg(step), lowers), read(source, step, highers)
+            lower = read(source, builder.neg(step), lowers)
+            higher = read(source, step, highers)
             terms = zip(lower, read(source, WORD(0), every), higher, strict=True)
             sums = _room(builder, cells)
             _fill(builder, sums, (reduce(builder.add, block) for block in terms))
             return sums
 
-        every, chosen = cells.type(-1), _room(builder, cells)
-        _fill(builder, chosen, chain([_ZEROS], read(heat, WORD(0), cells), [_ZEROS]), -WORD_BITS)
+        every = cells.type(-1)
+        chosen = _room(builder, cells)
+        with_margins = chain([_ZEROS], read(heat, WORD(0), cells), [_ZEROS])
+        _fill(builder, chosen, with_margins, start=-WORD_BITS)
+        # Add to each cell those above and below it, and then the sums to its left and right.
         columns = with_neighbours(chosen, cols, every, every)
         return with_neighbours(columns, WORD(1), has_left, has_right)
 
@@ -172,6 +180,8 @@ def new_tally(board: BitboardType) -> Any:
 
 @primitive
 def add_one(tally: Any, cells: BitboardType) -> Any:
+    """Add 1 to the count of each of `cells`."""
+
     def emit(builder: Any, tally: Any, bits: Any) -> None:
         for index, address in enumerate(_count_blocks(builder, tally, cells)):
             ones = builder.zext(lanes_of(builder, bits, index), _COUNTS)

@@ -47,7 +47,8 @@ def write_planes(out: Any, planes: Any, count: Any, size: Any) -> Any:
         # Whole words spill into the next plane, which overwrites that. Those of the last planes
         # would spill past the end, so they are written in narrower pieces.
         spill = builder.and_(builder.neg(size), WORD(WORD_BITS - 1))
-        last = builder.udiv(builder.add(spill, builder.sub(size, WORD(1))), size)
+        rounded_up = builder.add(spill, builder.sub(size, WORD(1)))
+        last = builder.udiv(rounded_up, size)  # How many planes the spill reaches over.
         early = builder.sub(count, last)
         early = builder.select(builder.icmp_signed(">", early, WORD(0)), early, WORD(0))
 

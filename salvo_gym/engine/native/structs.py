@@ -66,35 +66,35 @@ def reader_of(flat: type) -> Struct:
     return Struct("".join(dtype[name].char for name in dtype.names or ()))
 
 
-class _Pointer(types.Type):
+class _PointerType(types.Type):
     def __init__(self, element: np.dtype[Any]) -> None:
         self.element = element
         digest = hashlib.sha256(str(element.descr).encode()).hexdigest()[:12]
         super().__init__(f"{type(self).__name__}{digest}")
 
 
-class _Struct(_Pointer):
+class _StructType(_PointerType):
     """The address of one struct."""
 
 
-class _Items(_Pointer):
+class _ItemsType(_PointerType):
     """The address of an array's first item. Indexing is unchecked."""
 
 
-@register_model(_Struct)
-@register_model(_Items)
+@register_model(_StructType)
+@register_model(_ItemsType)
 class _PointerModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, pointer: _Pointer) -> None:
+    def __init__(self, manager: Any, pointer: _PointerType) -> None:
         super().__init__(manager, pointer, _ADDRESS)
 
 
 def _kernel_type(dtype: np.dtype[Any]) -> Any:
     if dtype.subdtype:
-        return _Items(dtype.base)
+        return _ItemsType(dtype.base)
     if dtype.names == ("words",):
         return BitboardType(dtype["words"].shape[0])
     if dtype.names:
-        return _Struct(dtype)
+        return _StructType(dtype)
     # Narrow integers load as int64, so that each kernel is compiled for one type only.
     return types.int64 if dtype.kind in "iu" and dtype.itemsize < 8 else from_dtype(dtype)
 
@@ -104,7 +104,7 @@ def _stored_type(dtype: np.dtype[Any]) -> Any:
 
 
 def _load(context: Any, builder: Any, dtype: np.dtype[Any], address: Any) -> Any:
-    if isinstance(_kernel_type(dtype), _Pointer):
+    if isinstance(_kernel_type(dtype), _PointerType):
         return address
     stored = _stored_type(dtype)
     source = builder.bitcast(address, context.get_data_type(stored).as_pointer())
@@ -115,7 +115,7 @@ def _load(context: Any, builder: Any, dtype: np.dtype[Any], address: Any) -> Any
 def _store(
     context: Any, builder: Any, dtype: np.dtype[Any], address: Any, value: Any, kind: Any
 ) -> None:
-    if isinstance(kind, _Pointer):
+    if isinstance(kind, _PointerType):
         cgutils.raw_memcpy(builder, address, value, WORD(dtype.itemsize), 1)
         return
     stored = _stored_type(dtype)
@@ -136,18 +136,18 @@ def _item(context: Any, builder: Any, signature: Any, values: Any) -> tuple[np.d
 
 @infer_getattr
 class _FieldTypes(AttributeTemplate):
-    key = _Struct
+    key = _StructType
 
     def generic_resolve(self, struct: Any, name: str) -> Any:
         return _kernel_type(struct.element[name]) if name in struct.element.names else None
 
 
-@lower_getattr_generic(_Struct)
+@lower_getattr_generic(_StructType)
 def _get_field(context: Any, builder: Any, struct: Any, address: Any, name: str) -> Any:
     return _load(context, builder, *_field(builder, struct, address, name))
 
 
-@lower_setattr_generic(_Struct)
+@lower_setattr_generic(_StructType)
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     struct, kind = signature.args
     _store(context, builder, *_field(builder, struct, values[0], name), values[1], kind)
@@ -155,20 +155,22 @@ def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: st
 
 @type_callable(operator.getitem)
 def _type_get_item(_context: Any) -> Any:
-    return lambda items, index: _kernel_type(items.element) if isinstance(items, _Items) else None
+    return lambda items, index: (
+        _kernel_type(items.element) if isinstance(items, _ItemsType) else None
+    )
 
 
 @type_callable(operator.setitem)
 def _type_set_item(_context: Any) -> Any:
-    return lambda items, index, value: types.none if isinstance(items, _Items) else None
+    return lambda items, index, value: types.none if isinstance(items, _ItemsType) else None
 
 
-@lower_builtin(operator.getitem, _Items, types.Integer)
+@lower_builtin(operator.getitem, _ItemsType, types.Integer)
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _load(context, builder, *_item(context, builder, signature, values))
 
 
-@lower_builtin(operator.setitem, _Items, types.Integer, types.Any)
+@lower_builtin(operator.setitem, _ItemsType, types.Integer, types.Any)
 def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     dtype, address = _item(context, builder, signature, values)
     _store(context, builder, dtype, address, values[2], signature.args[2])
@@ -186,7 +188,7 @@ def _type_items(_context: Any, array: Any, row: Any) -> Any:
         offset = builder.mul(values[1], builder.extract_value(source.strides, 0))
         return builder.gep(builder.bitcast(source.data, _ADDRESS), [offset])
 
-    return _Items(element)(array, types.int64), generate
+    return _ItemsType(element)(array, types.int64), generate
 
 
 if TYPE_CHECKING:
@@ -207,19 +209,22 @@ def item(array: Array[Item], index: int) -> Item:
 @primitive
 def given_or(given: Any, default: Any) -> Any:
     """`default if given is None else given`, chosen as it compiles, so their types may differ."""
-    choice = int(given is types.none)
-    return (given, default)[choice], lambda _builder, *values: values[choice]
+    if given is types.none:
+        return default, lambda _builder, _given, value: value
+    return given, lambda _builder, value, _default: value
 
 
 @primitive
-def prefetch(start: _Pointer, count: Any) -> Any:
+def prefetch(start: _PointerType, count: Any) -> Any:
     """Start bringing some structs or items into the processor's cache. Any address is safe."""
 
     def emit(builder: Any, address: Any, count: Any) -> None:
         flag = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [_ADDRESS, flag, flag, flag])
         fetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        to_write, to_keep, as_data = flag(1), flag(3), flag(1)
+        to_write = flag(1)
+        to_keep = flag(3)
+        as_data = flag(1)
         size = builder.mul(count, WORD(start.element.itemsize))
         with cgutils.for_range_slice(builder, WORD(0), size, WORD(_CACHE_LINE)) as (offset, _):
             builder.call(fetch, [builder.gep(address, [offset]), to_write, to_keep, as_data])

@@ -15,17 +15,19 @@ class BatchThreads:
     """Its pool starts on first use in each process, so that it survives pickling and `fork`."""
 
     def __init__(self, size: int, threads: int) -> None:
-        self._size, self._threads = size, min(threads, size)
+        self._size = size
+        self._threads = min(threads, size)
         edges = (size * thread // self._threads for thread in range(self._threads + 1))
         self._slices = [slice(*ends) for ends in pairwise(edges)]
         self._pools: dict[int, ThreadPoolExecutor] = {}  # By process id.
 
     def run(self, kernel: Callable[..., None], batch: Sequence[NDArray[Any]]) -> None:
         """Call `kernel` on each slice of the arrays. The calling thread takes the first."""
-        if os.getpid() not in self._pools:
-            self._pools = {os.getpid(): ThreadPoolExecutor(self._threads)}
+        process = os.getpid()
+        if process not in self._pools:
+            self._pools = {process: ThreadPoolExecutor(self._threads)}
         own, *others = ([array[games] for array in batch] for games in self._slices)
-        futures = [self._pools[os.getpid()].submit(kernel, *arrays) for arrays in others]
+        futures = [self._pools[process].submit(kernel, *arrays) for arrays in others]
         try:
             kernel(*own)
         finally:  # The caller's lock must outlast every thread's work.

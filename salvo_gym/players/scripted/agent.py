@@ -16,7 +16,8 @@ class ScriptedAgent(ActsInBatches):
     """A compiled player. Environments run it inside their own kernel."""
 
     def __init__(self, style: Style) -> None:
-        self._style, self._struct = style, style.to_struct()
+        self._style = style
+        self._struct = style.to_struct()
 
     @property
     def style(self) -> Style:

@@ -17,14 +17,13 @@ from salvo_gym.engine.native.heat import (
     window_sums,
 )
 from salvo_gym.engine.native.jit import jit
-from salvo_gym.players.scripted.density import weigh_cells
+from salvo_gym.players.scripted.density import likely_wrecks, weigh_cells
 from salvo_gym.players.scripted.style import ANY_NEIGHBOUR, Style
-from salvo_gym.players.scripted.wrecks import likely_wrecks
 
-# Every ship covers a dark square, so hunting on those wastes fewer shots. In percent of the peak.
+# Every ship covers a dark square, so in hunt mode those get more weight, in percent of the peak.
 DARK_BONUS = 15
 
-_CELL, _MISTAKE = range(2)
+_CELL, _MISTAKE = range(2)  # The uses of a move's key.
 
 
 @jit
@@ -34,6 +33,7 @@ def happens(key: Key, percent: int) -> bool:
 
 @jit
 def prefer(wanted: Bitboard, allowed: Bitboard) -> Bitboard:
+    """The allowed cells that are wanted or, if there are none, all the allowed cells."""
     return wanted & allowed if wanted & allowed else allowed
 
 
@@ -41,7 +41,8 @@ def prefer(wanted: Bitboard, allowed: Bitboard) -> Bitboard:
 def hunt_target(layout: Layout, view: ViewState, key: Key) -> int:
     wrecks, _ = likely_wrecks(layout, view.chart)
     hits = (view.chart.hits | view.chart.stale_hits) & ~wrecks
-    return pick(prefer(beside(layout, hits), unfired(layout, view.chart)), key)
+    choices = prefer(beside(layout, hits), unfired(layout, view.chart))
+    return pick(choices, key)
 
 
 @jit
@@ -49,7 +50,7 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
     """SalvoAI's shot or ping."""
     chart = view.chart
     cell_key = fork(key, _CELL)
-    if chart.contacts:
+    if chart.contacts:  # These are sure hits.
         return pick(prefer(beside(layout, chart.hits), chart.contacts), cell_key)
 
     heat = new_heat(layout.board)
@@ -60,12 +61,16 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
     best = peak(heat, choices)
 
     if happens(fork(key, _MISTAKE), style.mistakes):
-        return pick(prefer(~reaching(heat, choices, best // 2), choices), cell_key)
-    if neighbours:
+        unlikely = ~reaching(heat, choices, best // 2)
+        return pick(prefer(unlikely, choices), cell_key)
+    if neighbours:  # Target mode.
         enough = 0 if style.targeting == ANY_NEIGHBOUR else best
         return pick(reaching(heat, neighbours, enough), cell_key)
+
+    # Hunt mode.
     if view.pings_left != 0:
-        hidden = hidden_cells(layout, afloat) - count(hits)
+        hidden = cells_of_ships(layout, afloat) - count(hits)
+        # The best shot hits with a chance of about `hidden * best / total`.
         if 100 * best * hidden < style.ping_below * total(heat, unknown):
             return best_ping(layout, style, view, heat, unknown, cell_key)
     add_weight(heat, reaching(heat, layout.dark, 1), best * DARK_BONUS // 100)
@@ -73,10 +78,12 @@ def density_attack(layout: Layout, style: Style, view: ViewState, key: Key) -> i
 
 
 @jit
-def hidden_cells(layout: Layout, afloat: int) -> int:
+def cells_of_ships(layout: Layout, ships: int) -> int:
+    """The total length of those ships, which have a bit each."""
     cells = 0
     for ship in range(layout.ships):
-        cells += layout.lengths[ship] * (afloat >> ship & 1)
+        if ships >> ship & 1:
+            cells += layout.lengths[ship]
     return cells
 
 
@@ -94,4 +101,6 @@ def best_ping(
 
 @jit
 def pick_hottest(heat: Heat, cells: Bitboard, slack: int, key: Key) -> int:
-    return pick(reaching(heat, cells, peak(heat, cells) * (100 - slack) // 100), key)
+    """A random cell among those whose weight is within `slack` percent of the highest."""
+    enough = peak(heat, cells) * (100 - slack) // 100
+    return pick(reaching(heat, cells, enough), key)

@@ -15,12 +15,12 @@ from salvo_gym.players.scripted.density import weigh_cells
 from salvo_gym.players.scripted.dodge import STAY, dodge
 from salvo_gym.players.scripted.style import HUNT_TARGET, RANDOM, Style
 
-_DODGE, _ATTACK = range(2)
+_DODGE, _ATTACK = range(2)  # The uses of a move's key.
 
 
 @jit
 def choose(layout: Layout, style: Style, view: ViewState) -> int:
-    """From the player's view and its stream alone."""
+    """The action to play. It depends on the player's view and its stream alone."""
     if is_placing(layout, view):
         return seeded_placing(layout, view)
     key = decision_key(layout, view)

@@ -31,6 +31,7 @@ def dodge(layout: Layout, style: Style, view: ViewState, key: Key) -> int:
 
 @jit
 def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
+    """The ship to reposition now, or NOBODY."""
     fired = view.incoming.fired
     if style.dodge == AT_FIRST_HIT:
         for ship in range(layout.ships):
@@ -38,14 +39,15 @@ def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
                 return ship
         return NOBODY
 
-    # Undoing the most hits and restarting the whole search are worth about the same, so a coin
-    # for the whole game chooses between them and keeps the attacker guessing.
+    # Saving the longest ship undoes the most hits, and saving the last one restarts the enemy's
+    # search. Those are worth about the same, so one random draw for each game chooses, and the
+    # enemy can't know which to expect.
     flagship = longest_afloat(layout, view)
     enemy_shots = volley_size(layout, view.chart.ships_left)
     if layout.extra_shot:  # A ship that has been hit will be finished in one turn.
         enemy_shots += max(layout.lengths[flagship] - 2, 0)
     intact = hull(layout, flagship, view.placements[flagship]) & ~fired
-    if count(view.occupied & ~fired) <= enemy_shots:
+    if count(view.occupied & ~fired) <= enemy_shots:  # The enemy could win in its next turn.
         return flagship
     is_in_danger = count(intact) <= min(enemy_shots, layout.lengths[flagship] - 1)
     if is_in_danger and layout.lengths[flagship] == layout.longest:
@@ -55,10 +57,12 @@ def ship_to_save(layout: Layout, style: Style, view: ViewState) -> int:
 
 @jit
 def longest_afloat(layout: Layout, view: ViewState) -> int:
-    longest, length = NOBODY, 0
+    longest = NOBODY
+    length = 0
     for ship in range(layout.ships):
         if view.afloat >> ship & 1 and layout.lengths[ship] > length:
-            longest, length = ship, layout.lengths[ship]
+            longest = ship
+            length = layout.lengths[ship]
     return longest
 
 
@@ -67,10 +71,13 @@ def random_move(layout: Layout, view: ViewState, ship: int, water: Bitboard, key
     """A uniform choice among the ship's legal destinations within `water`, or `STAY`."""
     across = destinations(layout, view, ship, HORIZONTAL)
     across &= starts_within(layout, ship, HORIZONTAL, water)
-    down = destinations(layout, view, ship, VERTICAL) & starts_within(layout, ship, VERTICAL, water)
+    down = destinations(layout, view, ship, VERTICAL)
+    down &= starts_within(layout, ship, VERTICAL, water)
     if not across | down:
         return STAY
     index = below(key, count(across) + count(down))
     if index < count(across):
-        return ship_action(layout.actions, ship, 2 * nth(across, index) + HORIZONTAL)
-    return ship_action(layout.actions, ship, 2 * nth(down, index - count(across)) + VERTICAL)
+        placement = 2 * nth(across, index) + HORIZONTAL
+    else:
+        placement = 2 * nth(down, index - count(across)) + VERTICAL
+    return ship_action(layout.actions, ship, placement)

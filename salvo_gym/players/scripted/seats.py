@@ -16,26 +16,26 @@ from salvo_gym.engine.raw import store_of
 from salvo_gym.players.scripted import stepping
 from salvo_gym.players.scripted.agent import style_of
 
-# The fields of one `Outcome`.
+# The fields of one `StepOutcome`.
 Ending: TypeAlias = tuple[float, bool, bool, bool, int]
 
 _DEFAULT_LAYOUT = stepping.DEFAULT_LAYOUT.tobytes()
-_read_outcome: Callable[[memoryview], Ending] = reader_of(stepping.Outcome).unpack
+_read_outcome: Callable[[memoryview], Ending] = reader_of(stepping.StepOutcome).unpack
 
 
 class StepArrays(NamedTuple):
     """What goes into a step and what it fills, with a row for each game."""
 
     commands: NDArray[np.int64]  # Checked actions, or the commands of `stepping`.
-    outcomes: NDArray[np.void]
-    observations: NDArray[np.uint8]
-    masks: NDArray[np.int8]
+    outcomes: NDArray[np.void]  # Each is a `StepOutcome`.
+    observations: NDArray[np.uint8]  # (games, channels, rows, cols)
+    masks: NDArray[np.int8]  # (games, actions)
 
     @classmethod
     def new(cls, games: Games, commands: NDArray[np.int64]) -> "StepArrays":
         return cls(
             commands,
-            np.empty(len(games), dtype_of(stepping.Outcome)),
+            np.empty(len(games), dtype_of(stepping.StepOutcome)),
             np.empty((len(games), *observation_shape(games.rules)), np.uint8),
             np.empty((len(games), games.rules.action_count), np.int8),
         )
@@ -64,7 +64,9 @@ class CompiledSeats:
     def bind(self, games: Games, arrays: StepArrays) -> Callable[[int], Ending]:
         """`advance` for one game on fixed arrays, at a fraction of the cost of a call."""
         call = bound(stepping.advance, *self._arguments(games, arrays))
-        commands, outcome, lock = arrays.commands.data, arrays.outcomes.data, store_of(games).lock
+        commands = arrays.commands.data
+        outcome = arrays.outcomes.data
+        lock = store_of(games).lock
 
         def advance(command: int) -> Ending:
             with lock:
@@ -78,5 +80,6 @@ class CompiledSeats:
         if {len(array) for array in arrays} != {len(games)}:
             raise ValueError(f"Expected a row for each of {len(games)} games.")
         store = store_of(games)
+        # `None` selects the faster kernel, which has the default rules as constants.
         layout = None if store.layout.tobytes() == _DEFAULT_LAYOUT else store.layout
         return layout, self._styles, store.states, store.logs, *arrays

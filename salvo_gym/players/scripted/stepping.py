@@ -31,7 +31,7 @@ DEFAULT_LAYOUT = layout_of(Options())  # Of a duel under the `salvo` preset.
 _BLOCK = 16  # The games that go through each stage of a step together.
 
 
-class Outcome:
+class StepOutcome:
     """How a step ended for the agent."""
 
     reward: Annotated[float, np.float64]
@@ -61,11 +61,11 @@ def advance(
     states: Array[GameState],
     logs: Array[EventState],
     commands: Array[int],
-    outcomes: Array[Outcome],
+    outcomes: Array[StepOutcome],
     observations: Array[int],
     masks: Array[int],
 ) -> None:
-    """An environment's whole step.
+    """An environment's whole step: obey each command, let the opponent reply, and report.
 
     `None` stands for `DEFAULT_LAYOUT`. That version is compiled apart, with the rules as constants.
     """
@@ -73,8 +73,10 @@ def advance(
     layout = items(given_or(layouts, DEFAULT_LAYOUT), 0)[0]
     for start in range(0, len(commands), _BLOCK):
         block = range(start, min(start + _BLOCK, len(commands)))
-        for index in block:  # Each log is on a page of its own, and these waits overlap.
-            prefetch(items(logs, index)[item(states, index).event_count], 1)
+        # Each log is on a memory page of its own. Fetching them all now makes the waits overlap.
+        for index in block:
+            log_end = item(states, index).event_count
+            prefetch(items(logs, index)[log_end], 1)
         for index in block:
             if commands[index] != SKIP:
                 prefetch(item(states, index + _BLOCK), 1)
@@ -100,14 +102,16 @@ def _obey(layout: Layout, game: GameState, log: Log, command: int) -> None:
 
 @jit
 def _let_play(layout: Layout, styles: Array[Style], game: GameState, log: Log) -> None:
-    """Until the game is over, or it is the move of a player who isn't compiled."""
+    """Make moves until the game is over, or a player who isn't compiled is to move."""
     while game.player != NOBODY and item(styles, game.player).algorithm != ELSEWHERE:
-        play(layout, game, log, choose(layout, item(styles, game.player), game.views[game.player]))
+        action = choose(layout, item(styles, game.player), game.views[game.player])
+        play(layout, game, log, action)
 
 
 @jit
-def _report(layout: Layout, game: GameState, outcome: Outcome) -> None:
+def _report(layout: Layout, game: GameState, outcome: StepOutcome) -> None:
     outcome.reward = reward(layout, game, AGENT)
-    outcome.truncated = layout.solo and game.winner == OPPONENT
+    outcome.truncated = layout.solo and game.winner == OPPONENT  # The agent passed too often.
     outcome.terminated = game.winner != NOBODY and not outcome.truncated
-    outcome.illegal, outcome.event_count = game.views[AGENT].erred, game.event_count
+    outcome.illegal = game.views[AGENT].erred
+    outcome.event_count = game.event_count

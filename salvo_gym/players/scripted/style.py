@@ -25,12 +25,12 @@ class Style:
     algorithm: int = DENSITY
     mistakes: int = 0  # The chance of an unlikely cell instead of the best move.
     targeting: int = LIKELIEST_NEIGHBOUR
-    ping_below: int = 60  # In the hunt, it pings if its best shot's chance is under this.
+    ping_below: int = 60  # In hunt mode, it pings if its best shot's chance is under this.
     dodge: int = BEFORE_SINKING
     # The rest vary the sparring partners of training; the three levels share them.
     flagship_dodges: int = 50  # The chance of saving the longest ship, and not the last one.
     hideout: int = ANYWHERE
-    slack: int = 0  # It hunts anywhere within this percentage of the best weight.
+    slack: int = 0  # In hunt mode, any cell within this percentage of the best weight will do.
     rim_bonus: int = 0  # Extra weight for each rim cell after a reposition, in percent of the peak.
 
     def to_struct(self) -> NDArray[Any]:
