@@ -1,1 +1,1 @@
-"""The `salvo` command: one small module for each subcommand, with no logic of its own."""
+"""The `salvo` command: `main` gathers a small module for each subcommand."""

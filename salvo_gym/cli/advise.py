@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from salvo_gym import Ping, Rules, __version__, make_agent
-from salvo_gym.cli.options import AllowPickle, Json, RuleOptions, chosen_rules, parse_options
-from salvo_gym.cli.play import Size, with_size
+from salvo_gym.cli import options
 from salvo_gym.engine.rules import PRESETS
 from salvo_gym.files import check_outputs
 from salvo_gym.players.registry import files_of
@@ -35,8 +34,8 @@ def advise(
             show_default="the file's or a checkpoint's own; else classic",
         ),
     ] = None,
-    rule_options: RuleOptions = None,
-    size: Size = None,
+    rule_options: options.RuleOptions = None,
+    size: options.Size = None,
     seed: Annotated[
         int | None,
         typer.Option(
@@ -45,8 +44,8 @@ def advise(
             show_default="the file's; random for a new game",
         ),
     ] = None,
-    as_json: Json = False,
-    allow_pickle: AllowPickle = False,
+    as_json: options.Json = False,
+    allow_pickle: options.AllowPickle = False,
 ) -> None:
     """Get advice in a game that you play elsewhere, on paper or a phone.
 
@@ -59,16 +58,7 @@ def advise(
     if not as_json:
         check_outputs(file, inputs=files_of(agent), overwrite=True)
     stored = AdviceFile(file, exists=as_json or file.exists()) if file else None
-    options = with_size(rule_options, size)
-    if stored and stored.rules:
-        chosen = Rules.of(rules or stored.rules, **parse_options(options))
-        if chosen != stored.rules:
-            raise ValueError(
-                f"{file} is a game of {stored.rules}, not of {chosen}. Leave the rules out."
-            )
-    else:
-        chosen = chosen_rules(rules, options, [agent], solo=True)
-
+    chosen = _rules_of_game(stored, rules, options.with_size(rule_options, size), agent)
     if seed is None:
         seed = _default_seed(stored, is_read_only=as_json)
 
@@ -78,12 +68,26 @@ def advise(
         with Runner(chosen, (player, None)):
             adviser = Adviser(chosen, player, seed)
             if stored:
-                stored.tell(adviser)
+                stored.load_into(adviser)
             if as_json:
                 advice = {"version": __version__, "agent": agent, **_to_json(adviser)}
                 print(json.dumps(advice), file=output)
             else:
                 AdviceTerminal(adviser, stored).run()
+
+
+def _rules_of_game(
+    stored: "AdviceFile | None", preset: str | None, rule_options: list[str] | None, agent: str
+) -> Rules:
+    """The file's rules, with which the command must agree, or else those of the command."""
+    if stored is None or stored.rules is None:
+        return options.chosen_rules(preset, rule_options, [agent], solo=True)
+    asked = Rules.of(preset or stored.rules, **options.parse_options(rule_options))
+    if asked != stored.rules:
+        raise ValueError(
+            f"{stored.path} is a game of {stored.rules}, not of {asked}. Leave the rules out."
+        )
+    return asked
 
 
 def _default_seed(stored: "AdviceFile | None", *, is_read_only: bool) -> int:
@@ -99,7 +103,8 @@ def _default_seed(stored: "AdviceFile | None", *, is_read_only: bool) -> int:
 def _to_json(adviser: "Adviser") -> dict[str, Any]:
     from salvo_gym.play.commands import write_move
 
-    move, chances = adviser.advice(), adviser.positions[-1].chances
+    move = adviser.advice()
+    chances = adviser.positions[-1].chances
     return {
         "rules": adviser.rules.to_json(),
         "seed": adviser.seed,

@@ -45,8 +45,13 @@ def evolve(
     if unfinished.exists() and not (overwrite or is_continued):
         raise ValueError(f"An earlier run left {unfinished}. Go on with --from, or --overwrite it.")
     chosen = options.chosen_rules(rules, rule_options, [against])
-    origin = {"against": against, "rules": chosen.to_json(), "seed": seed}
-    origin |= {"population": population, "games": games}
+    origin = {
+        "against": against,
+        "rules": chosen.to_json(),
+        "seed": seed,
+        "population": population,
+        "games": games,
+    }
 
     def keep(generation: evolution.Generation) -> None:
         assert generation.brain
@@ -74,7 +79,10 @@ def evolve(
     unfinished.unlink()
     print(f"Saved {out}. On the validation games that chose it:\n{evolved.validation}")
     command = ["salvo", "evaluate", str(out), "--opponent", against]
-    command += ["--rules", rules] if rules else []
-    command += [word for option in rule_options or () for word in ("--option", option)]
-    command += ["--allow-pickle"] if allow_pickle else []
+    if rules:
+        command += ["--rules", rules]
+    for option in rule_options or ():
+        command += ["--option", option]
+    if allow_pickle:
+        command.append("--allow-pickle")
     print(f"For fresh games: {shlex.join(command)}")

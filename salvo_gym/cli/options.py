@@ -1,5 +1,6 @@
 """Options that several commands share. Each command gives the default."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -72,6 +73,21 @@ Names = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
+# For the commands that show a game.
+Size = Annotated[
+    str | None,
+    typer.Option(metavar="N|RxC", help="The board, such as 12 or 8x14, up to 26x26."),
+]
+Text = Annotated[
+    bool, typer.Option("--text", help="Use the terminal, as happens anyway without a display.")
+]
+GameRecord = Annotated[
+    Path | None, typer.Option("--record", metavar="FILE", help="Keep the game, for salvo replay.")
+]
+Gif = Annotated[
+    Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
+]
+
 
 def chosen_rules(
     preset: str | None,
@@ -85,25 +101,41 @@ def chosen_rules(
     return Rules.of(base, **parse_options(options))
 
 
+def with_size(rule_options: list[str] | None, size: str | None) -> list[str] | None:
+    """`--size`, which is "12" or "8x14", is short for two options."""
+    if size is None:
+        return rule_options
+    found = re.fullmatch(r"([0-9]{1,9})(?:x([0-9]{1,9}))?", size.lower().replace(" ", ""))
+    if found is None:
+        raise ValueError(f"A size is a number, or rows and columns as in 8x14, not {size!r}.")
+    rows = int(found[1])
+    cols = int(found[2] or rows)
+    return [*(rule_options or ()), f"rows={rows}", f"cols={cols}"]
+
+
 def labelled(agents: list[str], names: list[str] | None) -> list[str] | dict[str, str]:
     """The agents by `--name`, if it is given."""
-    if names and not len(set(names)) == len(names) == len(agents):
+    if not names:
+        return agents
+    if len(names) != len(agents) or len(set(names)) != len(names):
         raise ValueError(f"Give each of the {len(agents)} agents a --name of its own, or none.")
-    return dict(zip(names, agents, strict=True)) if names else agents
+    return dict(zip(names, agents, strict=True))
 
 
 def parse_options(options: Iterable[str] | None) -> dict[str, object]:
     """The values of `--option`, as keywords for `Rules.of`, which checks them."""
     parsed: dict[str, object] = {}
     for option in options or ():
-        key, _, text = (part.strip() for part in option.lower().partition("="))
-        key = key.replace("-", "_")
+        key, _, text = option.lower().partition("=")
+        key = key.strip().replace("-", "_")
+        text = text.strip()
         if not key or not text:
             raise ValueError(f"An option is KEY=VALUE, as in rows=8, not {option!r:.80}.")
         if key in parsed:
             raise ValueError(f"The option {key!r:.80} is given twice.")
         if key == "fleet":
-            parsed[key] = [_value(word) for word in text.strip("[]()").replace(",", " ").split()]
+            lengths = text.strip("[]()").replace(",", " ").split()
+            parsed[key] = [_value(length) for length in lengths]
         else:
             parsed[key] = _value(text)
     return parsed
@@ -114,7 +146,8 @@ def integer(word: str | int) -> int:
     with suppress(ValueError):
         return int(word)
     with suppress(ValueError):
-        if isinstance(number := as_whole(float(word)), int):
+        number = as_whole(float(word))
+        if isinstance(number, int):
             return number
     raise typer.BadParameter(f"Expected a whole number, such as 100 or 1e2, not {word!r:.80}.")
 

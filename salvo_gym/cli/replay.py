@@ -5,24 +5,19 @@ from typing import Annotated
 
 import typer
 
-from salvo_gym.cli.options import Overwrite
-from salvo_gym.cli.play import Text
+from salvo_gym.cli import options
 from salvo_gym.files import check_outputs, write_text
-
-Gif = Annotated[
-    Path | None, typer.Option("--gif", metavar="OUT", help="Write an animation instead.")
-]
 
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Written by --record.")],
     game: Annotated[int, typer.Option(metavar="N", help="Which of its games, from 1.")] = 1,
-    text: Text = False,
-    gif: Gif = None,
+    text: options.Text = False,
+    gif: options.Gif = None,
     html: Annotated[
         Path | None, typer.Option("--html", metavar="OUT", help="Write a web page instead.")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Step through a recorded game, after checking it against the rules.
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from salvo_gym.engine.rules import PRESETS, Rules
 from salvo_gym.engine.seeds import check_seed
@@ -22,41 +22,49 @@ MAX_CHARACTERS = MEGABYTE
 _SETTING = re.compile(r"(format|rules|seed)\b[\s:=]*(.*)", re.IGNORECASE)
 
 
+class _FileLine(NamedTuple):
+    number: int
+    report: str
+    comment: str
+
+
 class AdviceFile:
     """A file that is read if it `exists`, and then written again with its comments.
 
     Attributes:
         rules: Those that it names, if it does.
-        seed: Likewise.
+        seed: The one that it names, if it does.
     """
 
     def __init__(self, path: Path, *, exists: bool) -> None:
         self.path = path
         self.rules: Rules | None = None
         self.seed: int | None = None
-        self._lines: list[tuple[int, str, str]] = []
-        self._comments: dict[int, list[str]] = defaultdict(list)  # By the reports before them.
+        self._lines: list[_FileLine] = []
+        # Each key is the number of reports that come before those comments.
+        self._comments: dict[int, list[str]] = defaultdict(list)
         self._text = self._read() if exists else ""
         for number, line in enumerate(self._text.split("\n"), 1):
             # Joining files leaves their byte-order marks at the starts of lines.
             report, mark, comment = line.lstrip("\ufeff").partition("#")
             if setting := _SETTING.fullmatch(report.strip()):
-                self._set(setting[1].lower(), setting[2], f"{path}, line {number}")
+                name, value = setting.groups()
+                self._set(name.lower(), value, f"{path}, line {number}")
                 report = ""
-            self._lines.append((number, report.strip(), f"{mark}{comment}".rstrip()))
+            self._lines.append(_FileLine(number, report.strip(), f"{mark}{comment}".rstrip()))
 
     @property
     def has_reports(self) -> bool:
-        return any(report for _, report, _ in self._lines)
+        return any(line.report for line in self._lines)
 
-    def tell(self, adviser: Adviser) -> None:
+    def load_into(self, adviser: Adviser) -> None:
         """Give a new adviser the reports, or raise a `ValueError` with the first line at fault."""
         # A fleet that fits the last position fits all before it, so one search is enough.
         with suppress(ValueError):
-            self._tell(adviser, trusted=True)
+            self._load_into(adviser, trusted=True)
             if adviser.positions[-1].chances is not None:
                 return
-        self._tell(adviser, trusted=False)
+        self._load_into(adviser, trusted=False)
 
     def save(self, adviser: Adviser) -> None:
         text = self._text_of(adviser)
@@ -78,8 +86,12 @@ class AdviceFile:
         rules = next(presets, json.dumps(adviser.rules.to_json()))
         lines = [f"format {FORMAT}", f"rules {rules}", f"seed {adviser.seed}"]
         reports = [position.line for position in adviser.positions[1:]]
-        for told in range(max([len(reports), *self._comments]) + 1):
-            lines += [*self._comments.get(told, ()), *reports[told : told + 1]]
+        for index, report in enumerate(reports):
+            lines += self._comments.get(index, [])
+            lines.append(report)
+        for index, comments in sorted(self._comments.items()):
+            if index >= len(reports):  # They end the file, or their reports were taken back.
+                lines += comments
         return "\n".join(lines) + "\n"
 
     def _read(self) -> str:
@@ -94,12 +106,12 @@ class AdviceFile:
             if name == "seed":
                 self.seed = _agreeing(self.seed, check_seed(number))
             else:
-                rules = Rules.of(parse_json(value.lower()) if value.startswith("{") else value)
-                self.rules = _agreeing(self.rules, rules)
+                named = parse_json(value.lower()) if value.startswith("{") else value
+                self.rules = _agreeing(self.rules, Rules.of(named))
         except ValueError as error:
             raise ValueError(f"{place}: Can't read the {name}. {error}") from error
 
-    def _tell(self, adviser: Adviser, *, trusted: bool) -> None:
+    def _load_into(self, adviser: Adviser, *, trusted: bool) -> None:
         del adviser.positions[1:]
         self._comments.clear()
         for number, report, comment in self._lines:
@@ -114,6 +126,7 @@ class AdviceFile:
 
 
 def _agreeing(earlier: Setting | None, setting: Setting) -> Setting:
+    """`setting`, unless an earlier line of the file gave another value."""
     if earlier not in (None, setting):
         raise ValueError(f"An earlier line gives {earlier}.")
     return setting

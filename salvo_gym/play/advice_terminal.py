@@ -6,8 +6,9 @@ from salvo_gym.engine.actions import Ping, cell_name
 from salvo_gym.engine.rules import Rules
 from salvo_gym.play.advice import Adviser, UnclearSinkingError
 from salvo_gym.play.advice_files import AdviceFile
-from salvo_gym.play.commands import read_report, read_word, write_move
+from salvo_gym.play.commands import read_word, write_move
 from salvo_gym.play.refusals import RefusedError
+from salvo_gym.play.reports import read_report
 from salvo_gym.play.terminal import Terminal
 from salvo_gym.render.boards import player_scene, with_heat, with_move
 from salvo_gym.render.scene import Accent, Scene
@@ -16,7 +17,8 @@ from salvo_gym.render.words import count
 
 class AdviceTerminal:
     def __init__(self, adviser: Adviser, file: AdviceFile | None) -> None:
-        self._adviser, self._file = adviser, file
+        self._adviser = adviser
+        self._file = file
         self._terminal = Terminal()
         self._question: UnclearSinkingError | None = None
 
@@ -26,6 +28,7 @@ class AdviceTerminal:
         self._terminal.converse(self._take)
 
     def _take(self, line: str) -> bool:
+        """Answer a line, and tell whether to go on."""
         word = read_word(line)
         if word == "quit":
             return False
@@ -48,7 +51,7 @@ class AdviceTerminal:
             return
         if self._question is None:
             self._adviser.take(line)
-        elif word != "undo":  # Which only drops the question.
+        elif word != "undo":  # While a question is open, undo only drops it.
             self._adviser.take(self._answer(self._question, line))
         self._question = None
 
@@ -72,22 +75,25 @@ class AdviceTerminal:
         self._show()
 
     def _show(self, refusal: str = "") -> None:
-        scene, notices = self._scene(), [refusal] if refusal else []
+        scene = self._scene()
+        notices = [refusal] if refusal else []
         if self._question:
             notices.append("Which cells sank? Type a number, or the ship's name.")
-            notices += (f"  {n}: {line}" for n, line in enumerate(self._question.lines, 1))
+            for number, line in enumerate(self._question.lines, 1):
+                notices.append(f"  {number}: {line}")
         notice = "\n".join(notices) or scene.notice
         self._terminal.show(replace(scene, notice=notice, is_warning=bool(refusal)))
 
     def _scene(self) -> Scene:
-        adviser, position = self._adviser, self._adviser.positions[-1]
-        scene, move = player_scene(adviser.view, solo=True), adviser.advice()
+        adviser = self._adviser
+        position = adviser.positions[-1]
+        scene = player_scene(adviser.view, solo=True)
         news = f"Noted: {position.line}" if position.line else f"Rules: {adviser.rules}."
         board = replace(scene.boards[0], news=news)
+        move = adviser.advice()
         if move is None:
-            notice = (
-                f"The fleet is sunk, in {count(adviser.view.turns, 'turn')}. Type undo or quit."
-            )
+            turns = count(adviser.view.turns, "turn")
+            notice = f"The fleet is sunk, in {turns}. Type undo or quit."
             return replace(scene, boards=(board,), notice=notice)
         board = replace(with_heat(board, position.chances), chances=position.chances)
         command = write_move(adviser.rules, move)

@@ -12,25 +12,30 @@ from salvo_gym.play.replay import SECONDS_A_MOVE, Replay
 from salvo_gym.render.picture import to_array
 
 _SECONDS_AT_END = 3
-_FLAT_COLOURS, _EDGE_COLOURS = 32, 64
+_FLAT_COLOURS = 32
+_EDGE_COLOURS = 64
+_SAMPLED_FRAMES = 9  # For the palette, spread evenly over the game.
 
 
 def write_gif(replay: Replay, path: Path) -> None:
     """One frame for each event. All share a palette, so each stores only what has changed."""
     last = replay.last_step
-    palette = _palette(np.vstack([_pixels(replay, last * part // 8) for part in range(9)]))
+    sampled_steps = [last * part // (_SAMPLED_FRAMES - 1) for part in range(_SAMPLED_FRAMES)]
+    palette = _palette(np.vstack([_pixels(replay, step) for step in sampled_steps]))
     frames = (
         Image.fromarray(_pixels(replay, step)).quantize(palette=palette, dither=Image.Dither.NONE)
         for step in range(last + 1)
     )
-    durations = [1000 * SECONDS_A_MOVE] * last + [1000 * _SECONDS_AT_END]
+    milliseconds = [1000 * SECONDS_A_MOVE] * last + [1000 * _SECONDS_AT_END]
+    first_frame = next(frames)
     with replacing(path) as file:
-        next(frames).save(
-            file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0
+        first_frame.save(
+            file, "GIF", save_all=True, append_images=frames, duration=milliseconds, loop=0
         )
 
 
 def _pixels(replay: Replay, step: int) -> NDArray[np.uint8]:
+    """One frame, as (height, width, 3)."""
     replay.go_to(step)
     return to_array(replace(replay.scene(), notice=""))
 

@@ -23,17 +23,24 @@ from salvo_gym.render.words import display_name, ship_name
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Each part is `None` if the agent has no method for it."""
+    """An agent's opinion of a position. Each part is `None` if the agent has no method for it.
+
+    Attributes:
+        heat: Where it expects the enemy's ships, as (rows, cols).
+        win_chance: From 0 to 1.
+    """
 
     heat: NDArray[np.float64] | None = None
     win_chance: float | None = None
 
     @classmethod
     def of(cls, agent: Agent, view: View) -> "Estimates":
-        heat, chance = call_hook(agent, "heat_map", view), call_hook(agent, "win_chance", view)
+        heat = call_hook(agent, "heat_map", view)
+        chance = call_hook(agent, "win_chance", view)
         if heat is not None:
             heat = np.asarray(heat, np.float64)
-            if heat.shape != (shape := (view.rules.rows, view.rules.cols)):
+            shape = (view.rules.rows, view.rules.cols)
+            if heat.shape != shape:
                 raise ValueError(f"heat_map must return the shape {shape}, not {heat.shape}.")
         return cls(heat, None if chance is None else float(chance))
 
@@ -57,7 +64,8 @@ class HintGiver:
     """
 
     def __init__(self, name: str | None, rules: Rules, opponent: str, allow_pickle: bool) -> None:
-        self._rules, self._opponent = rules, opponent
+        self._rules = rules
+        self._opponent = opponent
         self._name = name or "ppo"
         self._agent: Agent | None = None
         if name is not None:

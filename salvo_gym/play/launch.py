@@ -53,7 +53,8 @@ def show_replay(replay: Replay, *, text: bool, gif: Path | None) -> None:
 
 def has_display() -> bool:
     """Whether a window would be seen. Without a display, SDL quietly opens an invisible one."""
-    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+    names_a_display = any(os.environ.get(name) for name in _DISPLAY_VARIABLES)
+    if sys.platform == "linux" and not names_a_display:
         return False
     import pygame
 

@@ -57,8 +57,11 @@ def why_no_reposition(view: View) -> str | None:
 
 
 def why_immovable(view: View, ship: int) -> str | None:
-    sunk = f"You can't move {ship_name(view.rules, ship)}: it is sunk."
-    return why_no_reposition(view) or (None if view.afloat[ship] else sunk)
+    if reason := why_no_reposition(view):
+        return reason
+    if not view.afloat[ship]:
+        return f"You can't move {ship_name(view.rules, ship)}: it is sunk."
+    return None
 
 
 def why_misplaced(view: View, ship: int, to: Placement) -> str:
@@ -72,7 +75,8 @@ def why_misplaced(view: View, ship: int, to: Placement) -> str:
         for other, placement in enumerate(view.fleet)
         if other != ship
     }
-    if overlapped := [name for name, distance in distances.items() if distance == 0]:
+    overlapped = [name for name, distance in distances.items() if distance == 0]
+    if overlapped:
         return f"{refusal}: {overlapped[0]} is in the way."
     touched = [name for name, distance in distances.items() if distance == 1]
     if touched and not rules.touching:
@@ -84,5 +88,8 @@ def why_misplaced(view: View, ship: int, to: Placement) -> str:
 
 
 def _distance(cells: list[Cell], others: list[Cell]) -> int:
-    """In a king's moves, between the nearest two."""
-    return min(max(abs(a[0] - b[0]), abs(a[1] - b[1])) for a, b in product(cells, others))
+    """The gap between two ships: 0 if they overlap, and 1 if they touch, even at a corner."""
+    return min(
+        max(abs(row - other_row), abs(col - other_col))
+        for (row, col), (other_row, other_col) in product(cells, others)
+    )

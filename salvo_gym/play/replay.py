@@ -25,9 +25,10 @@ class Replay:
         self.last_step = len(record.events)
         self.shows_heat = True
         self._agents = agents
-        self._games = list(record.replay())
-        self._estimates: dict[int, Estimates] = {}
-        self._names = list(map(display_name, record.players, reversed(record.players)))
+        self._games = list(record.replay())  # The game at each step.
+        self._estimates: dict[int, Estimates] = {}  # By the step of the decision.
+        first, second = record.players
+        self._names = [display_name(first, second), display_name(second, first)]
         if self._names[0] == self._names[1]:
             self._names = [f"{self._names[0]} {number}" for number in (1, 2)]
 
@@ -39,17 +40,18 @@ class Replay:
         self.step = min(max(step, 0), self.last_step)
 
     def scene(self) -> Scene:
-        players = (0,) if self.record.solo else (1, 0)
+        attackers = (0,) if self.record.solo else (1, 0)  # Player 0's own fleet is on the left.
         estimates = {player: self._estimates_of(player) for player in (0, 1)}
         boards = []
-        for attacker in players:
+        for attacker in attackers:
             board = spectator_board(self._games[self.step], attacker, self._names)
             board = with_heat(board, estimates[attacker].heat)
-            boards.append(replace(board, remark=estimates[1 - attacker].remark))
+            defender = 1 - attacker
+            boards.append(replace(board, remark=estimates[defender].remark))
         return Scene(
             self.record.rules,
             tuple(boards),
-            self.result() if self.is_at_end else self._billing(),
+            self.result() if self.is_at_end else self._matchup(),
             counter=f"Move {self.step} of {self.last_step}",
             notice=self._notice(),
         )
@@ -61,9 +63,10 @@ class Replay:
         winner = self._names[record.winner]
         if record.forfeit:
             return f"{self._names[record.forfeit.player]} forfeits"
-        return f"{winner} wins in {count(self._games[-1].view(record.winner).turns, 'turn')}"
+        turns = self._games[-1].view(record.winner).turns
+        return f"{winner} wins in {count(turns, 'turn')}"
 
-    def _billing(self) -> str:
+    def _matchup(self) -> str:
         return f"{self._names[0]}, solo" if self.record.solo else " against ".join(self._names)
 
     def _notice(self) -> str:
@@ -80,10 +83,12 @@ class Replay:
         turns = [step for step in range(self.step + 1) if self._games[step].player == player]
         if not turns or self.is_at_end or not self.shows_heat:
             return Estimates()
-        if turns[-1] not in self._estimates:
-            agent, view = self._agents[player], self._games[turns[-1]].view(player)
-            self._estimates[turns[-1]] = Estimates.of(agent, view) if agent else Estimates()
-        return self._estimates[turns[-1]]
+        latest = turns[-1]
+        if latest not in self._estimates:
+            agent = self._agents[player]
+            view = self._games[latest].view(player)
+            self._estimates[latest] = Estimates.of(agent, view) if agent else Estimates()
+        return self._estimates[latest]
 
 
 def built_in_agents(record: Record) -> list[Agent | None]:
@@ -91,11 +96,10 @@ def built_in_agents(record: Record) -> list[Agent | None]:
 
     A record may be anybody's, so a path, a module or a command that it names is never loaded.
     """
-    players = record.players[: 1 if record.solo else 2]
-    return [
-        _built_in(name, record, opponent)
-        for name, opponent in zip(players, reversed(record.players), strict=False)
-    ]
+    first, second = record.players
+    if record.solo:
+        return [_built_in(first, record, opponent=second)]
+    return [_built_in(first, record, opponent=second), _built_in(second, record, opponent=first)]
 
 
 def _built_in(name: str, record: Record, opponent: str) -> Agent | None:
@@ -103,5 +107,5 @@ def _built_in(name: str, record: Record, opponent: str) -> Agent | None:
         return None
     try:
         return make_agent(name, record.rules, opponent=opponent)
-    except ValueError:
+    except ValueError:  # It can't play under these rules.
         return None

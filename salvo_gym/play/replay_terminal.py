@@ -23,12 +23,15 @@ class ReplayTerminal:
         self._terminal.converse(self._take)
 
     def _take(self, line: str) -> bool:
-        if (word := line.strip().lower()) in ("q", "quit", "exit"):
+        word = line.strip().lower()
+        if word in ("q", "quit", "exit"):
             return False
-        self._show(is_understood=self._obey(word))
+        is_understood = self._obey(word)
+        self._show(is_understood)
         return True
 
     def _obey(self, word: str) -> bool:
+        """Carry out a command, and tell whether it was one."""
         replay = self._replay
         match word:
             case "" | "n" | "next":

@@ -16,7 +16,7 @@ class ReplayWindow(Window):
         self._replay = replay
         self._is_playing = True
         super().__init__(pause)
-        pygame.key.set_repeat(350, 60)
+        pygame.key.set_repeat(350, 60)  # A held key's delay and interval, in milliseconds.
 
     def scene(self) -> Scene:
         replay = self._replay

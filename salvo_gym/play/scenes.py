@@ -10,7 +10,9 @@ from salvo_gym.render.boards import last_turn, player_scene, with_heat, with_mov
 from salvo_gym.render.scene import Accent, Scene
 from salvo_gym.render.words import count, display_name
 
-OWN_WATERS, ENEMY_WATERS = 0, -1  # In `Scene.boards`.
+# Indices into `Scene.boards`.
+OWN_WATERS = 0
+ENEMY_WATERS = -1
 
 
 def session_scene(session: Session, *, shows_hint: bool) -> Scene:
@@ -23,7 +25,8 @@ def session_scene(session: Session, *, shows_hint: bool) -> Scene:
         return _ending(session, scene, name)
     if shows_hint and session.phase is Phase.YOUR_TURN:
         return _with_hint(scene, session.hint())
-    if any(event["move"] == "reposition" for event in last_turn(session.view.events, OPPONENT)):
+    enemy_turn = last_turn(session.view.events, OPPONENT)
+    if any(event["move"] == "reposition" for event in enemy_turn):
         return replace(scene, notice="An enemy ship has moved, so what you had found is now stale.")
     return scene
 

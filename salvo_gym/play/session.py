@@ -1,4 +1,4 @@
-"""A person's games against one agent. The window and the terminal are two faces of it."""
+"""A person's games against one agent. The window and the terminal both drive a `Session`."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -73,28 +73,28 @@ class Session:
         self._hint_giver = HintGiver(hint, rules, opponent, allow_pickle)
 
     def __enter__(self) -> Self:
-        with ExitStack() as farewells:
-            farewells.callback(self._hint_giver.end_match)
-            farewells.enter_context(self._runner)
+        with ExitStack() as cleanup:
+            cleanup.callback(self._hint_giver.end_match)
+            cleanup.enter_context(self._runner)
             if self.finished:
                 self._go_on_from(self.finished.pop())
             else:
                 self._deal(self._first_seed)
             self._save()
-            self._farewells = farewells.pop_all()
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._farewells:
+        with self._cleanup:
             self._save()
 
     @property
     def phase(self) -> Phase:
         if not self._has_started:
             return Phase.PLACING
-        return {HUMAN: Phase.YOUR_TURN, OPPONENT: Phase.THEIR_TURN, None: Phase.OVER}[
-            self.game.player
-        ]
+        if self.game.player is None:
+            return Phase.OVER
+        return Phase.YOUR_TURN if self.game.player == HUMAN else Phase.THEIR_TURN
 
     def require(self, *phases: Phase) -> None:
         if self.phase not in phases:
@@ -102,19 +102,20 @@ class Session:
 
     def shuffle(self) -> None:
         self.require(Phase.PLACING)
-        self._shuffle_seed = int(following_seeds(self._shuffle_seed)[0])
+        self._shuffle_seed = _next_seed(self._shuffle_seed)
         self._arrange(random_fleet(self.rules, self._shuffle_seed))
 
     def move_ship(self, ship: int, to: Placement) -> None:
         """Before the start this is free. Afterwards it is the reposition."""
         if self.phase is not Phase.PLACING:
             self.play(Reposition(ship, to))
-        elif fleet := self._fleet_with(ship, to):
-            self._arrange(fleet)
-        else:
+            return
+        fleet = self._fleet_with(ship, to)
+        if fleet is None:
             raise RefusedError(why_misplaced(self.view, ship, to))
+        self._arrange(fleet)
 
-    def berths(self, ship: int, orientation: Literal["H", "V"]) -> set[Cell]:
+    def allowed_cells(self, ship: int, orientation: Literal["H", "V"]) -> set[Cell]:
         """The top-left cells that `move_ship` would accept."""
 
         def accepts(to: Placement) -> bool:
@@ -157,13 +158,14 @@ class Session:
                 movers.pop()
         if self.phase is Phase.OVER:
             self.finished.pop()
-        self._go_on_from(replace(record, events=record.events[: len(movers)], winner=None))
+        kept_events = record.events[: len(movers)]
+        self._go_on_from(replace(record, events=kept_events, winner=None))
         self._has_started = True
         self._save()
 
     def rematch(self) -> None:
         self.require(Phase.OVER)
-        self._deal(int(following_seeds(self.game.seed)[0]))
+        self._deal(_next_seed(self.game.seed))
 
     def _deal(self, seed: int) -> None:
         self._has_started = False
@@ -173,7 +175,7 @@ class Session:
         self._runner.open(self.game.as_batch(), 0)
         while self.game.view(OPPONENT).placing:
             self._runner.move(self.game.as_batch())
-        self._look_again()
+        self._refresh_view()
 
     def _go_on_from(self, record: Record) -> None:
         *earlier, self.game = record.replay()
@@ -183,15 +185,16 @@ class Session:
                     self._opponent.act(position.view(OPPONENT))
         self._has_started = bool(record.events)
         self._shuffle_seed = placing_seed(record.seed, HUMAN)
-        self._look_again()
+        self._refresh_view()
         if self.phase is Phase.OVER:
             self.finished.append(record)
 
     def _arrange(self, fleet: Fleet) -> None:
         self.game.as_batch().arrange(0, (fleet, None))
-        self._look_again()
+        self._refresh_view()
 
     def _fleet_with(self, ship: int, to: Placement) -> Fleet | None:
+        """The person's fleet with one ship moved, or `None` if that is no legal fleet."""
         fleet = list(self.view.fleet)
         fleet[ship] = to
         try:
@@ -200,14 +203,14 @@ class Session:
             return None
 
     def _after_move(self) -> None:
-        self._look_again()
+        self._refresh_view()
         if self.phase is Phase.OVER:
             self.finished.append(self._record())
             self._runner.close(self.game.as_batch())
             self._hint_giver.end_game(self.view)
         self._save()
 
-    def _look_again(self) -> None:
+    def _refresh_view(self) -> None:
         self.view = self.game.view(HUMAN)
         self._hint = None
 
@@ -218,5 +221,11 @@ class Session:
         if self._file is None:
             return
         is_under_way = self.phase in (Phase.YOUR_TURN, Phase.THEIR_TURN)
-        current = [self._record()] if is_under_way or not self.finished else []
-        self._file.save(self.finished + current)
+        records = list(self.finished)
+        if is_under_way or not records:  # A rematch is recorded only once it has started.
+            records.append(self._record())
+        self._file.save(records)
+
+
+def _next_seed(seed: int) -> int:
+    return int(following_seeds(seed)[0])

@@ -16,7 +16,7 @@ with suppress(ImportError):
 class Terminal:
     def __init__(self) -> None:
         self._console = Console()
-        self.focus = -1  # The board to show where only one fits.
+        self.focus = -1  # Where only one board fits, its index in `Scene.boards`: 0 or -1.
 
     def show(self, scene: Scene) -> None:
         above_prompt = self._console.height - 1 if self._console.is_terminal else None
@@ -36,7 +36,7 @@ class Terminal:
         self._show_page(table)
 
     def flip(self) -> None:
-        self.focus = -1 - self.focus
+        self.focus = 0 if self.focus == -1 else -1
 
     def converse(self, answer: Callable[[str], bool]) -> None:
         """Answer each line, until `answer` says to stop, Ctrl-C, or the end of input."""

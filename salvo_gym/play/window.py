@@ -13,12 +13,12 @@ _POLL_MILLISECONDS = 25
 
 
 class Window(ABC):
-    """It redraws only when something has happened. `pause` is the seconds between `advance`s."""
+    """A window that redraws after each event. `pause` is the seconds before each `advance`."""
 
     def __init__(self, pause: float) -> None:
         self.is_open = True
         self._pause = pause
-        self._due: float | None = None
+        self._due: float | None = None  # When to `advance` next, in monotonic seconds.
         self._screen = Screen(self.scene())
         self.redraw()
 
@@ -36,7 +36,7 @@ class Window(ABC):
 
     @abstractmethod
     def advance(self) -> None:
-        """Let that happen."""
+        """Take the next step that needs no input, such as the opponent's move."""
 
     def run(self) -> None:
         """Go on until the window is closed, or until Ctrl-C."""
@@ -64,7 +64,8 @@ class Window(ABC):
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
             self.is_open = False
         elif event.type == pygame.KEYDOWN:
-            self.press("return" if event.key == pygame.K_KP_ENTER else pygame.key.name(event.key))
+            key = "return" if event.key == pygame.K_KP_ENTER else pygame.key.name(event.key)
+            self.press(key)
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             for button, box in zip(self.shown.buttons, self.layout.buttons, strict=True):
                 if box.collidepoint(event.pos):
@@ -78,9 +79,13 @@ class Window(ABC):
         self._screen.close()
 
     def _is_due(self) -> bool:
+        if not self.is_running():
+            self._due = None
+            return False
         now = time.monotonic()
-        self._due = (self._due or now + self._pause) if self.is_running() else None
-        if self._due is None or now < self._due:
+        if self._due is None:
+            self._due = now + self._pause
+        if now < self._due:
             return False
         self._due = None
         return True

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition
 from salvo_gym.engine.charts import Chart
 from salvo_gym.engine.events import Event
-from salvo_gym.engine.fleets import Cell, Fleet, ship_cells
+from salvo_gym.engine.fleets import Cell, Fleet, Placement, ship_cells
 from salvo_gym.engine.game import Game
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
@@ -24,7 +24,7 @@ def player_scene(
     """What a player may see, and the enemy's ships as well if they are given."""
     target = enemy_board(view, enemy_fleet, solo=solo)
     boards = (target,) if solo else (own_board(view, enemy), target)
-    turn = view.turns + bool(view.shots_left)
+    turn = view.turns + 1 if view.shots_left else view.turns
     return Scene(view.rules, boards, _headline(view, enemy, solo), f"Turn {max(turn, 1)}")
 
 
@@ -32,35 +32,42 @@ def spectator_board(game: Game, attacker: int, names: Sequence[str]) -> Board:
     """The waters that a player attacks, with their ships."""
     if game.solo:
         return enemy_board(game.view(0), game.fleets[1], solo=True, attacker=names[0])
-    board = own_board(game.view(1 - attacker), names[attacker], last_turn(game.events, attacker))
-    return replace(board, title=f"{names[1 - attacker]}'s fleet")
+    defender = 1 - attacker
+    board = own_board(game.view(defender), names[attacker], last_turn(game.events, attacker))
+    return replace(board, title=f"{names[defender]}'s fleet")
 
 
 def own_board(view: View, enemy: str, enemy_turn: list[Event] | None = None) -> Board:
     """A player's own waters. `enemy_turn` replaces the enemy's last turn as the player saw it."""
-    rules, chart = view.rules, view.own_waters
+    rules = view.rules
+    chart = view.own_waters
     if enemy_turn is None:
         enemy_turn = last_turn(view.events, 1 - view.player)
     sunk = tuple(not is_afloat for is_afloat in view.afloat)
-    ships = tuple(map(Ship, range(len(sunk)), rules.fleet, view.fleet, sunk))
+    ships = tuple(
+        Ship(ship, rules.fleet[ship], placement, is_sunk=sunk[ship])
+        for ship, placement in enumerate(view.fleet)
+    )
+    unplaced = len(rules.fleet) - len(sunk)
     board = Board(
         title="Your fleet",
         marks=_marks(chart, ships),
         ships=ships,
-        known_sunk=sunk + (False,) * (len(rules.fleet) - len(sunk)),
+        known_sunk=sunk + (False,) * unplaced,
         supplies=supplies(rules, chart.ships_left, view.pings_left, chart.has_moved),
         news=narrate(rules, enemy, enemy_turn),
     )
     for event in last_turn(view.events, view.player):
         if "to" in event:
-            board = with_move(
-                rules, board, Reposition(event["ship"], event["to"]), Accent.LAST_MOVE
-            )
+            move = Reposition(event["ship"], event["to"])
+            board = with_move(rules, board, move, Accent.LAST_MOVE)
     return _with_attacks(rules, board, enemy_turn)
 
 
 def enemy_board(view: View, fleet: Fleet | None, *, solo: bool, attacker: str = "You") -> Board:
-    rules, chart = view.rules, view.enemy_waters
+    """The waters that a player attacks. Ships afloat are drawn only if `fleet` is given."""
+    rules = view.rules
+    chart = view.enemy_waters
     turn = view.events[-1:] if solo else last_turn(view.events, view.player)
     ships = _wrecks(view) if fleet is None else _revealed(rules, chart, fleet)
     sunk = {ship.index for ship in ships if ship.is_sunk}
@@ -102,8 +109,9 @@ def with_move(rules: Rules, board: Board, move: Move, accent: Accent) -> Board:
 
 def last_turn(events: list[Event], player: int) -> list[Event]:
     """The latest unbroken run of a player's events."""
-    since_then = dropwhile(lambda event: event["player"] != player, reversed(events))
-    return list(takewhile(lambda event: event["player"] == player, since_then))[::-1]
+    backwards = dropwhile(lambda event: event["player"] != player, reversed(events))
+    turn = list(takewhile(lambda event: event["player"] == player, backwards))
+    return turn[::-1]
 
 
 def _headline(view: View, enemy: str, solo: bool) -> str:
@@ -143,10 +151,14 @@ def _marks(chart: Chart, ships: tuple[Ship, ...]) -> dict[Cell, Mark]:
         Mark.HIT: chart.hits,
         Mark.SUNK: chart.sunk,
     }
-    marks = {
-        (row, col): mark for mark, grid in layers.items() for row, col in np.argwhere(grid).tolist()
-    }
-    return marks | {cell: Mark.SUNK for ship in ships if ship.is_sunk for cell in ship.cells}
+    marks = {}
+    for mark, grid in layers.items():
+        for row, col in np.argwhere(grid).tolist():
+            marks[row, col] = mark
+    for ship in ships:
+        if ship.is_sunk:
+            marks |= dict.fromkeys(ship.cells, Mark.SUNK)
+    return marks
 
 
 def _wrecks(view: View) -> tuple[Ship, ...]:
@@ -154,16 +166,16 @@ def _wrecks(view: View) -> tuple[Ship, ...]:
     wrecks = []
     for event in view.events:
         if event["player"] == view.player and "cells" in event:
-            (row, col), (last_row, _) = event["cells"][0], event["cells"][-1]
-            length = len(event["cells"])
-            wrecks.append(
-                Ship(event["ship"], length, (row, col, "H" if row == last_row else "V"), True)
-            )
+            cells = event["cells"]
+            row, col = cells[0]
+            last_row, _ = cells[-1]
+            placement: Placement = (row, col, "H" if row == last_row else "V")
+            wrecks.append(Ship(event["ship"], len(cells), placement, is_sunk=True))
     return tuple(wrecks)
 
 
 def _revealed(rules: Rules, chart: Chart, fleet: Fleet) -> tuple[Ship, ...]:
-    ships = map(Ship, range(len(fleet)), rules.fleet, fleet)
+    ships = [Ship(ship, rules.fleet[ship], placement) for ship, placement in enumerate(fleet)]
     return tuple(
         replace(ship, is_sunk=all(chart.fired[cell] for cell in ship.cells)) for ship in ships
     )

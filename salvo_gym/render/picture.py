@@ -1,7 +1,7 @@
 """Draws a scene with pygame. It needs no display."""
 
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pygame
@@ -11,11 +11,27 @@ from pygame import Rect, Surface, draw
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.engine.rules import Rules
 from salvo_gym.render import sprites, theme
-from salvo_gym.render.layout import HEADER, MARGIN, Grid, Layout, lay_out, natural_size
+from salvo_gym.render.layout import HEADER, MARGIN, Grid, PictureLayout, lay_out, natural_size
 from salvo_gym.render.scene import Accent, Board, Button, Outline, Scene, Ship
 from salvo_gym.render.theme import Colour
 
 _KEY_CAPS = {"return": "Enter", "escape": "Esc"}
+
+# Opacities, from 0 to 255.
+_OPAQUE = 255
+_HELD = 225  # A ship that the player has picked up.
+_LIFTED = 70  # That ship in the place that it came from.
+
+
+class _ButtonColours(NamedTuple):
+    fill: Colour
+    label: Colour
+    key: Colour
+
+
+_DISABLED = _ButtonColours(fill=theme.PANEL, label=theme.FAINT, key=theme.FAINT)
+_LIT = _ButtonColours(fill=theme.GOLD, label=theme.BACKGROUND, key=theme.FAINT)
+_ENABLED = _ButtonColours(fill=theme.WATER, label=theme.TEXT, key=theme.MUTED)
 
 
 def to_array(scene: Scene) -> NDArray[np.uint8]:
@@ -26,7 +42,7 @@ def to_array(scene: Scene) -> NDArray[np.uint8]:
     return pixels.reshape(surface.height, surface.width, 3).copy()
 
 
-def paint(surface: Surface, scene: Scene) -> Layout:
+def paint(surface: Surface, scene: Scene) -> PictureLayout:
     """Fill `surface` with the scene, and tell where its parts went."""
     layout = lay_out(scene, surface.size)
     surface.fill(theme.BACKGROUND)
@@ -46,6 +62,7 @@ def paint(surface: Surface, scene: Scene) -> Layout:
 def _write(
     surface: Surface, text: str, size: int, colour: Colour, room: int | None = None, **anchor: Any
 ) -> Rect:
+    """Draw a line at most `room` pixels wide, at an `anchor` such as `center=(x, y)`."""
     line = sprites.lettering(text, size, colour, room)
     return surface.blit(line, line.get_rect(**anchor))
 
@@ -75,15 +92,15 @@ def _waters(surface: Surface, rules: Rules, board: Board, grid: Grid) -> None:
         surface.blit(sprites.water(size, board.marks.get(cell), heat), grid.box(cell))
     for ship in board.ships:
         is_lifted = board.held is not None and board.held.index == ship.index
-        _ship(surface, ship, grid, 70 if is_lifted else 255)
+        _ship(surface, ship, grid, _LIFTED if is_lifted else _OPAQUE)
     for cell, mark in board.marks.items():
         surface.blit(sprites.token(size, mark), grid.box(cell))
-    for cell in board.berths:
+    for cell in board.drop_cells:
         draw.aacircle(surface, theme.SONAR, grid.box(cell).center, max(size // 7, 3), 1)
 
     surface.set_clip(grid.area.inflate(4, 4))  # A held ship may hang over the edge.
     if board.held is not None:
-        _ship(surface, board.held, grid, 225)
+        _ship(surface, board.held, grid, _HELD)
     for outline in board.outlines:
         _outline(surface, outline, grid)
     surface.set_clip(None)
@@ -92,7 +109,7 @@ def _waters(surface: Surface, rules: Rules, board: Board, grid: Grid) -> None:
 def _ship(surface: Surface, ship: Ship, grid: Grid, opacity: int) -> None:
     row, col, orientation = ship.placement
     sprite = sprites.hull(grid.cell_size, ship.length, orientation == "V", ship.is_sunk)
-    if opacity < 255:
+    if opacity < _OPAQUE:
         sprite = sprite.copy()
         sprite.set_alpha(opacity)
     surface.blit(sprite, grid.box((row, col)))
@@ -123,6 +140,7 @@ def _captions(surface: Surface, rules: Rules, board: Board, panel: Rect) -> None
 
 
 def _roster(surface: Surface, rules: Rules, board: Board, box: Rect) -> None:
+    """Draw the fleet as a row of small ships, with the sunk ones as wrecks."""
     size = max(min(box.height, (box.width - 4 * len(rules.fleet)) // sum(rules.fleet)), 2)
     left = box.left
     for length, is_sunk in zip(rules.fleet, board.known_sunk, strict=True):
@@ -135,29 +153,24 @@ def _legend(surface: Surface, scene: Scene, box: Rect) -> None:
     if scene.has_heat:
         icons["likelier"] = sprites.heat_scale(20)
     gap = 12
+    icon_gap = 5
     entries = [(icon, sprites.lettering(name, 18, theme.MUTED)) for name, icon in icons.items()]
-    left = (
-        box.centerx - (sum(icon.width + 5 + name.width + gap for icon, name in entries) - gap) // 2
-    )
+    width = sum(icon.width + icon_gap + name.width + gap for icon, name in entries) - gap
+    left = box.centerx - width // 2
     for icon, name in entries:
-        left = surface.blit(icon, icon.get_rect(midleft=(left, box.centery))).right + 5
+        left = surface.blit(icon, icon.get_rect(midleft=(left, box.centery))).right + icon_gap
         left = surface.blit(name, name.get_rect(midleft=(left, box.centery))).right + gap
 
 
 def _button(surface: Surface, button: Button, box: Rect) -> None:
     if not button.is_enabled:
-        fill, ink, key_ink = theme.PANEL, theme.FAINT, theme.FAINT
+        colours = _DISABLED
     elif button.is_lit:
-        fill, ink, key_ink = theme.GOLD, theme.BACKGROUND, theme.FAINT
+        colours = _LIT
     else:
-        fill, ink, key_ink = theme.WATER, theme.TEXT, theme.MUTED
-    draw.rect(surface, fill, box, border_radius=7)
+        colours = _ENABLED
+    draw.rect(surface, colours.fill, box, border_radius=7)
     inner = box.inflate(-22, 0).move(0, 1)
-    _write(surface, button.label, 22, ink, midleft=inner.midleft)
-    _write(
-        surface,
-        _KEY_CAPS.get(button.key, button.key.capitalize()),
-        17,
-        key_ink,
-        midright=inner.midright,
-    )
+    _write(surface, button.label, 22, colours.label, midleft=inner.midleft)
+    key_cap = _KEY_CAPS.get(button.key, button.key.capitalize())
+    _write(surface, key_cap, 17, colours.key, midright=inner.midright)

@@ -22,7 +22,8 @@ class Renderer:
     def __init__(self, mode: str, fps: int) -> None:
         if mode not in RENDER_MODES:
             raise unknown("render mode", mode, RENDER_MODES)
-        self._mode, self._fps = mode, fps
+        self._mode = mode
+        self._fps = fps
         self._monitor: Monitor | None = None
 
     def render(

@@ -69,11 +69,11 @@ class Board:
         supplies: What the side has left.
         news: The attacker's latest turn.
         outlines: The last move, a hint, or the pointer's aim.
-        heat: Where an agent expects ships, from 0 to `HOTTEST`.
-        chances: Each cell's chance of a ship, which text gives in place of the heat's digit.
+        heat: Where an agent expects ships, as (rows, cols), from 0 to `HOTTEST`.
+        chances: Each cell's chance of a ship, as (rows, cols). Text shows it in place of heat.
         remark: A few words beside the title, such as a chance of winning.
         held: A ship that the player has picked up.
-        berths: The cells at which it may be dropped.
+        drop_cells: The cells at which it may be dropped.
     """
 
     title: str
@@ -87,7 +87,7 @@ class Board:
     chances: NDArray[np.float64] | None = None
     remark: str = ""
     held: Ship | None = None
-    berths: frozenset[Cell] = frozenset()
+    drop_cells: frozenset[Cell] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,9 @@ class Scene:
         if not self.rules.touching:
             marks.append(Mark.RULED_OUT)
         shown = {mark for board in self.boards for mark in board.marks.values()}
-        if self.rules.reposition and (len(self.boards) > 1 or shown - set(marks)):
+        shows_stale_marks = bool(shown - set(marks))
+        is_duel = len(self.boards) > 1
+        if self.rules.reposition and (is_duel or shows_stale_marks):
             marks.append(Mark.STALE_HIT)
             if self.rules.sonar:
                 marks += [Mark.STALE_CONTACT, Mark.STALE_CLEAR]

@@ -3,7 +3,7 @@
 import pygame
 
 from salvo_gym.render import sprites
-from salvo_gym.render.layout import Layout, natural_size
+from salvo_gym.render.layout import PictureLayout, natural_size
 from salvo_gym.render.picture import paint
 from salvo_gym.render.scene import Mark, Scene
 
@@ -12,7 +12,7 @@ _SHARE_OF_DESKTOP = 0.92
 
 
 class Screen:
-    """Its own window, so that several environments can each show one. `scene` sets its size."""
+    """One of the process's windows, since each environment may have one. `scene` sets its size."""
 
     def __init__(self, scene: Scene) -> None:
         pygame.display.init()
@@ -23,10 +23,11 @@ class Screen:
             min(height, int(desktop_height * _SHARE_OF_DESKTOP)),
         )
         self.window = pygame.Window("Salvo", size, resizable=True)
-        self.window.minimum_size = tuple(map(min, size, natural_size(scene, _GRID_SIDE // 2)))
+        smallest_size = natural_size(scene, _GRID_SIDE // 2)
+        self.window.minimum_size = tuple(map(min, size, smallest_size))
         self.window.set_icon(sprites.token(65, Mark.HIT))
 
-    def show(self, scene: Scene) -> Layout:
+    def show(self, scene: Scene) -> PictureLayout:
         layout = paint(self.window.get_surface(), scene)
         self.window.flip()
         return layout

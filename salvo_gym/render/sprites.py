@@ -1,4 +1,4 @@
-"""The small pictures that a frame is made of. Each is drawn large, smoothed down, and kept."""
+"""The small pictures that a frame is made of. Each is drawn large, scaled down, and cached."""
 
 import math
 from functools import lru_cache
@@ -13,21 +13,22 @@ from salvo_gym.render.theme import Colour
 _CELL = 120  # The side of a cell before smoothing.
 _CENTRE = (_CELL // 2, _CELL // 2)
 _TEXT_ZOOM = 3  # At small sizes the font spaces its letters unevenly.
-_TIGHTEST = 0.75
+_TIGHTEST = 0.75  # The smallest scale to which a long line shrinks.
 _DIAMOND = [(60, 24), (96, 60), (60, 96), (24, 60)]
 
 
 @lru_cache(maxsize=512)
 def lettering(text: str, size: int, colour: Colour, width: int | None = None) -> Surface:
     """A line of text. One that is wider than `width` shrinks a little, then loses its end."""
-    # A kept font would die with anyone's `pygame.quit()`, whereas a kept surface doesn't.
+    # The font isn't cached, since anyone's `pygame.quit()` would invalidate it. Surfaces survive.
     pygame.font.init()
     font = pygame.Font(None, size * _TEXT_ZOOM)
     widest = math.inf if width is None else width * _TEXT_ZOOM
     while font.size(text)[0] * _TIGHTEST > widest and len(text) > len("..."):
         text = text[:-4] + "..."
     line = font.render(text, True, colour)
-    return pygame.transform.smoothscale_by(line, min(widest / max(line.width, 1), 1) / _TEXT_ZOOM)
+    shrinking = min(widest / max(line.width, 1), 1)
+    return pygame.transform.smoothscale_by(line, shrinking / _TEXT_ZOOM)
 
 
 @lru_cache(maxsize=128)
@@ -115,13 +116,12 @@ def _hull_shape(canvas: Surface, colour: Colour, box: Rect) -> None:
     body = Rect(box.left, box.top, box.width - bow_length, box.height)
     draw.rect(canvas, colour, body, border_top_left_radius=30, border_bottom_left_radius=30)
     half_beam = (box.height - 1) / 2
-    bow = [
-        (
-            body.right - 1 + bow_length * (1 - abs(step / 16)) ** 0.5,
-            box.top + half_beam * (1 + step / 16),
-        )
-        for step in range(-16, 17)
-    ]
+    bow = []
+    for step in range(-16, 17):
+        across = step / 16  # From -1 at one side of the ship to 1 at the other.
+        x = body.right - 1 + bow_length * (1 - abs(across)) ** 0.5
+        y = box.top + half_beam * (1 + across)
+        bow.append((x, y))
     draw.polygon(canvas, colour, bow)
 
 

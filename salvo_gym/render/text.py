@@ -33,11 +33,13 @@ _MARKS = {
     Mark.STALE_CLEAR: ("~", Style.parse("color(73)")),
 }
 _BRACKETS = {Accent.LAST_MOVE: "[]", Accent.HINT: "<>"}
+# The characters in a cell, from the roomiest choice to the narrowest.
 _CELL_WIDTHS = (3, 2, 1)
 _CHANCE_WIDTHS = (5, 3)
 _GROUP = 5  # Cells of one character are set in groups, so that columns can be counted.
 _CAPTION_WIDTH = 36
 _ANSI_WIDTH = 120
+_UNLIMITED_WIDTH = 999
 
 
 def to_ansi(scene: Scene) -> str:
@@ -80,21 +82,19 @@ def fitted(
     If no arrangement of both boards is low enough, the board `focus` is shown alone.
     """
     narrow_enough: list[RenderableType] = []
+    unlimited = console.options.update_width(_UNLIMITED_WIDTH)
     for grids in _arrangements(scene, focus):
-        if (
-            console.measure(grids, options=console.options.update_width(999)).maximum
-            > console.width
-        ):
+        if console.measure(grids, options=unlimited).maximum > console.width:
             continue
-        for is_airy in (True, False):
-            page = _page(scene, grids, is_airy)
+        for has_gaps in (True, False):
+            page = _page(scene, grids, has_gaps)
             if height is None or len(console.render_lines(page, pad=False)) <= height:
                 return page
         narrow_enough.append(page)
     if narrow_enough:
         return narrow_enough[0]
-    stacked = Group(*(_panel(scene.rules, board, _widths(board)[-1]) for board in scene.boards))
-    return _page(scene, stacked, is_airy=False)
+    panels = [_panel(scene.rules, board, min(_widths(board))) for board in scene.boards]
+    return _page(scene, Group(*panels), has_gaps=False)
 
 
 def ship_symbol(rules: Rules, ship: int) -> str:
@@ -104,26 +104,28 @@ def ship_symbol(rules: Rules, ship: int) -> str:
 
 
 def _arrangements(scene: Scene, focus: int) -> Iterator[RenderableType]:
-    rules, board = scene.rules, scene.boards[focus]
+    """All boards side by side, and then the board `focus` alone, cut into two halves."""
+    rules = scene.rules
+    board = scene.boards[focus]
     for width in _widths(board):
-        yield _side_by_side(*(_panel(rules, board, width) for board in scene.boards))
-    fold = (rules.rows + 1) // 2
+        yield _side_by_side(*(_panel(rules, each, width) for each in scene.boards))
+
+    middle = (rules.rows + 1) // 2
     flip = "  (type flip for the other board)" if len(scene.boards) > 1 else ""
     for width in _widths(board):
-        halves = (
-            _grid(rules, board, width, rows) for rows in (range(fold), range(fold, rules.rows))
-        )
+        upper = _grid(rules, board, width, range(middle))
+        lower = _grid(rules, board, width, range(middle, rules.rows))
         title = Text.assemble(_title(board), (flip, "dim"))
         footer = Text.assemble(_roster(rules, board), "  ", (board.supplies, "dim"))
-        yield Group(title, _side_by_side(*halves), Constrain(footer, 2 * _CAPTION_WIDTH))
+        yield Group(title, _side_by_side(upper, lower), Constrain(footer, 2 * _CAPTION_WIDTH))
 
 
 def _widths(board: Board) -> tuple[int, ...]:
     return _CELL_WIDTHS if board.chances is None else _CHANCE_WIDTHS
 
 
-def _page(scene: Scene, grids: RenderableType, is_airy: bool) -> RenderableType:
-    gap = [Text()] if is_airy else []
+def _page(scene: Scene, grids: RenderableType, has_gaps: bool) -> RenderableType:
+    gap = [Text()] if has_gaps else []
     heading = Text.assemble(
         ("SALVO", "bold yellow"), "  ", (scene.headline, "bold"), "  ", (scene.counter, "dim")
     )
@@ -141,7 +143,8 @@ def _side_by_side(*parts: RenderableType) -> Table:
 def _panel(rules: Rules, board: Board, width: int) -> RenderableType:
     grid = _grid(rules, board, width, range(rules.rows))
     column = Table.grid()
-    column.add_column(max_width=max(*map(len, grid.plain.splitlines()), _CAPTION_WIDTH))
+    grid_width = max(len(line) for line in grid.plain.splitlines())
+    column.add_column(max_width=max(grid_width, _CAPTION_WIDTH))
     for part in (_title(board), grid, _roster(rules, board), Text(board.supplies, "dim")):
         column.add_row(part)
     return column
@@ -152,6 +155,7 @@ def _title(board: Board) -> Text:
 
 
 def _roster(rules: Rules, board: Board) -> Text:
+    """The fleet as a row of symbols, with the sunk ships as wrecks."""
     wreck, _ = _MARKS[Mark.SUNK]
     return Text(" ").join(
         Text(wreck * length, "red") if is_sunk else Text(ship_symbol(rules, ship) * length, "bold")
@@ -191,7 +195,7 @@ def _styled_rows(
     for row in rows:
         line: list[tuple[str, Style | str]] = [(cell_name((row, 0))[0] + " ", "dim")]
         for col in range(rules.cols):
-            symbol, style = _look(board, (row, col), hulls.get((row, col)))
+            symbol, style = _cell_text(board, (row, col), hulls.get((row, col)))
             accent = accents.get((row, col))
             if accent in _BRACKETS and width >= len(symbol) + 2:
                 symbol = symbol.join(_BRACKETS[accent])
@@ -203,15 +207,18 @@ def _styled_rows(
         yield line
 
 
-def _look(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
-    """A cell's text. A stale "clear" says least, so it gives way to a ship or to heat."""
+def _cell_text(board: Board, cell: Cell, hull: str | None) -> tuple[str, Style]:
+    """A cell's symbol and style: its mark, or else its ship, or else its heat or chance."""
     mark = board.marks.get(cell)
     heat = 0 if board.heat is None else int(board.heat[cell])
     number = str(heat) if heat else ""
     if board.chances is not None and board.chances[cell]:
         number = f"{100 * board.chances[cell]:.0f}"
-        mark = None if mark is Mark.STALE_CONTACT else mark
-    if mark and not (mark is Mark.STALE_CLEAR and (hull or number)):
+        if mark is Mark.STALE_CONTACT:
+            mark = None
+    if mark is Mark.STALE_CLEAR and (hull or number):
+        mark = None  # It says less than either.
+    if mark:
         symbol, style = _MARKS[mark]
         return symbol, _WATER + style
     if hull:
@@ -226,6 +233,7 @@ def _column_numbers(rules: Rules, width: int) -> Text:
     if width >= 3 or (width == 2 and rules.cols < 10):
         labels = (f"{col + 1:^{width}}" for col in range(rules.cols))
     else:
-        step, span = (2, 2 * width) if width == 2 else (_GROUP, _GROUP + 1)
+        step = 2 if width == 2 else _GROUP  # Columns from one number to the next.
+        span = 2 * width if width == 2 else _GROUP + 1  # Characters from one number to the next.
         labels = (str(col + 1).ljust(span) for col in range(0, rules.cols, step))
     return Text("  " + "".join(labels).rstrip(), "dim")

@@ -14,10 +14,12 @@ _LONGEST_NAME = 22
 
 def display_name(name: str, rival: str = "") -> str:
     """A player's name, cut to fit a title. It keeps the part that tells it from `rival`."""
-    name, rival = (printable(text).strip() or "?" for text in (name, rival))
+    name = printable(name).strip() or "?"
+    rival = printable(rival).strip() or "?"
     if len(name) <= _LONGEST_NAME:
         return name
-    ending = name[3 - _LONGEST_NAME :]  # Of a long path, the end says most.
+    room = _LONGEST_NAME - len("...")
+    ending = name[-room:]  # Long paths usually differ at the end.
     if name == rival or not rival.endswith(ending):
         return f"...{ending}"
     differs_at = [own == other for own, other in zip_longest(name, rival)].index(False)
@@ -37,18 +39,20 @@ def ship_name(rules: Rules, ship: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun: "no ships", "1 ship" or "2 ships"."""
+    plural = "" if number == 1 else "s"
+    return f"{number or 'no'} {noun}{plural}"
 
 
 def narrate(rules: Rules, name: str, turn: list[Event]) -> str:
     """One player's turn as a sentence: "hard moved a ship and missed at B7." """
-    places: dict[str, list[str]] = defaultdict(list)
+    objects: dict[str, list[str]] = defaultdict(list)
     for event in turn:
-        deed, place = _deed(rules, event)
-        places[deed].append(place)
-    if not places:
+        verb, what = _verb_and_object(rules, event)
+        objects[verb].append(what)
+    if not objects:
         return ""
-    *earlier, last = (f"{deed} {', '.join(where)}" for deed, where in places.items())
+    *earlier, last = (f"{verb} {', '.join(each)}" for verb, each in objects.items())
     return f"{name} {', '.join(earlier)} and {last}." if earlier else f"{name} {last}."
 
 
@@ -61,13 +65,14 @@ def supplies(rules: Rules, ships: int, pings: int | None, has_moved: bool) -> st
     return ", ".join(parts)
 
 
-def _deed(rules: Rules, event: Event) -> tuple[str, str]:
+def _verb_and_object(rules: Rules, event: Event) -> tuple[str, str]:
+    """An event in two parts, such as "missed at" and "B7"."""
     match event:
         case {"result": "sunk", "ship": ship, "cell": cell}:
             return f"sank {ship_name(rules, ship)} at", cell_name(cell)
         case {"result": result, "cell": cell}:
-            deeds = {"miss": "missed at", "hit": "hit at", "sunk": "sank a ship at"}
-            return deeds[result], cell_name(cell)
+            verbs = {"miss": "missed at", "hit": "hit at", "sunk": "sank a ship at"}
+            return verbs[result], cell_name(cell)
         case {"move": "sonar", "cell": cell, "found": found}:
             return "pinged", f"{cell_name(cell)} ({count(len(found), 'contact')})"
         case {"move": "reposition", "ship": ship}:

@@ -10,8 +10,8 @@ from salvo_gym import Game, Rules, encode_action, make_agent
 from salvo_gym.engine.actions import cell_name
 from salvo_gym.play.advice import Adviser, UnclearSinkingError
 from salvo_gym.play.advice_files import AdviceFile
-from salvo_gym.play.commands import Report, read_report
 from salvo_gym.play.refusals import RefusedError
+from salvo_gym.play.reports import MoveReport, read_report
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "advice-1.txt"
 B5, B7, E5 = (1, 4), (1, 6), (4, 4)
@@ -27,30 +27,33 @@ def adviser_after(*lines, rules="classic"):
 @pytest.mark.parametrize(
     ("lines", "report"),
     [
-        (["miss", " Missed!", "m", "M.", "it's a miss"], Report("miss")),
+        (["miss", " Missed!", "m", "M.", "it's a miss"], MoveReport("miss")),
         (
             ["h", "a hit", "hit, not sunk", "Hit but not sunk yet", "hit, still afloat"],
-            Report("hit"),
+            MoveReport("hit"),
         ),
-        (["b7 h", "b7h", "h b7", "B7 hit (not sunk)", "B7 hit a 3"], Report("hit", B7)),
-        (["h8 m", "m h8", "miss h 8"], Report("miss", (7, 7))),
-        (["b7 s", "B7 hit & sank", "I sank B7"], Report("sunk", B7)),
-        (["sunk a 3", "sank a three", "you sunk my 3-cell ship"], Report("sunk", lengths=(3,))),
-        (["B7 sunk a 3", "sunk a 3 at B7", "B7 sunk size 3"], Report("sunk", B7, lengths=(3,))),
-        (["sunk a3", "sunk A-3", "a 3 sunk", "sunk at a 3"], Report("sunk", (0, 2))),
-        (["sunk a 3 to a 5"], Report("sunk", cells=((0, 2), (0, 4)))),
-        (["B7 hit", "b-7: HIT", "7b\thit", "b7hit", "hit at B7", "3. B7 hit"], Report("hit", B7)),
-        (["fire B7, hit", "B7 was a hit", "B7 hit carrier"], Report("hit", B7)),
-        (["B7 sunk", "b7 hit and sunk", "sank B7"], Report("sunk", B7)),
-        (["B7 sunk sub", "B7 sunk the Submarine"], Report("sunk", B7, ship=3, lengths=(3,))),
-        (["B7 sunk cruiser"], Report("sunk", B7, ship=2, lengths=(3,))),
-        (["sunk 4", "sunk length 4"], Report("sunk", lengths=(4,))),
-        (["B7 sunk B5-B7", "B7 sunk (b5 to b7)"], Report("sunk", B7, (B5, B7))),
-        (["sonar E5: D4 D5", "ping e5 found d4,d5"], Report("found", E5, ((3, 3), (3, 4)))),
-        (["sonar E5: none", "sonar E5:", "scan e5 clear"], Report("found", E5)),
-        (["found B7"], Report("found", cells=(B7,))),
-        (["none", "found nothing"], Report("found")),
-        (["moved", "The enemy moved a ship."], Report("moved")),
+        (["b7 h", "b7h", "h b7", "B7 hit (not sunk)", "B7 hit a 3"], MoveReport("hit", B7)),
+        (["h8 m", "m h8", "miss h 8"], MoveReport("miss", (7, 7))),
+        (["b7 s", "B7 hit & sank", "I sank B7"], MoveReport("sunk", B7)),
+        (["sunk a 3", "sank a three", "you sunk my 3-cell ship"], MoveReport("sunk", lengths=(3,))),
+        (["B7 sunk a 3", "sunk a 3 at B7", "B7 sunk size 3"], MoveReport("sunk", B7, lengths=(3,))),
+        (["sunk a3", "sunk A-3", "a 3 sunk", "sunk at a 3"], MoveReport("sunk", (0, 2))),
+        (["sunk a 3 to a 5"], MoveReport("sunk", cells=((0, 2), (0, 4)))),
+        (
+            ["B7 hit", "b-7: HIT", "7b\thit", "b7hit", "hit at B7", "3. B7 hit"],
+            MoveReport("hit", B7),
+        ),
+        (["fire B7, hit", "B7 was a hit", "B7 hit carrier"], MoveReport("hit", B7)),
+        (["B7 sunk", "b7 hit and sunk", "sank B7"], MoveReport("sunk", B7)),
+        (["B7 sunk sub", "B7 sunk the Submarine"], MoveReport("sunk", B7, ship=3, lengths=(3,))),
+        (["B7 sunk cruiser"], MoveReport("sunk", B7, ship=2, lengths=(3,))),
+        (["sunk 4", "sunk length 4"], MoveReport("sunk", lengths=(4,))),
+        (["B7 sunk B5-B7", "B7 sunk (b5 to b7)"], MoveReport("sunk", B7, (B5, B7))),
+        (["sonar E5: D4 D5", "ping e5 found d4,d5"], MoveReport("found", E5, ((3, 3), (3, 4)))),
+        (["sonar E5: none", "sonar E5:", "scan e5 clear"], MoveReport("found", E5)),
+        (["found B7"], MoveReport("found", cells=(B7,))),
+        (["none", "found nothing"], MoveReport("found")),
+        (["moved", "The enemy moved a ship."], MoveReport("moved")),
     ],
 )
 def test_spellings(lines, report):
@@ -118,7 +121,7 @@ def test_the_question_stands_until_it_is_answered(salvo, tmp_path, answer):
         (["h8"], "not a result"),
         (["h 3"], "not a result"),
         (["hit a 3"], "the cell A3, or a ship of 3"),
-        (["B7 mis"], "Did you mean miss"),
+        (["B7 mis"], "Did you mean 'miss'"),
         (["undo"], "nothing to undo"),
     ],
 )

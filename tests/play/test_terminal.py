@@ -61,7 +61,7 @@ def test_spellings(line, command):
         ("...", "not a command"),
         ("move carrier f3 f6", "the Carrier is 5, but that of F3 to F6 is 4"),
         ("move carrier a1 e5", "not along a row or a column"),
-        ("snoar e5", "Did you mean sonar"),
+        ("snoar e5", "Did you mean 'sonar'"),
         ("sonar", "Say where"),
         ("move carrier 7h", "Name a ship"),
         ("move canoe a1 v", "Name a ship"),

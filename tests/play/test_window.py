@@ -20,7 +20,7 @@ class Player:
         while session.view.fleet != (wanted := ((0, 0, "H"), (2, 0, "H"), (4, 0, "H"))):
             session.shuffle()
             for ship, placement in enumerate(wanted):
-                if placement[:2] in session.berths(ship, "H"):
+                if placement[:2] in session.allowed_cells(ship, "H"):
                     session.move_ship(ship, placement)
         self.window = GameWindow(session, pause=0)
 
@@ -78,8 +78,8 @@ def test_a_whole_game_and_a_rematch(player, tmp_path):
     player.click_button("Start")
     player.click(OWN, (0, 0))
     player.press("r")
-    berth = max(player.window.shown.boards[OWN].berths)
-    player.click(OWN, berth)
+    drop_cell = max(player.window.shown.boards[OWN].drop_cells)
+    player.click(OWN, drop_cell)
     player.click_button("Sonar")
     player.click(ENEMY, (1, 1))
     while session.phase is not Phase.OVER:
@@ -95,7 +95,7 @@ def test_a_whole_game_and_a_rematch(player, tmp_path):
 
     (record,) = read_records(tmp_path / "games")
     moved, pinged, *_ = (event for event in record.events if event["player"] == 0)
-    assert (moved["ship"], moved["to"], pinged["move"]) == (0, [*berth, "V"], "sonar")
+    assert (moved["ship"], moved["to"], pinged["move"]) == (0, [*drop_cell, "V"], "sonar")
     assert record.winner == session.game.winner is not None
     assert [len(board.ships) for board in player.window.shown.boards] == [3, 3]
 
@@ -125,7 +125,7 @@ def test_the_places_shown_are_the_legal_ones(player):
     view = player.session.view
     moves = (decode_action(view.rules, action) for action in view.action_mask.nonzero()[0])
     legal = [move.to for move in moves if isinstance(move, Reposition) and move.ship == 2]
-    assert player.window.shown.boards[OWN].berths == {to[:2] for to in legal if to[2] == "H"}
+    assert player.window.shown.boards[OWN].drop_cells == {to[:2] for to in legal if to[2] == "H"}
 
 
 def test_a_ping_is_previewed_and_clipped_at_the_edge(player):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,13 @@ from salvo_gym.players.agent import ActsInBatches, ReplyCounts
 
 MAX_RETRIES = 100
 MAX_CONCURRENCY = 1024
+
+
+class _Explanation(NamedTuple):
+    """Why a game's last shot was wasted, for the prompt after `turns` turns."""
+
+    turns: int
+    sentences: list[str]
 
 
 class TextAgent(ActsInBatches):
@@ -75,8 +83,7 @@ class TextAgent(ActsInBatches):
             self._transcript = Transcript(transcript, model)
         self._lifetime_counts = ReplyCounts()
         self._counts_by_seat: defaultdict[int, ReplyCounts] = defaultdict(ReplyCounts)
-        # By a game's stream: the turn at which to explain its last wasted shot, and the words.
-        self._wasted: dict[int, tuple[int, list[str]]] = {}
+        self._explanations: dict[int, _Explanation] = {}  # By each game's stream.
 
     @property
     def unreadable_replies(self) -> int:
@@ -89,7 +96,7 @@ class TextAgent(ActsInBatches):
         return self._lifetime_counts.illegal_moves
 
     def start_match(self, rules: Rules) -> None:
-        self._wasted.clear()
+        self._explanations.clear()
         self._counts_by_seat.clear()
 
     def take_reply_counts(self, player: int) -> ReplyCounts | None:
@@ -101,7 +108,7 @@ class TextAgent(ActsInBatches):
             self._transcript.refresh()
         each_view = list(views)
         jobs = [partial(self._ask_for_move, view) for view in each_view]
-        verdicts = run_jobs(jobs, self._concurrency)
+        verdicts = run_jobs(jobs, self._concurrency)  # For each game, one for each call.
         # The agent changes only once every game has its move, so a failed batch can be repeated.
         for view, attempts in zip(each_view, verdicts, strict=True):
             self._count(view.player, attempts)
@@ -110,9 +117,10 @@ class TextAgent(ActsInBatches):
 
     def _ask_for_move(self, view: View, stopping: threading.Event) -> list[Verdict]:
         """The verdict on each reply, up to the first legal move or the last retry."""
-        turn, wasted = self._wasted.get(view.stream, (None, []))
+        explanation = self._explanations.get(view.stream)
+        mistakes = explanation.sentences if explanation and explanation.turns == view.turns else []
         rules = describe_rules(view, self._instruction)
-        position = describe_position(view, wasted if turn == view.turns else [])
+        position = describe_position(view, mistakes)
         # A small model goes on copying the boards unless the prompt ends in a request.
         prompt = f"{rules}\n\n{position}\n\nWhat is your move? {self._instruction}"
         verdicts = []
@@ -134,7 +142,9 @@ class TextAgent(ActsInBatches):
 
     def _call(self, prompt: str) -> str | None:
         reply = self._respond(prompt)
-        return check_reply(awaited(reply) if inspect.isawaitable(reply) else reply)
+        if inspect.isawaitable(reply):
+            return check_reply(awaited(reply))
+        return check_reply(reply)
 
     def _count(self, player: int, attempts: list[Verdict]) -> None:
         mistakes = [verdict.mistake for verdict in attempts]
@@ -150,7 +160,9 @@ class TextAgent(ActsInBatches):
         self._lifetime_counts += counts
 
     def _remember(self, view: View, verdict: Verdict) -> None:
-        self._wasted.pop(view.stream, None)
+        """Keep a mistake that was not put right, to explain it in the game's next prompt."""
+        self._explanations.pop(view.stream, None)
         if verdict.mistake:
             next_turn = view.turns if view.placing else view.turns + 1
-            self._wasted[view.stream] = next_turn, [verdict.explanation, describe_cost(view)]
+            sentences = [verdict.explanation, describe_cost(view)]
+            self._explanations[view.stream] = _Explanation(next_turn, sentences)

@@ -70,7 +70,7 @@ def _loop_of_process(_pid: int) -> asyncio.AbstractEventLoop:
 
     def run_for_ever() -> None:
         while True:
-            # These leave the loop as well as their task, whose caller would then wait for ever.
+            # Either one, raised by a call, stops the loop. Its caller would then wait for ever.
             with suppress(SystemExit, KeyboardInterrupt):
                 loop.run_forever()
 

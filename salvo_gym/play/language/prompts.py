@@ -17,15 +17,17 @@ INSTRUCTION = 'End your reply with a line such as "Move: fire B2".'
 def describe_rules(view: View, instruction: str) -> str:
     """The rules and the moves. `instruction` says what form a reply must have."""
     rules = Rules.of(view.rules, reposition=False) if view.solo else view.rules
-    moves = (
-        f"- {move if ' ' in move else f'fire {move}'}: {meaning}"
-        for move, meaning in moves_explained(rules).items()
-    )
+    moves = []
+    for example, meaning in moves_explained(rules).items():
+        # The terminal's help shows a shot as a bare cell, but a model is asked for the verb.
+        command = example if " " in example else f"fire {example}"
+        moves.append(f"- {command}: {meaning}")
     closing = (
         f"On a board, . is an unmarked cell, and brackets mark the latest moves. {instruction} "
         "A reply without a move, or with an illegal one, wastes your shot."
     )
-    return "\n".join([" ".join(_rule_sentences(rules, view.solo)), "Moves:", *moves, closing])
+    opening = " ".join(_rule_sentences(rules, view.solo))
+    return "\n".join([opening, "Moves:", *moves, closing])
 
 
 def describe_position(view: View, mistakes: Sequence[str] = ()) -> str:
@@ -37,8 +39,12 @@ def describe_position(view: View, mistakes: Sequence[str] = ()) -> str:
         narrate(view.rules, "You" if player == view.player else "The enemy", list(turn))
         for player, turn in groupby(recent, lambda event: event["player"])
     ]
-    parts = ["\n".join([*mistakes, *news]), to_plain(scene), f"{scene.counter}. {scene.headline}."]
-    return "\n\n".join(filter(None, parts))
+    paragraphs = [
+        "\n".join([*mistakes, *news]),
+        to_plain(scene),
+        f"{scene.counter}. {scene.headline}.",
+    ]
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
 def describe_cost(view: View) -> str:

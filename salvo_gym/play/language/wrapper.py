@@ -22,7 +22,7 @@ _LONGEST_TEXT = 2**15  # More than any observation. Replies may be longer.
 
 
 class _ObservationText(gym.spaces.Text):
-    """Gymnasium's async vector reads shared text only once, before any is written."""
+    """A space that refuses shared memory, from which Gymnasium's async vector would read zeros."""
 
 
 @create_shared_memory.register(_ObservationText)
@@ -78,7 +78,7 @@ class TextWrapper(gym.Wrapper[str, str | None, Any, Any], RecordConstructorArgs)
     def step(self, action: str | None) -> tuple[str, SupportsFloat, bool, bool, dict[str, Any]]:
         view = self._salvo.view()
         # A game that the opponent won inside `reset` takes any reply.
-        verdict = judge(view, action, self._parser) if view.shots_left else Verdict(0)
+        verdict = judge(view, action, self._parser) if view.shots_left else Verdict(action=0)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "An illegal action")  # Its advice is about masks.
             _, reward, terminated, truncated, info = self._inner.step(verdict.action)
