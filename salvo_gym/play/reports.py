@@ -22,7 +22,9 @@ _SHOT_REPORT = re.compile(
     # A result's letter comes last, or before a cell. Before a number it would be a row's.
     r"(?P<result>missed|miss|water|hit|s[aiu]nk|[mhs]$|[mh](?= [a-z] ?[0-9]))(?P<rest>.*)"
 )
-_STILL_AFLOAT = re.compile(r"(?:but )?(?:not (?:yet )?sunk(?: yet)?|(?:still )?afloat)")
+_STILL_AFLOAT = re.compile(
+    r"(?:but )?(?:(?:not|did not|didn t) (?:yet )?s[iu]nk(?: yet)?|(?:still )?afloat)"
+)
 # In "sunk a 3", "a" is no row, unless another cell is spelled so too, as in "sunk a 3 to a 5".
 _ARTICLE_AND_LENGTH = re.compile(
     r"(?i)(?P<result>hit|s[aiu]nk)\W+an?\s+(?P<length>[0-9]+)(?!.*\b[a-z]\s[0-9])"
@@ -33,7 +35,7 @@ _LENGTH = re.compile(
     r"(?: ?(?:cells?|squares?|long|ship|boat))*"
 )
 _PING_REPORT = re.compile(
-    rf"(?:{SCAN}(?P<cell>{CELL})\b ?|(?=found|no|clear))(?:found ?)?"
+    rf"(?:{SCAN}(?P<cell>{CELL})\b ?|(?=found|none|nothing|clear))(?:found ?)?"
     r"(?:(?P<none>none|nothing|clear)|(?P<rest>.*))"
 )
 _MOVED = re.compile(r"(?:the |an? )?(?:enemy )?(?:ship )?(?:moved|repositioned)(?: a ship)?")
