@@ -18,7 +18,7 @@ from salvo_gym.training.settings import Reward
 _OPPONENT = 1
 
 
-class _Snapshot(NamedTuple):
+class _BetweenSteps(NamedTuple):
     """Every game, between two steps. The counts have the columns ATTACK and DEFENCE."""
 
     views: Views
@@ -62,7 +62,7 @@ class Labeller(BaseCallback):
         self._endings = []
         if self._teacher is not None:
             self._buffer.teacher = np.zeros(self._buffer.action_masks.shape, np.float32)
-        self._before = self._snapshot()
+        self._before = self._between_steps()
         self._write_labels(step=0)
 
     def _on_step(self) -> bool:
@@ -75,7 +75,7 @@ class Labeller(BaseCallback):
             views = self._before.views.select(moved_a_ship)
             self.ship_moves.append((views, actions[moved_a_ship]))
 
-        after = self._snapshot()
+        after = self._between_steps()
         self._write_rewards(step, after, ended)
         self._before = after
         if self._teacher is not None:
@@ -86,10 +86,10 @@ class Labeller(BaseCallback):
             self._finish_races()
         return True
 
-    def _snapshot(self) -> _Snapshot:
+    def _between_steps(self) -> _BetweenSteps:
         views = self._envs.views()
         hits = hit_counts(views.observations, self._envs.channel_names)
-        return _Snapshot(views, hits, games_of(self._envs).turns.copy())
+        return _BetweenSteps(views, hits, games_of(self._envs).turns.copy())
 
     def _write_labels(self, step: int) -> None:
         ships = games_of(self._envs).occupied(_OPPONENT)
@@ -97,7 +97,7 @@ class Labeller(BaseCallback):
         if self._teacher is not None:
             self._buffer.teacher[step] = teacher_chances(self._teacher, self._before.views)
 
-    def _write_rewards(self, step: int, after: _Snapshot, ended: NDArray[np.int64]) -> None:
+    def _write_rewards(self, step: int, after: _BetweenSteps, ended: NDArray[np.int64]) -> None:
         game_rewards = self.locals["rewards"]  # (games,): the environment's own.
         rewards = self._buffer.rewards[step]  # (games, 3)
         hits = after.hits - self._before.hits
