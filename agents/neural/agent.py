@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from salvo_gym.agents.neural.distribution import MoveDistribution
-from salvo_gym.agents.neural.network import Network, chunks_of
+from salvo_gym.agents.neural.network import Network, Outputs, chunks_of
 from salvo_gym.agents.neural.tensor_files import checksum
 from salvo_gym.engine.channels import observation_shape
 from salvo_gym.engine.fleets import Fleet, check_fleet
@@ -51,8 +51,10 @@ class PPOAgent(ActsInBatches):
         self.name = name
         self.fleet = None if fleet is None else check_fleet(network.rules, fleet)
         self._networks: dict[Rules, Network] = {}
-        if self.fleet or network.rules.placement:  # Having these takes games off their fast path.
-            self.place_fleet, self.place_fleets = self._place_fleet, self._place_fleets
+        # An agent that has these methods takes games off their fast path, so others lack them.
+        if self.fleet or network.rules.placement:
+            self.place_fleet = self._place_fleet
+            self.place_fleets = self._place_fleets
 
     @property
     def weights_checksum(self) -> str:
@@ -66,26 +68,30 @@ class PPOAgent(ActsInBatches):
         actions, chunks = self._split(views)
         draws = None if self.greedy else _draws(views.seeds)
         for rows in chunks:
-            actions[rows] = self._choose(views, rows, None if draws is None else draws[rows])
+            actions[rows] = self._choose(views, rows, draws)
         return actions
 
     @torch.inference_mode()
     def action_probabilities(self, views: Views) -> NDArray[np.float32]:
         """Shape `(len(views), action_count)`: what it plays, so one action if it is greedy."""
-        actions, chunks = (self.act_batch(views), []) if self.greedy else self._split(views)
+        if self.greedy:
+            actions = self.act_batch(views)
+            chunks: list[NDArray[np.int64]] = []
+        else:
+            actions, chunks = self._split(views)
         chances = np.zeros((len(views), views.rules.action_count), np.float32)
         chances[np.arange(len(views)), actions] = 1
         for rows in chunks:
-            found = self._moves(views, rows).flat_log_probs().exp().cpu().numpy()
-            chances[rows, : found.shape[1]] = found
+            by_network = self._moves(views, rows).flat_log_probs().exp().cpu().numpy()
+            chances[rows, : by_network.shape[1]] = by_network
         return chances
 
     @torch.inference_mode()
     def heat_map(self, view: View) -> NDArray[np.float32]:
         """The chance of a ship in each unfired cell."""
-        belief = self._moves(view.as_batch(), np.arange(1)).outputs.belief
+        chances = self._outputs(view).belief.sigmoid().cpu().numpy()
         unfired = ~view.enemy_waters.fired
-        return np.asarray(belief.sigmoid().cpu().numpy().reshape(unfired.shape) * unfired)
+        return np.asarray(chances.reshape(unfired.shape) * unfired)
 
     def as_module(self, rules: Rules) -> nn.Module:
         """Greedy play as `module(observations, masks) -> actions`, to trace or to export."""
@@ -105,7 +111,8 @@ class PPOAgent(ActsInBatches):
 
     def _split(self, views: Views) -> tuple[NDArray[np.int64], list[NDArray[np.int64]]]:
         """Actions that hold any seeded placings, and chunks of the rows left to the network."""
-        actions, rows = np.zeros(len(views), np.int64), np.arange(len(views))
+        actions = np.zeros(len(views), np.int64)
+        rows = np.arange(len(views))
         if views.rules.placement and not self.network.rules.placement:
             actions[views.placing] = views.seeded_placings[views.placing]
             rows = rows[~views.placing]
@@ -115,14 +122,21 @@ class PPOAgent(ActsInBatches):
     def _choose(
         self, views: Views, rows: NDArray[np.int64], draws: NDArray[np.float32] | None
     ) -> NDArray[np.int64]:
-        chosen, _ = self._moves(views, rows).choose(None if draws is None else self._tensor(draws))
-        return chosen.cpu().numpy()
+        own_draws = None if draws is None else self._tensor(draws[rows])
+        actions, _ = self._moves(views, rows).choose(own_draws)
+        return actions.cpu().numpy()
+
+    def _outputs(self, view: View) -> Outputs:
+        return self._moves(view.as_batch(), np.arange(1)).outputs
 
     def _moves(self, views: Views, rows: NDArray[np.int64]) -> MoveDistribution:
         network = self._network_for(views.rules)
-        observations, masks = views.observations[rows], views.action_masks[rows]
-        if network.rules.placement != views.rules.placement:  # What placing adds comes last.
-            observations = observations[:, : observation_shape(network.rules)[0]]
+        observations = views.observations[rows]
+        masks = views.action_masks[rows]
+        if network.rules.placement != views.rules.placement:
+            # The channel and the actions that placing adds come last, so they are cut off.
+            channel_count, _, _ = observation_shape(network.rules)
+            observations = observations[:, :channel_count]
             masks = masks[:, : network.rules.action_count]
         return MoveDistribution(network, self._tensor(observations), self._tensor(masks))
 
@@ -146,8 +160,8 @@ class DuelPPOAgent(PPOAgent):
     @torch.inference_mode()
     def win_chance(self, view: View) -> float:
         """Its chance of winning, on its own move, against the opponents that it trained with."""
-        outputs = self._moves(view.as_batch(), np.arange(1)).outputs
-        return float(self.network.values(outputs).win_logit.sigmoid())
+        values = self.network.values(self._outputs(view))
+        return float(values.win_logit.sigmoid())
 
 
 class _GreedyPlay(nn.Module):
@@ -156,7 +170,8 @@ class _GreedyPlay(nn.Module):
         self.network = network
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        return MoveDistribution(self.network, observations, masks).choose(None)[0]
+        actions, _ = MoveDistribution(self.network, observations, masks).choose(draws=None)
+        return actions
 
 
 def _draws(seeds: NDArray[np.uint64]) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ import torch
 
 from salvo_gym.agents.neural.agent import DuelPPOAgent, PPOAgent
 from salvo_gym.agents.neural.bodies import new_network
+from salvo_gym.agents.neural.network import Network
 from salvo_gym.agents.neural.shapes import NetworkShape
 from salvo_gym.agents.neural.tensor_files import load_tensors, save_tensors
 from salvo_gym.engine.channels import channel_names
@@ -23,6 +24,8 @@ FORMAT = 3
 
 
 class Description(Section):
+    """What `agent.json` holds."""
+
     format: int
     rules: dict[str, Any]
     channel_names: list[str]
@@ -36,7 +39,7 @@ class Description(Section):
 def save_agent(
     agent: PPOAgent, folder: str | os.PathLike[str], training: dict[str, Any] | None = None
 ) -> None:
-    """Write a checkpoint, with any JSON values in `training` as the story of its training."""
+    """Write a checkpoint, with any JSON values in `training` as a record of its training."""
     network = agent.network
     description = Description(
         format=FORMAT,
@@ -68,13 +71,7 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
     # A new network draws its first weights, which must not move the caller's generator on.
     with torch.random.fork_rng(devices=[]):
         network = new_network(rules, description.network)
-    weights = load_tensors(folder / WEIGHTS, "the weights")
-    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
-    if shapes != {name: tensor.shape for name, tensor in weights.items()}:
-        raise ValueError(f"The weights in {folder} don't fit the network in its {DESCRIPTION}.")
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise ValueError(f"The weights in {folder} are not all finite numbers.")
-    network.load_state_dict(weights)
+    _load_weights(network, folder)
     kind = DuelPPOAgent if description.estimates_wins else PPOAgent
     return kind(
         network,
@@ -84,8 +81,20 @@ def load_agent(path: str | os.PathLike[str]) -> PPOAgent:
     )
 
 
+def _load_weights(network: Network, folder: Path) -> None:
+    weights = load_tensors(folder / WEIGHTS, "the weights")
+    expected_shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    stored_shapes = {name: tensor.shape for name, tensor in weights.items()}
+    if stored_shapes != expected_shapes:
+        raise ValueError(f"The weights in {folder} don't fit the network in its {DESCRIPTION}.")
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ValueError(f"The weights in {folder} are not all finite numbers.")
+    network.load_state_dict(weights)
+
+
 def load_shipped(name: str) -> PPOAgent:
-    """The package may be a zip file, and Python 3.11's `as_file` can't extract a folder."""
+    """Read a checkpoint that comes with Salvo."""
+    # It is copied since the package may be a zip, and 3.11's `as_file` can't extract a folder.
     shipped = files("salvo_gym.checkpoints") / name
     with TemporaryDirectory() as temporary:
         folder = Path(temporary, name)
@@ -103,6 +112,7 @@ def read_description(folder: Path) -> Description:
 
 
 def checkpoint_folder(path: Path) -> Path:
+    """The checkpoint that a path means: its folder, either file in it, or a run's best."""
     if path.name in (WEIGHTS, DESCRIPTION):
         return path.parent
     if path.is_file():

@@ -3,6 +3,7 @@
 A move is chosen in two steps: a shot, a ping or a ship; then, for a ship, where to put it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
@@ -29,33 +30,38 @@ torch.empty(31 * 2**20, dtype=torch.uint8)
 class Outputs(NamedTuple):
     """The first step of a move, for a batch of positions. Logits are not yet masked."""
 
-    attacks: Tensor  # The logits of each shot, then each ping.
-    move_logits: Tensor  # For each ship, the logit of moving it. That of attacking instead is 0.
-    belief: Tensor  # For each cell, the logit of a ship lying there.
-    features: tuple[Tensor, ...]  # What the critic reads.
+    attacks: Tensor  # (batch, attacks): the logits of each shot, then each ping.
+    move_logits: Tensor  # (batch, movable ships): of moving each. That of attacking instead is 0.
+    belief: Tensor  # (batch, cells): the logit of a ship lying there.
+    features: tuple[Tensor, ...]  # What the critic reads, each (batch, features).
 
 
 class Values(NamedTuple):
-    game: Tensor  # The return of a reward for the game as a whole.
-    win_logit: Tensor
-    races: Tensor | None  # The returns of the attack and of the defence, as two columns.
+    """The critic's estimates. A race is one player's search for the other's fleet."""
+
+    game: Tensor  # (batch,): the return of a reward for the game as a whole.
+    win_logit: Tensor  # (batch,)
+    races: Tensor | None  # (batch, 2): the returns of the attack and of the defence, in turns.
 
 
 class Destinations(NamedTuple):
-    """For one ship in each position, over its "H" and then its "V" placements."""
+    """For one ship in each position. Each is `(batch, destinations)`: "H" first, and then "V"."""
 
     log_probs: Tensor
-    turns: Tensor  # How much longer than the average one it would stay unseen.
+    turns: Tensor  # How much longer than in the average destination the ship would stay unseen.
 
 
 class Network(nn.Module, ABC):
-    hiding_sharpness: Tensor
+    """Its methods take `observations` of shape `(batch, channels, rows, cols)`."""
+
+    hiding_sharpness: Tensor  # A destination's logit gains this much for each turn of the forecast.
     # A greedy move is the first whose logit is this near the best.
     tie_margin: ClassVar[float] = 0.0
 
     def __init__(self, rules: Rules, shape: NetworkShape) -> None:
         super().__init__()
-        self.rules, self.shape = rules, shape
+        self.rules = rules
+        self.shape = shape
 
     @property
     def movable_ships(self) -> int:
@@ -77,7 +83,16 @@ class Network(nn.Module, ABC):
         """A network with these same weights that plays `rules`, or a `ValueError`."""
 
     def destinations(self, observations: Tensor, ships: Tensor, allowed: Tensor) -> Destinations:
-        """A learned preference on top of the forecast, so that a better forecast hides better."""
+        """The second step of a move: where to put the ship.
+
+        A logit is a learned preference plus the forecast of the turns unseen, so the policy
+        improves whenever the forecast does.
+
+        Args:
+            observations: The positions.
+            ships: `(batch,)`: the ship that each position places or moves.
+            allowed: `(batch, destinations)`: the mask of that ship's actions.
+        """
         turns, preference = self._score_destinations(observations, ships, allowed)
         turns = centred(turns, allowed)
         logits = self.hiding_sharpness * turns.detach() + preference
@@ -92,7 +107,9 @@ class Network(nn.Module, ABC):
 
 def chunks_of(rows: NDArray[np.int64], rules: Rules) -> list[NDArray[np.int64]]:
     """Even parts, each of a size that a network runs quickly."""
-    return np.array_split(rows, -(-len(rows) * rules.cells // _CHUNK)) if len(rows) else []
+    if not len(rows):
+        return []
+    return np.array_split(rows, math.ceil(len(rows) * rules.cells / _CHUNK))
 
 
 def distinct_rows(*flags: Tensor) -> tuple[Tensor, Tensor]:
@@ -106,13 +123,15 @@ def distinct_rows(*flags: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def is_exporting() -> bool:
-    """An exported graph can't branch on its input."""
+    """Whether a graph is being traced or exported, in which case it can't branch on its input."""
     return torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
 
 
 def centred(values: Tensor, allowed: Tensor) -> Tensor:
     """Each row less its mean over the allowed entries."""
-    return values - (values * allowed).sum(1, keepdim=True) / allowed.sum(1, keepdim=True).clamp(1)
+    total = (values * allowed).sum(1, keepdim=True)
+    count = allowed.sum(1, keepdim=True).clamp(min=1)
+    return values - total / count
 
 
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

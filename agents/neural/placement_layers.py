@@ -1,18 +1,25 @@
-"""Layers that think in placements. No weight depends on the board's size or on the fleet."""
+"""The layers of a placement network. No weight depends on the board's size or on the fleet.
+
+`features` are `(width, cells, batch)`, and a `context`, which holds for the whole board, is
+`(batch, CONTEXT)`.
+"""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from salvo_gym.agents.neural.board import FACTS, Board, CellLinear, Waters
+from salvo_gym.agents.neural.board import FACTS, BoardReader, CellLinear, Waters
 from salvo_gym.agents.neural.old_layers import Neighbourhood
 from salvo_gym.agents.neural.shapes import PlacementShape
 from salvo_gym.engine.rules import MAX_SIDE
 
 CONTEXT = 32
-LEAST_CHANCE = 1e-3
-_MAX_LOOKS = 32
+_LEAST_CHANCE = 1e-3  # Added to a chance before its log is taken.
+_USUAL_LENGTH = 3
+# The forecast simulates one ping for this many cells, up to a limit.
+_CELLS_PER_PING = 8
+_MAX_PINGS = 32
 _MAX_SHARPNESS = 200.0
 # Lets the sharpness cross its whole range within a short run.
 _FOCUS_GAIN = 8.0
@@ -27,38 +34,51 @@ class PlacementLayer(nn.Module):
 
     def __init__(self, shape: PlacementShape, *, with_pings: bool) -> None:
         super().__init__()
-        width, heads, self.with_pings = shape.width, shape.heads, with_pings
+        width = shape.width
+        heads = shape.heads
+        self.with_pings = with_pings
         self.neighbourhood = Neighbourhood(width, shape.neighbours) if shape.neighbours else None
         self.score = CellLinear(width, heads)
-        # A head can heed the short ships more than the long ones, or less.
+        # Each head weighs a ship by this power of its length.
         self.length_power = nn.Parameter(torch.zeros(heads, 1, 1))
-        self._input_sizes = [width, 2 * heads * (1 + with_pings)]
+        maps = 2 * heads if with_pings else heads
+        self._input_sizes = [width, 2 * maps]  # Each map goes in as it is, and as its log.
         self.update = CellLinear(sum(self._input_sizes), width)
         self.broadcast = nn.Linear(width + CONTEXT, width)
 
     def forward(
-        self, features: Tensor, context: Tensor, waters: Waters, board: Board, priors: Tensor
+        self, features: Tensor, context: Tensor, waters: Waters, board: BoardReader, priors: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """New features, and logs: each head's chances, then the weight that each ping touches."""
+        """Return new features, and the logs of its maps, as `(maps, cells, batch)`.
+
+        The maps are each head's chance of a ship in the cell and then, `with_pings`, the ships
+        that each head expects a ping there to find. `priors` are added to the placements' scores.
+        """
         if self.neighbourhood is not None:
             features = self.neighbourhood(features, board)
         geometry = board.geometry
-        shares = (geometry.placement_sums(self.score(features)) + priors).softmax(2)
-        ships = waters.counts * (geometry.lengths[:, 0] / 3) ** self.length_power
+        scores = geometry.placement_sums(self.score(features)) + priors
+        shares = scores.softmax(2)  # (heads, lengths, placements, batch)
+        relative_lengths = geometry.lengths[:, 0] / _USUAL_LENGTH
+        ships = waters.counts * relative_lengths**self.length_power  # (heads, lengths, batch)
         weights = shares * ships[:, :, None]
         maps = geometry.cell_sums(weights)
         if self.with_pings:
             maps = torch.cat([maps, geometry.ping_sums(weights)])
-        logs = (maps + LEAST_CHANCE).log()
+        logs = (maps + _LEAST_CHANCE).log()
+
         # Memory is the bottleneck, so the update is summed in place, and nothing large is joined.
         of_features, of_maps = self.update.weight.split_with_sizes(self._input_sizes, 1)
-        update = _at_every_cell(self.broadcast(summarise(features, context)), board.rules.cells)
+        of_board = self.broadcast(summarise(features, context))  # (batch, width)
+        update = _at_every_cell(of_board, board.rules.cells)
         update.addmm_(of_features, features.flatten(1))
         update.addmm_(of_maps, torch.cat([maps, logs / 2]).flatten(1))
         return features + update.relu_().view_as(features), logs
 
 
 class PlacementTower(nn.Module):
+    """A linear stem, and a stack of placement layers, for one side's waters."""
+
     def __init__(self, planes: int, shape: PlacementShape) -> None:
         super().__init__()
         self.context = nn.Linear(FACTS, CONTEXT)
@@ -69,37 +89,45 @@ class PlacementTower(nn.Module):
             PlacementLayer(shape, with_pings=layer == shape.depth - 1)
             for layer in range(shape.depth)
         )
-        # Lets it learn particular cells: one bias for each of the two phases in `facts[:, 0]`.
+        # Lets it learn particular cells: (width, phase, row, col).
         biases = torch.zeros(shape.width, 2, MAX_SIDE, MAX_SIDE)
         self.cell_bias = nn.Parameter(biases) if shape.cell_bias else None
 
     def forward(
         self,
         waters: Waters,
-        board: Board,
+        board: BoardReader,
         surveys: Sequence[Waters] = (),
         priors: Tensor | None = None,
         hints: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Each cell's features, the context of the whole board, and the last layer's logs.
+        """Return the features, the context, and the logs of the last layer's maps.
 
-        The first layers attend over the placements of `surveys` instead, one each. The last adds
-        `priors` to its heads' scores, in place of `waters.barred`. `hints` are added to the stem's.
+        Args:
+            waters: What it reads.
+            board: The reader that gave them.
+            surveys: Other waters, over whose placements the first layers attend, one each.
+            priors: `(heads, lengths, placements, batch)`: the last layer adds these to its scores,
+                in place of `waters.barred`.
+            hints: `(width, cells, batch)`: added to the stem's output.
         """
+        rules = board.rules
         context = self.context(waters.facts).relu()
-        planes = waters.planes
-        features = _at_every_cell(self.broadcast(context), board.rules.cells)
-        features.addmm_(self.stem.weight, planes.flatten(1))
+        features = _at_every_cell(self.broadcast(context), rules.cells)
+        features.addmm_(self.stem.weight, waters.planes.flatten(1))
         if hints is not None:
             features += hints.flatten(1)
         if self.cell_bias is not None:
-            phase = waters.facts[:, 0]
-            biases = self.cell_bias[:, :, : board.rules.rows, : board.rules.cols].flatten(2)
-            features += (biases.transpose(1, 2) @ torch.stack([1 - phase, phase])).flatten(1)
-        features = features.relu_().view(-1, *planes.shape[1:])
+            phase = waters.phase
+            is_in_phase = torch.stack([1 - phase, phase])  # (2, batch)
+            biases = self.cell_bias[:, :, : rules.rows, : rules.cols].flatten(2)
+            features += (biases.transpose(1, 2) @ is_in_phase).flatten(1)
+        features = features.relu_().view(-1, *waters.planes.shape[1:])
+
         for index, layer in enumerate(self.layers):
             attended = surveys[index] if index < len(surveys) else waters
-            added = priors if priors is not None and layer.with_pings else attended.barred
+            is_last = index == len(self.layers) - 1
+            added = priors if is_last and priors is not None else attended.barred
             features, logs = layer(features, context, attended, board, added)
         return features, context, logs
 
@@ -119,17 +147,24 @@ class SearchForecast(nn.Module):
         self.leaning = nn.Parameter(torch.randn(heads, MAX_SIDE, MAX_SIDE))
         self.focus = nn.Parameter(torch.zeros(heads, 1))
 
-    def forward(self, features: Tensor, ships: Tensor, allowed: Tensor, board: Board) -> Tensor:
-        """Shape `(batch, heads, destinations)`."""
-        rules, in_window = board.rules, board.in_window_of(ships)
-        nearby, touches = in_window.transpose(1, 2), in_window.clamp(max=1)
+    def forward(
+        self, features: Tensor, ships: Tensor, allowed: Tensor, board: BoardReader
+    ) -> Tensor:
+        """Shape `(batch, heads, destinations)`: the turns that the ship would stay unseen."""
+        rules = board.rules
+        in_window = board.in_window_of(ships)
+        nearby = in_window.transpose(1, 2)  # (batch, destinations, centres)
+        touches = in_window.clamp(max=1)  # (batch, centres, destinations)
         prior = per_destination(self.prior(features), ships, board)
-        prior = prior.softmax(2) * allowed[:, None]
+        prior = prior.softmax(2) * allowed[:, None]  # (batch, heads, destinations)
         leaning = self.leaning[:, : rules.rows, : rules.cols].flatten(1)
-        bias = self.bias(features).permute(2, 0, 1).contiguous() + leaning
+        bias = self.bias(features).permute(2, 0, 1).contiguous()
+        bias = bias + leaning  # (batch, heads, centres)
         sharpness = _MAX_SHARPNESS * (_FOCUS_GAIN * self.focus - 3).sigmoid()
-        unseen, turns = torch.ones_like(prior), torch.zeros_like(prior)
-        for _ in range(min(rules.cells // 8 + 1, _MAX_LOOKS)):
+
+        unseen = torch.ones_like(prior)  # The chance that no ping has touched the destination.
+        turns = torch.zeros_like(prior)
+        for _ in range(min(rules.cells // _CELLS_PER_PING + 1, _MAX_PINGS)):
             # A gradient through earlier steps' choices is chaotic, and keeps the attention blunt.
             finds = (prior * unseen.detach()) @ nearby
             scale = sharpness / (finds.detach().amax(2, keepdim=True) + 1e-4)
@@ -140,12 +175,13 @@ class SearchForecast(nn.Module):
 
 
 def summarise(features: Tensor, context: Tensor) -> Tensor:
-    """A row for each position."""
-    return torch.cat([_transposed(features.sum(1)) / features.shape[1], context], 1)
+    """Shape `(batch, width + CONTEXT)`: the features' means over the cells, and the context."""
+    means = _transposed(features.sum(1)) / features.shape[1]
+    return torch.cat([means, context], 1)
 
 
 def _at_every_cell(rows: Tensor, cells: int) -> Tensor:
-    """A row for each position, as new features of shape `(channels, cells * batch)`."""
+    """From `(batch, width)` to a new tensor of shape `(width, cells * batch)`."""
     return _transposed(rows).repeat(1, cells)
 
 
@@ -154,6 +190,6 @@ def _transposed(matrix: Tensor) -> Tensor:
     return matrix.flatten().view_as(matrix).T.contiguous()
 
 
-def per_destination(scores: Tensor, ships: Tensor, board: Board) -> Tensor:
+def per_destination(scores: Tensor, ships: Tensor, board: BoardReader) -> Tensor:
     """Shape `(batch, channels, destinations)`: the sums over the cells that a ship would cover."""
     return scores.permute(2, 0, 1).contiguous() @ board.covers_of(ships).transpose(1, 2)

@@ -8,6 +8,8 @@ from salvo_gym.schema import Section
 
 
 class PlacementShape(Section):
+    """The sizes of a `PlacementNetwork`. docs/recipes.md explains each."""
+
     body: Literal["placement"] = "placement"
     width: int = Field(default=16, ge=1, le=256)
     depth: int = Field(default=2, ge=1, le=24)
@@ -30,6 +32,8 @@ class PlacementShape(Section):
 
 
 class TowerShape(Section):
+    """The sizes of a `TowerNetwork`."""
+
     body: Literal["convolutional", "mlp"] = "convolutional"
     width: int = Field(default=24, ge=1, le=256)
     depth: int = Field(default=4, ge=1, le=24)

@@ -16,8 +16,9 @@ _CHECKSUM = "checksum"
 
 def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    stored = {**plain, _CHECKSUM: bytes_tensor(checksum(plain))}
     with replacing(path) as file:
-        file.write(safetensors.torch.save({**plain, _CHECKSUM: bytes_tensor(checksum(plain))}))
+        file.write(safetensors.torch.save(stored))
 
 
 def load_tensors(path: Path, what: str) -> dict[str, Tensor]:
@@ -39,6 +40,7 @@ def bytes_tensor(data: bytes) -> Tensor:
 def checksum(tensors: dict[str, Tensor]) -> bytes:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(f"{name} {tensors[name].dtype} {list(tensors[name].shape)}".encode())
-        digest.update(tensors[name].detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
+        tensor = tensors[name].detach().cpu()
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().tobytes())
     return digest.digest()

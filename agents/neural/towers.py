@@ -1,4 +1,4 @@
-"""The bodies of the network: each turns planes into maps over the cells, and a summary."""
+"""The parts of a `TowerNetwork`: each turns planes into maps over the cells, and a summary."""
 
 import torch
 from torch import Tensor, nn

@@ -6,7 +6,7 @@ import torch
 from scipy.optimize import linprog
 
 from salvo_gym import Rules
-from salvo_gym.agents.neural.board import Board
+from salvo_gym.agents.neural.board import BoardReader
 from salvo_gym.agents.neural.covering import Covering
 
 
@@ -20,7 +20,7 @@ def best_chance(finds):
 def test_no_hideout_is_left_out_and_no_look_finds_much(sonar, ship):
     torch.manual_seed(0)
     rules = Rules(rows=8, cols=11, fleet=(2, 3), sonar=sonar)
-    board, ships = Board(rules), torch.arange(2)
+    board, ships = BoardReader(rules), torch.arange(2)
     covers, closed = board.covers_of(ships), (torch.rand(rules.cells, 4) < 0.2).float()
     cover = Covering(rules, covers, rounds=48)(torch.full((4,), ship), closed)
     reach = board.in_window_of(ships)[ship].T.clamp(max=1) if sonar else covers[ship]
@@ -35,7 +35,7 @@ def test_no_hideout_is_left_out_and_no_look_finds_much(sonar, ship):
 
 def test_a_position_without_a_ship_or_without_room_gives_plain_numbers():
     rules = Rules(rows=3, cols=3, fleet=(2,))
-    covering = Covering(rules, Board(rules).covers_of(torch.tensor([0])), rounds=8)
+    covering = Covering(rules, BoardReader(rules).covers_of(torch.tensor([0])), rounds=8)
     for part in covering(torch.tensor([-1, 0]), torch.tensor([[0.0, 1.0]] * 9)):
         assert not part[..., 0].any()
         assert part[..., 1].isfinite().all()
@@ -44,7 +44,7 @@ def test_a_position_without_a_ship_or_without_room_gives_plain_numbers():
 def test_a_cover_is_the_same_whatever_was_solved_before_or_beside_it():
     torch.manual_seed(0)
     rules = Rules(rows=6, cols=7, fleet=(2, 3))
-    covers = Board(rules).covers_of(torch.arange(2))
+    covers = BoardReader(rules).covers_of(torch.arange(2))
     charts = (torch.rand(rules.cells, 100) < 0.2).float()
     closed = charts[:, torch.randint(100, (300,))]
     lengths = torch.randint(-1, 2, (300,))

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from salvo_gym import Game, Games, Rules, SalvoAI
-from salvo_gym.agents.neural.board import Board
+from salvo_gym.agents.neural.board import BoardReader
 from salvo_gym.engine.fleets import ship_cells
 
 RULES = Rules(rows=5, cols=7, fleet=(4, 3, 2), placement=True)
@@ -67,7 +67,7 @@ def assert_same_rows(parts, expected):
 
 
 def test_the_hider_describes_each_destination_among_the_ships_that_it_has_placed():
-    games, board = Games(RULES, hide_and_seek=True), Board(RULES)
+    games, board = Games(RULES, hide_and_seek=True), BoardReader(RULES)
     games.step(games.views().seeded_placings)
     view, ship = games.views()[0], torch.tensor([1])
     allowed = torch.tensor(RULES.actions.destinations(view.action_mask)[1]).reshape(1, -1)
@@ -81,7 +81,7 @@ def test_the_hider_describes_each_destination_among_the_ships_that_it_has_placed
 
 
 def test_the_seeker_describes_the_placements_that_are_left_before_and_after_its_pings():
-    game, board = Game(RULES, seed=1, solo=True), Board(RULES)
+    game, board = Game(RULES, seed=1, solo=True), BoardReader(RULES)
     while not game.view(0).enemy_waters.sunk.any():
         game.play(SalvoAI().act(game.view(0)))
     view, chart = game.view(0), game.view(0).enemy_waters

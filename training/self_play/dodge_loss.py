@@ -8,7 +8,7 @@ list, so a good response is quick to work out, and one search by it times them a
 import torch
 from torch import Tensor
 
-from salvo_gym.agents.neural.board import Board
+from salvo_gym.agents.neural.board import BoardReader
 from salvo_gym.agents.neural.distribution import entropy
 from salvo_gym.agents.neural.placement_network import PlacementNetwork
 from salvo_gym.training.self_play.rollouts import Decisions
@@ -33,7 +33,7 @@ def dodge_loss(network: PlacementNetwork, dodges: Decisions) -> Tensor:
     return -((chances * turns).sum(1) + _ENTROPY_BONUS * entropy(log_probs)).mean()
 
 
-def turns_wasted(board: Board, ship: int, chances: Tensor) -> Tensor:
+def turns_wasted(board: BoardReader, ship: int, chances: Tensor) -> Tensor:
     """For each destination, by a seeker that knows `chances`, and pings if the rules have sonar.
 
     `chances` and the result are `(batch, destinations)`.
@@ -59,7 +59,7 @@ def turns_wasted(board: Board, ship: int, chances: Tensor) -> Tensor:
     return turns[best_searches, torch.arange(len(chances))]
 
 
-def _sights(board: Board, ship: int) -> Tensor:
+def _sights(board: BoardReader, ship: int) -> Tensor:
     """Shape `(attacks, destinations)`: a code for the cells that an attack would show, or 0."""
     covers = board.covers_of(torch.tensor([ship], device=board.position.device))
     codes = torch.randint(1, _CODES, (board.rules.cells, 1)).to(covers)
