@@ -8,7 +8,8 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from salvo_gym.files import MEGABYTE, read_bytes, replacing
+from salvo_gym.atomic import replacing
+from salvo_gym.files import MEGABYTE, read_bytes
 
 _SIZE_LIMIT = 1024 * MEGABYTE
 _CHECKSUM = "checksum"
