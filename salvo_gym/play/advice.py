@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salvo_gym.agents.posterior import heat_map
-from salvo_gym.engine.actions import Fire, Ping, cell_name, decode_action, encode_action
+from salvo_gym.engine.actions import Fire, Ping, cell_name
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Cell, ship_cells
 from salvo_gym.engine.reports import ReportedGame, placements_through
@@ -17,7 +17,7 @@ from salvo_gym.engine.view import View
 from salvo_gym.play.commands import read_word
 from salvo_gym.play.refusals import RefusedError, is_legal, why_illegal
 from salvo_gym.play.reports import MoveReport, read_report
-from salvo_gym.players.agent import Agent
+from salvo_gym.players.agent import Agent, suggested_move
 
 _WHY_UNFIT = {
     "sunk": " The ship must be afloat, and its other cells must all be hits.",
@@ -80,8 +80,8 @@ class Adviser:
         if not self.view.shots_left:
             return None
         if self._advised_at is not self.positions[-1]:
-            move = decode_action(self.rules, encode_action(self.rules, self._agent.act(self.view)))
-            if not isinstance(move, Fire | Ping) or not is_legal(self.view, move):
+            move = suggested_move(self._agent, self.view)
+            if not isinstance(move, Fire | Ping):
                 raise ValueError(f"The agent advises {move}, which is illegal here.")
             self._advised_at = self.positions[-1]
             self._advised_move = move

@@ -5,18 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from salvo_gym.engine.actions import (
-    Fire,
-    Move,
-    Ping,
-    Reposition,
-    cell_name,
-    decode_action,
-    encode_action,
-)
+from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, cell_name
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
-from salvo_gym.players.agent import Agent, call_hook
+from salvo_gym.players.agent import Agent, call_hook, suggested_move
 from salvo_gym.players.registry import make_agent
 from salvo_gym.render.words import display_name, ship_name
 
@@ -73,7 +65,7 @@ class HintGiver:
 
     def hint(self, view: View) -> Hint:
         agent = self._agent or self._load()
-        move = decode_action(view.rules, encode_action(view.rules, agent.act(view)))
+        move = suggested_move(agent, view)
         estimates = Estimates.of(agent, view)
         name = display_name(self._name, self._opponent)
         words = f"{name} suggests {_describe(view.rules, move)}"
