@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-COMMIT = "71d9a04"
+COMMIT = "a4497eb"
 ROOT = Path(__file__).parents[1]
 
 # The release's own benchmarks stay out, so that both trees run this one's.

@@ -18,7 +18,7 @@ from salvo_gym.players.policy import PolicyAgent
 from salvo_gym.players.registry import make_agent
 from salvo_gym.players.scripted.agent import SalvoAI
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Agent",
