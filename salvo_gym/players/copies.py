@@ -8,6 +8,7 @@ import io
 import pickle
 from contextlib import suppress
 from functools import lru_cache
+from types import FunctionType
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -30,12 +31,15 @@ _SHARED_TYPES = {
     # Weights are large, and may be in training.
     "torch.nn.parameter.Parameter",
     "stable_baselines3.common.base_class.BaseAlgorithm",
-    # Salvo's own agents keep no notes that depend on the order of calls.
-    "salvo_gym.players.scripted.agent.ScriptedAgent",
-    "salvo_gym.agents.neural.agent.PPOAgent",
     # An agent that holds its environment would otherwise copy its own copies.
     "gymnasium.core.Env",
     "gymnasium.vector.vector_env.VectorEnv",
+}
+# These of Salvo's agents keep no notes, so they are shared too. A user's subclass may keep some.
+_SHARED_AGENTS = {
+    "salvo_gym.players.scripted.agent.ScriptedAgent",
+    "salvo_gym.players.scripted.agent.SalvoAI",
+    "salvo_gym.agents.neural.agent.PPOAgent",
 }
 
 
@@ -92,12 +96,13 @@ class GameInProgress:
 
 
 def is_cheap_to_copy(agent: Agent) -> bool:
+    """Whether copies of the agent are small, and have all of its notes to themselves."""
     try:
         snapshot = _Snapshot(agent)
         snapshot.restore()
     except Exception:  # Pickling runs the user's code, which can raise anything.
         return False
-    return len(snapshot.pickled) <= MAX_CHEAP_BYTES
+    return len(snapshot.pickled) <= MAX_CHEAP_BYTES and not snapshot.shares_a_closure
 
 
 class _Snapshot:
@@ -109,6 +114,11 @@ class _Snapshot:
         pickler.dump(agent)
         self.pickled = file.getvalue()
         self._shared = pickler.shared
+
+    @property
+    def shares_a_closure(self) -> bool:
+        """Functions aren't copied, so notes in a closure's variables would be common to all."""
+        return any(isinstance(value, FunctionType) and value.__closure__ for value in self._shared)
 
     def restore(self) -> Agent:
         unpickler = _Unpickler(io.BytesIO(self.pickled))
@@ -140,4 +150,10 @@ class _Unpickler(pickle.Unpickler):
 
 @lru_cache(maxsize=1024)
 def _is_shared(kind: type) -> bool:
-    return any(f"{base.__module__}.{base.__qualname__}" in _SHARED_TYPES for base in kind.__mro__)
+    if _full_name(kind) in _SHARED_AGENTS:
+        return True
+    return any(_full_name(base) in _SHARED_TYPES for base in kind.__mro__)
+
+
+def _full_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"

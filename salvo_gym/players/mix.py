@@ -1,6 +1,6 @@
 """An opponent that is a different agent from one game to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,16 +40,20 @@ class OpponentMix(ActsInBatches):
     def members_of(self, streams: ArrayLike) -> NDArray[np.int64]:
         """The index in `agents` of who plays, for each of the `stream`s of this seat's views."""
         keys = derive_seeds(streams, self.depth)
-        draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53
+        draws: NDArray[np.float64] = (keys >> np.uint64(11)) / 2**53  # Uniform in [0, 1).
         return np.searchsorted(self._bounds, draws, side="right")
+
+    def split(self, views: Views) -> Iterator[tuple[int, NDArray[np.int64]]]:
+        """For each member that plays in those games: its index, and its rows of `views`."""
+        playing = self.members_of(views.streams)
+        for number in np.unique(playing).tolist():
+            yield number, np.flatnonzero(playing == number)
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
         members = self.members_under(views.rules)
-        playing = self.members_of(views.streams)
         actions = np.empty(len(views), np.int64)
-        for index in np.unique(playing):
-            games = np.flatnonzero(playing == index)
-            actions[games] = choose_actions(members[index], views.select(games))
+        for number, rows in self.split(views):
+            actions[rows] = choose_actions(members[number], views.select(rows))
         return actions
 
     def check_rules(self, rules: Rules) -> None:

@@ -26,7 +26,7 @@ class Seat:
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
         self.agent = agent
-        members = agent.members_under(rules) if type(agent) is OpponentMix else []
+        members = _members_to_seat(agent, rules)
         self._members = [Seat(member, rules) for member in members]
         self._is_plain = is_plain(agent)
         self._games: dict[int, GameInProgress] = {}
@@ -93,9 +93,17 @@ class Seat:
     def _members_of(self, views: Views) -> Iterator[tuple["Seat", NDArray[np.int64]]]:
         """Each member of a mix that plays in those games, and its rows of `views`."""
         assert isinstance(self.agent, OpponentMix)
-        playing = self.agent.members_of(views.streams)
-        for number in np.unique(playing):
-            yield self._members[number], np.flatnonzero(playing == number)
+        for number, rows in self.agent.split(views):
+            yield self._members[number], rows
+
+
+def _members_to_seat(agent: Agent, rules: Rules) -> list[Agent]:
+    """A mix's members, which get a seat each. A subclass that moves in its own way keeps them."""
+    if not isinstance(agent, OpponentMix) or is_plain(agent) or learns(agent):
+        return []
+    if type(agent).act_batch is not OpponentMix.act_batch:
+        return []
+    return agent.members_under(rules)
 
 
 def play_in_turn(seats: Iterable[Seat]) -> bool:

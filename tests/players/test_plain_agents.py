@@ -2,12 +2,13 @@
 
 import copy
 import threading
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from salvo_gym import Games, make_agent
+from salvo_gym import Games, SalvoAI, make_agent
 from salvo_gym.arena import evaluate
 from salvo_gym.envs import OpponentMix
 from salvo_gym.players.copies import MAX_CHEAP_BYTES
@@ -63,6 +64,32 @@ def test_a_network_keeps_its_batches_unless_copies_cost_too_much(baggage, is_bat
     result = evaluate(NoteTaker(baggage=baggage), network, rules="mini", games=8)
     assert (network.largest_batch == 8) == is_batched
     assert result.mean_turns == evaluate(NoteTaker(), "easy", rules="mini", games=8).mean_turns
+
+
+def in_a_closure():
+    notes = NoteTaker()
+    return SimpleNamespace(act=lambda view: notes.act(view))
+
+
+def in_a_part_that_extends_salvo_ai():
+    class Part(NoteTaker, SalvoAI):
+        pass
+
+    return SimpleNamespace(act=Part().act)
+
+
+def in_a_subclass_of_the_mix():
+    class Curriculum(OpponentMix):
+        pass
+
+    return Curriculum([NoteTaker()])
+
+
+@pytest.mark.parametrize(
+    "make", [in_a_closure, in_a_part_that_extends_salvo_ai, in_a_subclass_of_the_mix]
+)
+def test_notes_are_kept_apart_wherever_the_object_holds_them(make):
+    assert evaluate(make(), Batched(), rules="mini", games=4).illegal_actions == 0
 
 
 def test_one_object_can_take_both_seats():
