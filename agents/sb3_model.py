@@ -24,6 +24,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 
 from salvo_gym.agents.sb3_wrappers import Observer
 from salvo_gym.atomic import replacing
+from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
 from salvo_gym.envs.settings import observation_space
@@ -91,6 +92,13 @@ class SB3Agent(ActsInBatches):
             raise ValueError(
                 f"The model observes {planes}, but these rules give "
                 f"{observation_space(rules)}. If it trained under wrappers, {_HOW_TO_WRAP}."
+            )
+        # Other rules can give the same shape, with other meanings of the channels.
+        trained_for = getattr(planes, "rules", rules)
+        if self._observe is None and channel_names(trained_for) != channel_names(rules):
+            raise ValueError(
+                f"The model observes the channels of {trained_for}, and {rules} has others. "
+                "To give it those, pass SB3Agent a function as `observe`."
             )
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:

@@ -37,6 +37,15 @@ def test_a_saved_model_plays_as_the_model_predicts(algorithm, tmp_path):
         assert agent.act(env.unwrapped.view()) == expected
 
 
+def test_rules_with_the_same_shape_and_other_channels_are_refused(tmp_path):
+    model, path = new_model(MaskablePPO), tmp_path / "model.zip"
+    model.save(path)
+    for agent in (SB3Agent(model), path):
+        make_agent(agent, Rules.of("mini", fleet=(4, 3, 2)), allow_pickle=True)
+        with pytest.raises(ValueError, match="observes the channels of mini"):
+            make_agent(agent, Rules.of("mini", sunk_report="flag"), allow_pickle=True)
+
+
 def test_a_live_masked_model_plays_legally_in_either_seat():
     agent = SB3Agent(new_model(MaskablePPO))
     result = evaluate(agent, agent, rules="mini", games=10)
