@@ -19,7 +19,7 @@ from salvo_gym.agents.neural.shapes import TowerShape
 from salvo_gym.agents.neural.towers import SUMMARY_SIZE, ConvTower, DenseTower, Tower
 from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.rules import Rules
-from salvo_gym.envs.compact import compact_weights
+from salvo_gym.envs.features import compact_weights
 
 # How sharply a new policy follows its own belief. PPO adjusts both.
 _FIRE_SHARPNESS = 3.0

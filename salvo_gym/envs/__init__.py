@@ -3,8 +3,7 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from salvo_gym.envs.compact import compact_weights
-from salvo_gym.envs.shaping import hit_margin
+from salvo_gym.envs.features import compact_weights, hit_margin
 from salvo_gym.envs.single import SalvoEnv, SalvoSoloEnv
 from salvo_gym.envs.vector import SalvoSoloVectorEnv, SalvoVectorEnv
 from salvo_gym.envs.wrappers import (

@@ -109,13 +109,14 @@ class SalvoAECEnv(Rendered, pettingzoo.AECEnv):  # type: ignore[misc]  # Petting
         for name in options:
             if name not in (*_RESET_OPTIONS, _API_TEST_OPTION):
                 raise unknown("reset option", name, _RESET_OPTIONS)
+        fleets = options.get("fleets")
         first = options.get("first")
         if self._hide_and_seek and first == _SEATS[HIDER]:
             raise ValueError(f"In hide-and-seek {first!r} can't be first: it takes no turns.")
         self._game = Game(
             self.rules,
             self._next_seed() if seed is None else seed,
-            fleets=options.get("fleets", (None, None)),
+            fleets=(None, None) if fleets is None else fleets,
             first=None if first is None else _seat_of(first),
             hide_and_seek=self._hide_and_seek,
         )

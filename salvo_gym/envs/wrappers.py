@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from salvo_gym.engine.errors import real_number
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.view import View
-from salvo_gym.envs.compact import compact_weights
-from salvo_gym.envs.shaping import hit_margin
+from salvo_gym.envs.features import compact_weights, hit_margin
 from salvo_gym.envs.single import SalvoEnv
 from salvo_gym.players.scripted.agent import density_maps
 

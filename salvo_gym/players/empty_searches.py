@@ -15,7 +15,7 @@ from salvo_gym.players.seat import Seat
 class EmptySearch(NamedTuple):
     """A hideout lasts until the first attack on any of its cells. `EmptyHunts` has the details."""
 
-    first_looks: NDArray[np.int64]  # Shape `(views, cells)`.
+    first_attacks: NDArray[np.int64]  # Shape `(views, cells)`.
     last_sinkings: NDArray[np.int64]  # Shape `(views,)`.
 
 

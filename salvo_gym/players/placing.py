@@ -34,6 +34,12 @@ def choose_fleets(agent: Agent, rules: Rules, seeds: list[int]) -> list[Fleet | 
 def placed_by_moves(agent: BatchAgent, rules: Rules, seeds: Sequence[int]) -> list[Fleet]:
     """The fleets that it would place, ship by ship, under `placement=True`."""
     games = Games(Rules.of(rules, placement=True), len(seeds), seeds)
+    # The starter places its whole fleet first, so it stands for the agent.
     while len(due := np.flatnonzero(games.players == games.starters)):
-        games.step(agent.act_batch(games.views(indices=due)), due)
-    return [games.views(int(player), [game])[0].fleet for game, player in enumerate(games.starters)]
+        views = games.views(indices=due)
+        games.step(agent.act_batch(views), due)
+    fleets = []
+    for game, starter in enumerate(games.starters.tolist()):
+        [view] = games.views(starter, [game])
+        fleets.append(view.fleet)
+    return fleets

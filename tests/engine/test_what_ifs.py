@@ -61,7 +61,7 @@ def test_in_a_hunt_the_seeker_takes_every_turn():
 def test_a_simulate_empty_search_tells_when_each_cell_was_first_looked_at():
     search = simulate_empty_search(hider_after_two_shots(), [0], Sweeper(), seed=0)
     # With one cell left there is no room to hide, so the search ends on turn 13.
-    assert search.first_looks.tolist() == [[0, 0, *range(1, 14), 13]]
+    assert search.first_attacks.tolist() == [[0, 0, *range(1, 14), 13]]
     assert search.last_sinkings.tolist() == [0]
 
 

@@ -118,6 +118,14 @@ def test_a_copy_carries_on_alone_and_renders_the_same():
     assert twin.render() == opening != env.render()
 
 
+def test_an_option_that_is_none_is_left_to_the_seed():
+    env = SalvoAECEnv()
+    env.reset(seed=0)
+    seeded = env.game().fleets
+    env.reset(seed=0, options={"fleets": None, "first": None})
+    assert env.game().fleets == seeded
+
+
 def test_misuse_is_explained():
     env = SalvoAECEnv()
     with pytest.raises(ResetNeeded):

@@ -58,7 +58,7 @@ def _label(views: Views, ships: NDArray[np.int64], seeker: Agent) -> HidingLabel
     vanishing_ships = None if views.placing[0] else ships
     search = simulate_empty_search(views, vanishing_ships, seeker, seed=int(views.seeds[0]))
     # A ship that is found while others are afloat costs the enemy no extra turn of searching.
-    extra_turns = search.first_looks - search.last_sinkings[:, None]
+    extra_turns = search.first_attacks - search.last_sinkings[:, None]
     cell_turns = torch.as_tensor(extra_turns).clamp(min=0)  # (positions, cells)
 
     turns = torch.empty(len(views), 2 * rules.cells)

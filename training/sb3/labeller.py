@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 
 from salvo_gym.engine.view import Views
-from salvo_gym.envs.shaping import hit_counts
+from salvo_gym.envs.features import hit_counts
 from salvo_gym.envs.vector import SalvoVectorEnv, games_of
 from salvo_gym.players.seat import Seat
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE, RACES, WIN, RaceBuffer, as_returns

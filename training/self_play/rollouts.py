@@ -27,7 +27,7 @@ from salvo_gym.engine.channels import channel_names
 from salvo_gym.engine.games import Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import Views
-from salvo_gym.envs.shaping import hit_counts
+from salvo_gym.envs.features import hit_counts
 from salvo_gym.training.sb3.buffer import ATTACK, DEFENCE
 
 Rows = NDArray[np.int64]

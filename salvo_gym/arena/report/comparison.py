@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, product
 from pathlib import Path
 
-from salvo_gym.arena.entrants.entrant import named
-from salvo_gym.arena.entrants.methods import SIGNS_OF_RUN, MethodSource, pooling_notes, runs_of
 from salvo_gym.arena.playing.pairing import Pairing
 from salvo_gym.arena.playing.series import Outcome
 from salvo_gym.arena.statistics.curves import GAPS, SCORES, Curve, curve_of
@@ -18,9 +16,8 @@ from salvo_gym.arena.statistics.results import Comparison
 from salvo_gym.arena.tables import csv_cell
 from salvo_gym.atomic import replacing
 from salvo_gym.engine.seeds import game_seeds
-from salvo_gym.files import check_outputs, check_writable, write_text
+from salvo_gym.files import check_outputs, write_text
 from salvo_gym.players.registry import AgentSource, parse_agent
-from salvo_gym.players.stored import RUN_LOG
 
 _WRITERS: dict[str, Callable[[Comparison], str]] = {
     ".json": lambda comparison: json.dumps(comparison.to_json(), indent=2) + "\n",
@@ -30,20 +27,6 @@ _WRITERS: dict[str, Callable[[Comparison], str]] = {
 _CSV = ".csv"
 _REPORT = (*(f"comparison{suffix}" for suffix in _WRITERS), f"games{_CSV}")
 _PLOTS = {SCORES: ("curves.png", "curves.pdf"), GAPS: ("gap.png", "gap.pdf")}
-_PICTURES = (".png", ".pdf", ".svg")
-
-
-def draw_gaps(
-    methods: Sequence[AgentSource] | Mapping[str, MethodSource], path: Path, *, overwrite: bool
-) -> tuple[str, ...]:
-    """Plot the gaps that runs logged, which need no agent. Return the notes on their pooling."""
-    if path.suffix.lower() not in _PICTURES:
-        raise ValueError(f"{path} must end in .png, .pdf or .svg, to say its format.")
-    check_writable(path, overwrite=overwrite)
-    signs = (*SIGNS_OF_RUN, RUN_LOG)
-    runs = {name: runs_of(method, signs) for name, method in named(methods, fewest=1).items()}
-    _draw(GAPS, {name: list(map(_gaps_of, method)) for name, method in runs.items()}, [path])
-    return pooling_notes(runs)
 
 
 class ComparisonFiles:
@@ -108,15 +91,6 @@ class ComparisonFiles:
         games = zip(seeds.tolist(), outcome.wins, outcome.turns, strict=True)
         for number, game in enumerate(games, outcome.start + 1):
             yield *self._labels[outcome.index], number, *game
-
-
-def _gaps_of(run: AgentSource) -> Curve:
-    if curve := curve_of(run, GAPS):
-        return curve
-    raise ValueError(
-        f"{parse_agent(run)} has no gaps to draw. A run is a folder with a {RUN_LOG}, whose first "
-        "line names the columns games and gap, and whose rows have a gap."
-    )
 
 
 def _draw(columns: tuple[str, str], curves: dict[str, list[Curve]], paths: list[Path]) -> None:

@@ -17,7 +17,7 @@ from salvo_gym.arena.playing.series import Tally
 from salvo_gym.arena.statistics.curves import Curve
 from salvo_gym.arena.statistics.intervals import mean_of_runs
 from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark
-from salvo_gym.files import replacing
+from salvo_gym.atomic import replacing
 from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.text import printable
 
