@@ -12,7 +12,7 @@ from salvo_gym.engine.recall import ViewHistory
 from salvo_gym.engine.reports import view_from_events
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View, Views
-from salvo_gym.envs.registration import register_environments
+from salvo_gym.envs import register_environments
 from salvo_gym.players.agent import Agent, BatchAgent
 from salvo_gym.players.policy import PolicyAgent
 from salvo_gym.players.registry import make_agent

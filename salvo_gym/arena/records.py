@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.actions import Fire, Move, Ping, Reposition, passing_action
 from salvo_gym.engine.events import Event
 from salvo_gym.engine.fleets import Fleet
@@ -21,7 +22,6 @@ from salvo_gym.files import (
     check_writable,
     parse_json,
     reading_text,
-    replacing,
 )
 from salvo_gym.players.runner import Forfeit
 from salvo_gym.schema import validated

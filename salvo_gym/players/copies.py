@@ -35,10 +35,9 @@ _SHARED_TYPES = {
     "gymnasium.core.Env",
     "gymnasium.vector.vector_env.VectorEnv",
 }
-# These of Salvo's agents keep no notes, so they are shared too. A user's subclass may keep some.
+# These agents and Salvo's own subclasses of them keep no notes, so they are shared too.
 _SHARED_AGENTS = {
     "salvo_gym.players.scripted.agent.ScriptedAgent",
-    "salvo_gym.players.scripted.agent.SalvoAI",
     "salvo_gym.agents.neural.agent.PPOAgent",
 }
 
@@ -150,10 +149,7 @@ class _Unpickler(pickle.Unpickler):
 
 @lru_cache(maxsize=1024)
 def _is_shared(kind: type) -> bool:
-    if _full_name(kind) in _SHARED_AGENTS:
-        return True
-    return any(_full_name(base) in _SHARED_TYPES for base in kind.__mro__)
-
-
-def _full_name(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__qualname__}"
+    bases = {f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__}
+    if bases & _SHARED_AGENTS:
+        return kind.__module__.startswith("salvo_gym.")  # A user's subclass may keep notes.
+    return bool(bases & _SHARED_TYPES)

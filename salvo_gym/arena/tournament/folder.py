@@ -17,6 +17,7 @@ from salvo_gym.arena.entrants.fingerprints import Fingerprints, is_same
 from salvo_gym.arena.records import read_records
 from salvo_gym.arena.tournament.feedback import Observer
 from salvo_gym.arena.tournament.match import Fixture, Match, Report, Sheet
+from salvo_gym.atomic import replacing
 from salvo_gym.engine.seeds import check_seed
 from salvo_gym.files import (
     MEGABYTE,
@@ -24,7 +25,6 @@ from salvo_gym.files import (
     check_writable,
     locked,
     read_json,
-    replacing,
     write_text,
 )
 from salvo_gym.players.registry import ShippedAgent
