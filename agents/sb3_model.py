@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -36,6 +36,7 @@ __all__ = ["SB3Agent", "save_model"]
 
 LstmState: TypeAlias = NDArray[np.float32]  # Hidden and cell: (2, layers, games, width).
 
+_GAMES_AXIS = 2  # Of an `LstmState`.
 _FORMAT = 1
 _SAVED_WRAPPERS = "salvo_wrappers"  # An attribute of a model, which SB3 then saves and loads.
 _DECISIONS_KEPT = 8192  # And more for large batches.
@@ -82,12 +83,12 @@ class SB3Agent(ActsInBatches):
         self._capacity = _DECISIONS_KEPT
 
     def check_rules(self, rules: Rules) -> None:
-        actions, observations = self.policy.action_space, self.policy.observation_space
+        actions = self.policy.action_space
         if actions != spaces.Discrete(rules.action_count):
             raise ValueError(
                 f"The model's actions are {actions}, but these rules have {rules.action_count}."
             )
-        planes = self.observer.takes if self.observer else observations
+        planes = self.observer.takes if self.observer else self.policy.observation_space
         if self._observe is None and planes != observation_space(rules):
             raise ValueError(
                 f"The model observes {planes}, but these rules give "
@@ -105,10 +106,13 @@ class SB3Agent(ActsInBatches):
         is_recurrent = isinstance(self.policy, RecurrentActorCriticPolicy)
         remembers = is_recurrent or (self.observer is not None and self.observer.remembers)
         if not remembers:
-            return self._predict(views, [self._blank_memory()] * len(views))[0]
-        histories = [_History.of(view) for view in views]
-        actions, memories = self._predict(views, [self._recall(each) for each in histories])
-        self._memories.update(zip((each.now for each in histories), memories, strict=True))
+            actions, _ = self._predict(views, [self._blank_memory()] * len(views))
+            return actions
+
+        keys = [_DecisionKeys.of(view) for view in views]
+        actions, memories = self._predict(views, [self._recall(each) for each in keys])
+        for each, memory in zip(keys, memories, strict=True):
+            self._memories[each.now] = memory
         self._capacity = max(self._capacity, 8 * len(views))
         while len(self._memories) > self._capacity:
             self._memories.popitem(last=False)
@@ -118,17 +122,18 @@ class SB3Agent(ActsInBatches):
         self._memories.clear()
 
     def _blank_memory(self) -> _Memory:
-        if not isinstance(self.policy, RecurrentActorCriticPolicy):
-            return _Memory(self.observer, None, None)
-        state = np.zeros((2, *self.policy.lstm_hidden_state_shape), np.float32)
-        return _Memory(self.observer, state, None)
+        state = None
+        if isinstance(self.policy, RecurrentActorCriticPolicy):
+            state = np.zeros((2, *self.policy.lstm_hidden_state_shape), np.float32)
+        return _Memory(self.observer, state, action=None)
 
-    def _recall(self, history: "_History") -> _Memory:
-        self._memories.pop(history.now, None)  # So that it is stored anew, as the latest.
-        for key in history.before:
+    def _recall(self, keys: "_DecisionKeys") -> _Memory:
+        """The memory that this player's previous decision in the same game left."""
+        self._memories.pop(keys.now, None)  # So that it is stored anew, as the latest.
+        for key in keys.before:
             if key in self._memories:
                 return self._memories[key]
-        if history.has_moved:
+        if keys.has_moved:
             warnings.warn(
                 "This model has a memory, but was not asked for its previous move of a game. "
                 "It plays on as if the game began here.",
@@ -139,7 +144,8 @@ class SB3Agent(ActsInBatches):
     def _predict(
         self, views: Views, memories: list[_Memory]
     ) -> tuple[NDArray[np.int64], list[_Memory]]:
-        observers = [memory.observer and memory.observer.fork() for memory in memories]
+        """The actions, and the memories after them. Those that are given stay as they are."""
+        observers = [memory.observer.fork() if memory.observer else None for memory in memories]
         if self.observer is None:
             observations = self._observe(views) if self._observe else views.observations
             masks = views.action_masks
@@ -151,18 +157,24 @@ class SB3Agent(ActsInBatches):
             ]
             observations = _stack([observation for observation, _ in seen])
             masks = np.stack([mask for _, mask in seen])
+
         keywords: dict[str, Any] = {}
         if isinstance(self.policy, MaskableActorCriticPolicy):
             keywords["action_masks"] = masks
-        if states := [memory.lstm_state for memory in memories if memory.lstm_state is not None]:
-            keywords["state"] = tuple(np.concatenate(states, axis=2))
+        states = [memory.lstm_state for memory in memories if memory.lstm_state is not None]
+        if states:
+            keywords["state"] = tuple(np.concatenate(states, axis=_GAMES_AXIS))
         actions, state = self.policy.predict(observations, deterministic=True, **keywords)
-        after = np.split(np.stack(state), len(views), axis=2) if state else [None] * len(views)
-        return np.asarray(actions, np.int64), list(map(_Memory, observers, after, actions.tolist()))
+
+        next_states: Sequence[LstmState | None] = [None] * len(views)
+        if state:
+            next_states = np.split(np.stack(state), len(views), axis=_GAMES_AXIS)
+        parts = zip(observers, next_states, actions.tolist(), strict=True)
+        return np.asarray(actions, np.int64), [_Memory(*part) for part in parts]
 
 
 @dataclass(frozen=True)
-class _History:
+class _DecisionKeys:
     """Keys for a decision and for the same player's previous one, which copies of a game share."""
 
     now: int
@@ -170,22 +182,35 @@ class _History:
     has_moved: bool
 
     @classmethod
-    def of(cls, view: View) -> "_History":
-        game, fleet, events = (view.stream, view.rules), view.opening_fleet, view.events
-        now = hash((game, len(fleet)) if view.placing else (game, fleet, repr(events)))
-        if own := [index for index, event in enumerate(events) if event["player"] == view.player]:
-            return cls(now, [hash((game, fleet, repr(events[: own[-1]])))], has_moved=True)
-        # An illegal placing move places all the ships that are left.
-        placings = [hash((game, placed)) for placed in reversed(range(len(fleet)))]
-        return cls(now, placings, has_moved=False)
+    def of(cls, view: View) -> "_DecisionKeys":
+        game = (view.stream, view.rules)
+        fleet = view.opening_fleet
+        events = view.events
+
+        def placing_key(ships_placed: int) -> int:
+            return hash((game, ships_placed))
+
+        def move_key(event_count: int) -> int:
+            return hash((game, fleet, repr(events[:event_count])))
+
+        now = placing_key(len(fleet)) if view.placing else move_key(len(events))
+        own_moves = [index for index, event in enumerate(events) if event["player"] == view.player]
+        if own_moves:
+            return cls(now, before=[move_key(own_moves[-1])], has_moved=True)
+        # An illegal placing move places all the ships that are left, so any may have been the last.
+        placings = [placing_key(placed) for placed in reversed(range(len(fleet)))]
+        return cls(now, before=placings, has_moved=False)
 
 
 def save_model(model: BaseAlgorithm, path: str | Path) -> None:
     """As `model.save(path)`, with a copy of its wrappers and their statistics in the file."""
     model = copy.copy(model)
-    setattr(model, _SAVED_WRAPPERS, {"format": _FORMAT, "observer": _observer_of(vars(model))})
+    observer = _observer_of(vars(model))
+    setattr(model, _SAVED_WRAPPERS, {"format": _FORMAT, "observer": observer})
     path = Path(path)
-    with replacing(path if path.suffix else path.with_suffix(".zip")) as file:
+    if not path.suffix:
+        path = path.with_suffix(".zip")
+    with replacing(path) as file:
         model.save(file)  # type: ignore[arg-type]
 
 
@@ -196,10 +221,12 @@ def load_model(path: str | Path) -> SB3Agent:
         if not saved:
             raise ValueError("it holds no model")
         # The file doesn't name its algorithm, and playing needs the policy alone.
-        kind, keywords = saved["policy_class"], saved["policy_kwargs"]
-        schedule = () if issubclass(kind, ARSPolicy) else (lambda _progress: 0.0,)
+        policy_class = saved["policy_class"]
+        arguments = [saved["observation_space"], saved["action_space"]]
+        if not issubclass(policy_class, ARSPolicy):  # The others take a learning rate's schedule.
+            arguments.append(lambda _progress: 0.0)
         with torch.random.fork_rng(devices=[]):  # Its first weights are drawn, and then replaced.
-            policy = kind(saved["observation_space"], saved["action_space"], *schedule, **keywords)
+            policy = policy_class(*arguments, **saved["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # Unpickling can raise anything.
         raise ValueError(f"Can't load {path} as a Stable-Baselines3 model: {error!r}") from error
@@ -211,11 +238,13 @@ def load_model(path: str | Path) -> SB3Agent:
 def _observer_of(model: Mapping[str, Any], env: Env | VecEnv | None = None) -> Observer | None:
     """The wrappers of a model, which is given by its attributes, or `None` if it has none."""
     observer: Observer | None = None
-    if env is None and model.get("env") is None and _SAVED_WRAPPERS in model:
+    if env is None:
+        env = model.get("env")
+    if env is not None:
+        observer = Observer(env)
+    elif _SAVED_WRAPPERS in model:
         check_format(model[_SAVED_WRAPPERS], _FORMAT, "The model's copy of its wrappers")
         observer = model[_SAVED_WRAPPERS]["observer"]
-    elif (env := model.get("env") if env is None else env) is not None:
-        observer = Observer(env)
     if _was_normalized(model) and not (observer and observer.normalizes):
         raise ValueError(f"The model trained under VecNormalize, so {_HOW_TO_WRAP}.")
     if observer is None or observer.is_bare:
@@ -240,12 +269,15 @@ def _is_same_space(given: spaces.Space[Any], saved: spaces.Space[Any]) -> bool:
 
 def _was_normalized(model: Mapping[str, Any]) -> bool:
     """A model keeps its last observations. Normalised ones leave its space, or turn negative."""
-    last, original = model.get("_last_obs"), model.get("_last_original_obs")
+    last = model.get("_last_obs")
+    original = model.get("_last_original_obs")
     if last is None or original is None:
         return False
     space = model["observation_space"]
     fits = all(observation in space for observation in iterate(batch_space(space), last))
-    return not fits or _lowest(last) < 0 <= _lowest(original)
+    if not fits:
+        return True
+    return _lowest(last) < 0 <= _lowest(original)
 
 
 def _lowest(observations: Any) -> float:

@@ -1,4 +1,8 @@
-"""The wrappers that a model trained under, copied onto a stand-in that shows them views."""
+"""The wrappers that a model trained under, copied onto a stand-in that shows them views.
+
+`save_model` pickles an `Observer`, so stored models depend on the names of this module, of its
+classes and of their attributes.
+"""
 
 import copy
 import warnings
@@ -23,26 +27,51 @@ from salvo_gym.envs.wrappers import Env, Info, Step, latest_events
 
 # These change nothing that a model sees. SB3's `predict` transposes images by itself.
 _UNSEEN = (
-    *(Monitor, envs.ShapedReward, gym.RewardWrapper, wrappers.NormalizeReward, wrappers.TimeLimit),
-    *(wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordEpisodeStatistics),
-    *(wrappers.RecordVideo, wrappers.HumanRendering, wrappers.RenderCollection),
-    *(vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder, vec_env.VecTransposeImage),
+    Monitor,
+    envs.ShapedReward,
+    gym.RewardWrapper,
+    wrappers.NormalizeReward,
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.HumanRendering,
+    wrappers.RenderCollection,
+    vec_env.VecMonitor,
+    vec_env.VecCheckNan,
+    vec_env.VecVideoRecorder,
+    vec_env.VecTransposeImage,
 )
 # These carry nothing from one step to the next. Any other wrapper may.
 _MEMORYLESS = (
-    *(envs.ChannelsLast, envs.CompactObservation, envs.DensityChannel, envs.LastResultOnly),
-    *(envs.MaskInObservation, wrappers.TransformObservation, wrappers.NormalizeObservation),
+    envs.ChannelsLast,
+    envs.CompactObservation,
+    envs.DensityChannel,
+    envs.LastResultOnly,
+    envs.MaskInObservation,
+    wrappers.TransformObservation,
+    wrappers.NormalizeObservation,
     ActionMasker,
 )
 
 
 class Observer:
-    """Turns one game's views into what the wrappers of `env` would have shown at each."""
+    """Turns one game's views into what the wrappers of `env` would have shown at each.
+
+    Attributes:
+        takes: The observation space inside the wrappers.
+        gives: The one outside them.
+        is_bare: Whether no wrapper changes what a model sees.
+        remembers: Whether a wrapper may carry something from one step to the next.
+        normalizes: Whether one of them is a `VecNormalize` of observations.
+    """
 
     def __init__(self, env: Env | vec_env.VecEnv) -> None:
         self._stand_in = _StandIn()
         self._env = _copy_onto(self._stand_in, env)
-        self.takes, self.gives = self._stand_in.observation_space, self._env.observation_space
+        self.takes = self._stand_in.observation_space
+        self.gives = self._env.observation_space
         kinds = [type(wrapper) for wrapper in _wrappers(self._env)]
         self.is_bare = not kinds
         self.remembers = not all(issubclass(kind, (_Normalize, *_MEMORYLESS)) for kind in kinds)
@@ -52,26 +81,30 @@ class Observer:
         """An observer that goes on from here, and leaves this one as it is."""
         if not self.remembers:
             return self
-        layers = (*_wrappers(self._env), self._stand_in)
-        constants = [
-            *(space for layer in layers for space in (layer.observation_space, layer.action_space)),
-            *(layer.statistics for layer in layers if isinstance(layer, _Normalize)),
-        ]
-        return copy.deepcopy(self, {id(constant): constant for constant in constants})
+        shared: list[object] = []  # What never changes needn't be copied.
+        for layer in (*_wrappers(self._env), self._stand_in):
+            shared += [layer.observation_space, layer.action_space]
+            if isinstance(layer, _Normalize):
+                shared.append(layer.statistics)
+        return copy.deepcopy(self, memo={id(part): part for part in shared})
 
     def observe(self, view: View, last_action: int | None) -> tuple[Any, NDArray[np.bool_]]:
         """The observation and the mask. `last_action` is `None` at a game's first move."""
-        is_next_step = last_action is not None and self.remembers
         with self._stand_in.showing(view):
-            observation, *_ = self._env.step(last_action) if is_next_step else self._env.reset()
-            return observation, np.asarray(self._env.get_wrapper_attr("action_masks")(), np.bool_)
+            if last_action is not None and self.remembers:
+                observation, *_ = self._env.step(last_action)
+            else:
+                observation, _ = self._env.reset()
+            mask = self._env.get_wrapper_attr("action_masks")()
+        return observation, np.asarray(mask, np.bool_)
 
 
 class _StandIn(gym.Env[Any, Any]):
     """A `SalvoEnv` that plays no game: `reset` and `step` give the view that it is shown."""
 
     def imitate(self, env: Env | vec_env.VecEnv) -> Self:
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
         return self
 
     @contextmanager
@@ -124,9 +157,11 @@ class _Normalize(gym.ObservationWrapper[Any, Any, Any]):
         super().__init__(env)
         self.observation_space = original.observation_space
         self.statistics = original.obs_rms
-        self._epsilon, self._limit = original.epsilon, original.clip_obs
+        self._epsilon = original.epsilon
+        self._limit = original.clip_obs
         space: Any = self.observation_space
-        parts = [space[key] for key in original.norm_obs_keys or ()] or [space]
+        keys = original.norm_obs_keys
+        parts = [space[key] for key in keys] if keys else [space]
         if any(np.issubdtype(part.dtype, np.integer) for part in parts):
             warnings.warn(
                 "This model's VecNormalize has a space of integers, so Stable-Baselines3 cut the "
@@ -158,12 +193,14 @@ class _FrameStack(gym.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return _index(self._stack.reset(_index(observation, np.newaxis)), 0), info
+        stacked = self._stack.reset(_as_batch(observation))
+        return _only_row(stacked), info
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        stacked, _ = self._stack.update(_index(observation, np.newaxis), np.zeros(1, bool), [info])
-        return _index(stacked, 0), reward, terminated, truncated, info
+        dones = np.zeros(1, bool)
+        stacked, _ = self._stack.update(_as_batch(observation), dones, [info])
+        return _only_row(stacked), reward, terminated, truncated, info
 
 
 def _copy_onto(stand_in: _StandIn, env: Env | vec_env.VecEnv) -> Env:
@@ -182,7 +219,8 @@ def _copy_onto(stand_in: _StandIn, env: Env | vec_env.VecEnv) -> Env:
             inner = _copy_onto(stand_in, env.env)
             if isinstance(env, _UNSEEN):
                 return inner
-            wrapper = copy.deepcopy(env, {id(env.env): inner, id(env.unwrapped): stand_in})
+            replacements = {id(env.env): inner, id(env.unwrapped): stand_in}
+            wrapper = copy.deepcopy(env, memo=replacements)
             if isinstance(wrapper, wrappers.NormalizeObservation):
                 wrapper.update_running_mean = False
             return wrapper
@@ -226,7 +264,13 @@ def _channels_order(stack: vec_env.StackedObservations[Any]) -> Any:
     return "first" if stack.channels_first else "last"
 
 
-def _index(observation: Any, index: int | None) -> Any:
+def _as_batch(observation: Any) -> Any:
     if isinstance(observation, dict):
-        return {key: part[index] for key, part in observation.items()}
-    return observation[index]
+        return {key: part[np.newaxis] for key, part in observation.items()}
+    return observation[np.newaxis]
+
+
+def _only_row(batch: Any) -> Any:
+    if isinstance(batch, dict):
+        return {key: part[0] for key, part in batch.items()}
+    return batch[0]

@@ -32,7 +32,7 @@ WEIGHT_COUNT = sum(map(len, SENSES.values()))
 MAX_WEIGHT = 1e6
 
 _ALWAYS_FIRES = ScriptedAgent(Style(ping_below=0, dodge=NEVER))
-_PINGS_IN_THE_HUNT = ScriptedAgent(Style(ping_below=100, dodge=NEVER))
+_PINGS_WHILE_SEARCHING = ScriptedAgent(Style(ping_below=100, dodge=NEVER))
 
 
 class Brain(ActsInBatches):
@@ -50,15 +50,17 @@ class Brain(ActsInBatches):
         self._choices = dict(zip(SENSES, np.split(self.weights, ends[:-1]), strict=True))
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        actions = _PINGS_IN_THE_HUNT.act_batch(views)
-        if len(
-            hunting := np.flatnonzero((actions >= views.rules.actions.ping(0)) & ~views.placing)
-        ):
-            firing = hunting[self._score("ping", sense_enemy_waters(views.select(hunting))) <= 0]
+        actions = _PINGS_WHILE_SEARCHING.act_batch(views)
+        would_ping = (actions >= views.rules.actions.ping(0)) & ~views.placing
+        pinging = np.flatnonzero(would_ping)
+        if len(pinging):
+            scores = self._score("ping", sense_enemy_waters(views.select(pinging)))
+            firing = pinging[scores <= 0]
             actions[firing] = _ALWAYS_FIRES.act_batch(views.select(firing))
-        if len(able := np.flatnonzero(views.reposition_left & ~views.placing)):
-            dodgers, repositions = self._dodges(views.select(able))
-            actions[able[dodgers]] = repositions
+        may_dodge = np.flatnonzero(views.reposition_left & ~views.placing)
+        if len(may_dodge):
+            dodgers, repositions = self._dodges(views.select(may_dodge))
+            actions[may_dodge[dodgers]] = repositions
         return actions
 
     def save(self, path: str | os.PathLike[str], origin: Mapping[str, Any] | None = None) -> None:
@@ -73,15 +75,18 @@ class Brain(ActsInBatches):
         """Which of the views reposition, and their actions."""
         rules = views.rules
         senses, afloat = sense_own_ships(views)
-        urges = np.where(afloat, self._score("dodge", senses), 0)
+        urges = np.where(afloat, self._score("dodge", senses), 0)  # (views, ships)
         willing = np.flatnonzero(urges.max(axis=1) > 0)
         if not len(willing):
             return willing, willing
-        views, ships = views.select(willing), urges[willing].argmax(axis=1)
+
+        views = views.select(willing)
+        ships = urges[willing].argmax(axis=1)
         placements = np.arange(2 * rules.cells)
-        actions = rules.actions.place(ships[:, None], placements)
+        actions = rules.actions.place(ships[:, None], placements)  # (views, placements)
         is_legal = np.take_along_axis(views.action_masks, actions, axis=1)
-        scores = np.where(is_legal, self._score("hideout", sense_hideouts(views, ships)), -np.inf)
+        scores = self._score("hideout", sense_hideouts(views, ships))
+        scores = np.where(is_legal, scores, -np.inf)
         best = actions[np.arange(len(views)), scores.argmax(axis=1)]
         can_move = is_legal.any(axis=1)
         return willing[can_move], best[can_move]
@@ -101,7 +106,8 @@ def load_brain(path: str | os.PathLike[str]) -> Brain:
 
 
 def _weights(document: dict[str, Any], choice: str, source: str) -> list[float]:
-    given, names = document.get(choice), SENSES[choice]
+    given = document.get(choice)
+    names = SENSES[choice]
     if not isinstance(given, dict) or given.keys() != set(names):
         raise ValueError(f'{source} needs "{choice}", with just these weights: {", ".join(names)}.')
     for name, weight in given.items():

@@ -1,4 +1,4 @@
-"""What a brain perceives, for a batch of views. Under any rules, every sense is from 0 to 1."""
+"""A brain's senses, or features, for a batch of views. Under any rules, each is from 0 to 1."""
 
 from typing import Any, TypeAlias
 
@@ -17,21 +17,39 @@ Senses: TypeAlias = dict[str, Any]
 
 PING_SENSES = ("bias", "focus", "unexplored", "enemy_afloat", "own_afloat", "enemy_moved")
 DODGE_SENSES = (
-    *("bias", "length", "damage", "found", "in_danger"),
-    *("last_ship", "last_chance", "own_afloat", "enemy_afloat", "enemy_explored"),
+    "bias",
+    "length",
+    "damage",
+    "found",
+    "in_danger",
+    "last_ship",
+    "last_chance",
+    "own_afloat",
+    "enemy_afloat",
+    "enemy_explored",
 )
 HIDEOUT_SENSES = (
-    *("rim", "off_centre", "scanned", "old_contact", "beside_shot", "shots_nearby"),
-    *("beside_ship", "ships_nearby", "vertical", "noise"),
+    "rim",
+    "off_centre",
+    "scanned",
+    "old_contact",
+    "beside_shot",
+    "shots_nearby",
+    "beside_ship",
+    "ships_nearby",
+    "vertical",
+    "noise",
 )
 
+# Filters that take the mean of a cell's four neighbours, and of the 5x5 around it.
 _SIDES = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]]) / 4
 _NEARBY = np.ones((1, 5, 5)) / 25
 
 
 def sense_enemy_waters(views: Views) -> Senses:
     """Arrays by view."""
-    chart, ships = views.enemy_waters, len(views.rules.fleet)
+    chart = views.enemy_waters
+    ships = len(views.rules.fleet)
     unexplored = ~_explored(chart)
     density = (density_maps(views) * unexplored).sum(axis=(1, 2))
     return {
@@ -46,17 +64,18 @@ def sense_enemy_waters(views: Views) -> Senses:
 
 def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
     """Arrays by view and ship, and which ships are afloat."""
-    rules, incoming = views.rules, views.own_waters
+    rules = views.rules
+    incoming = views.own_waters
     lengths = np.array(rules.fleet)
     ships = np.arange(len(lengths))
-    hulls = footprints_of(rules).cells[ships, views.placements]
+    hulls = footprints_of(rules).cells[ships, views.placements]  # (views, ships, longest)
     hits = _sum_under(rules, incoming.fired, hulls, ships)
     explored = _explored(incoming)
-    enemy_afloat, own_afloat = (
-        chart.ships_left[:, None] for chart in (views.enemy_waters, incoming)
-    )
     found = _sum_under(rules, explored, hulls, ships) > 0
-    in_danger = lengths - hits <= (enemy_afloat if rules.volley is True else rules.volley or 1)
+    enemy_afloat = views.enemy_waters.ships_left[:, None]
+    own_afloat = incoming.ships_left[:, None]
+    enemy_shots = enemy_afloat if rules.volley is True else max(rules.volley, 1)
+    in_danger = lengths - hits <= enemy_shots
     if rules.extra_shot:
         in_danger |= found
     senses = {
@@ -76,12 +95,17 @@ def sense_own_ships(views: Views) -> tuple[Senses, NDArray[np.bool_]]:
 
 def sense_hideouts(views: Views, ships: NDArray[np.intp]) -> Senses:
     """Arrays by view and placement, for one ship in each view."""
-    rules, incoming = views.rules, views.own_waters
+    rules = views.rules
+    incoming = views.own_waters
+    footprints = footprints_of(rules)
     fired = incoming.fired.astype(np.float64)
-    own_hulls = footprints_of(rules).cells[np.arange(len(rules.fleet)), views.placements]
-    occupied = np.zeros_like(fired)
-    occupied.reshape(len(views), -1)[np.arange(len(views))[:, None, None], own_hulls] = 1
-    row, col = (abs(np.linspace(-1, 1, side)) for side in (rules.rows, rules.cols))
+    own_hulls = footprints.cells[np.arange(len(rules.fleet)), views.placements]
+    by_cell = np.zeros((len(views), rules.cells))
+    np.put_along_axis(by_cell, own_hulls.reshape(len(views), -1), 1, axis=1)
+    occupied = by_cell.reshape(fired.shape)
+    # Each row's and each column's distance from the middle, which is 1 at the edge.
+    row = abs(np.linspace(-1, 1, rules.rows))
+    col = abs(np.linspace(-1, 1, rules.cols))
     grids = {
         "rim": np.broadcast_to(np.maximum.outer(row, col) == 1, fired.shape),
         "off_centre": np.broadcast_to(np.add.outer(row, col) / 2, fired.shape),
@@ -92,13 +116,18 @@ def sense_hideouts(views: Views, ships: NDArray[np.intp]) -> Senses:
         "beside_ship": ndimage.correlate(occupied, _SIDES, mode="constant"),
         "ships_nearby": ndimage.correlate(occupied, _NEARBY, mode="constant"),
     }
-    hulls, ships = footprints_of(rules).cells[ships], ships[:, None]
-    lengths, placements = np.array(rules.fleet)[ships], np.arange(2 * rules.cells)
-    return {
-        **{name: _sum_under(rules, grid, hulls, ships) / lengths for name, grid in grids.items()},
-        "vertical": placements % 2,
-        "noise": fork_seeds(views.seeds[:, None], placements) / 2**64,
+
+    # A placement's sense is the mean of a grid over its cells.
+    hulls = footprints.cells[ships]  # (views, placements, longest)
+    lengths = np.array(rules.fleet)[ships, None]
+    senses: Senses = {
+        name: _sum_under(rules, grid, hulls, ships[:, None]) / lengths
+        for name, grid in grids.items()
     }
+    placements = np.arange(2 * rules.cells)
+    senses["vertical"] = placements % 2
+    senses["noise"] = fork_seeds(views.seeds[:, None], placements) / 2**64
+    return senses
 
 
 def _explored(charts: Charts) -> NDArray[np.bool_]:
@@ -108,5 +137,6 @@ def _explored(charts: Charts) -> NDArray[np.bool_]:
 def _sum_under(rules: Rules, grids: NDArray[Any], hulls: Any, ships: Any) -> NDArray[Any]:
     """Sum each view's grid over its `hulls`, shape `(views, n, longest)`, which are of `ships`."""
     values = np.take_along_axis(grids.reshape(len(grids), 1, -1), hulls, axis=2)
+    # A short ship's hull is padded with repeats of its last cell.
     is_real = np.arange(max(rules.fleet)) < np.array(rules.fleet)[ships, None]
     return np.asarray((values * is_real).sum(axis=2))

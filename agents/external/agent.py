@@ -37,7 +37,7 @@ class ExternalBot:
         self._process: BotProcess | None = None
         self._hangs = 0
         self._stream: int | None = None  # Of the game that the bot is following.
-        self._told: list[Event] = []
+        self._told: list[Event] = []  # The events of that game that it has been sent.
 
     def start_match(self, rules: Rules) -> None:
         self.end_match()
@@ -69,13 +69,15 @@ class ExternalBot:
             winner = view.player if view.winner is None else view.winner
             with self._talking(view.rules):
                 self._ask("end", events=self._news(view), winner=winner)
-            self._stream, self._hangs = None, 0
+            self._stream = None
+            self._hangs = 0
             self._process.start_clock(self.cpu_limit)
 
     def end_match(self) -> None:
         if self._process:
             self._process.close()
-        self._process, self._hangs = None, 0
+        self._process = None
+        self._hangs = 0
 
     @contextmanager
     def _talking(self, rules: Rules) -> Iterator[None]:
@@ -84,15 +86,18 @@ class ExternalBot:
             raise ChildProcessError(f"The bot failed. It hung in {MAX_HANGS} games in a row.")
         try:
             if not self._process:
-                self._process, self._stream = BotProcess(self._arguments), None
+                self._process = BotProcess(self._arguments)
+                self._stream = None
                 self._ask("match", protocol=PROTOCOL, rules=asdict(rules))
                 self._process.start_clock(self.cpu_limit)
             yield
         except BaseException as error:
-            process, self._process = self._process, None
+            process = self._process
+            self._process = None
             if process:
                 process.kill()
-            self._hangs += isinstance(error, TimeoutError)
+            if isinstance(error, TimeoutError):
+                self._hangs += 1
             if isinstance(error, ValueError | OSError):
                 failure = ChildProcessError(f"The bot failed. {error}")
                 if process and process.last_errors:  # Its stack trace, if it left one.
@@ -106,11 +111,13 @@ class ExternalBot:
 
     def _news(self, view: View) -> list[Event]:
         """The events that the bot hasn't heard. A game that it isn't following is begun first."""
-        if view.stream != self._stream or view.events[: len(self._told)] != self._told:
+        goes_on_from_told = view.events[: len(self._told)] == self._told
+        if view.stream != self._stream or not goes_on_from_told:
             self._ask(
                 "game", player=view.player, fleet=view.opening_fleet, seed=_disguise(view.stream)
             )
-            self._stream, self._told = view.stream, []
+            self._stream = view.stream
+            self._told = []
         news = view.events[len(self._told) :]
         self._told = view.events
         return news
@@ -131,7 +138,7 @@ def _split(command: str) -> list[str]:
 
 
 def _disguise(seed: int) -> int:
-    """31 bits fit every language's integers."""
+    """A seed for the bot that doesn't reveal the game's. Its 31 bits fit every language's int."""
     return disguised(seed) >> 33
 
 

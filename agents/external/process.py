@@ -41,9 +41,11 @@ class BotProcess(ProcessTree):
             self._read_errors()
 
     def ask(self, message: dict[str, Any], timeout: float) -> dict[str, Any]:
-        if unasked := (self.output.read(REPLY_LIMIT) or b"").strip():
+        unasked = (self.output.read(REPLY_LIMIT) or b"").strip()
+        if unasked:
             raise ValueError(f"It wrote {_quote(unasked)} without being asked.")
-        output = self._exchange(json.dumps(message).encode() + b"\n", time.monotonic() + timeout)
+        line = json.dumps(message).encode() + b"\n"
+        output = self._exchange(line, deadline=time.monotonic() + timeout)
         self.check_clock()
         if output is None:
             raise TimeoutError(f"It didn't reply within {timeout:g} seconds.")
@@ -56,14 +58,15 @@ class BotProcess(ProcessTree):
         return reply
 
     def _exchange(self, unsent: bytes, deadline: float) -> bytes | None:
-        """Send a line, and gather output until that ends a line that isn't blank."""
+        """Send a line, and read up to the end of a line that isn't blank. `None` is a timeout."""
         output = b""
         with selectors.DefaultSelector() as selector:
             selector.register(self.input, selectors.EVENT_WRITE)
             selector.register(self.output, selectors.EVENT_READ)
             selector.register(self._errors, selectors.EVENT_READ)
             while unsent or b"\n" not in output.lstrip():
-                if (seconds_left := deadline - time.monotonic()) <= 0:
+                seconds_left = deadline - time.monotonic()
+                if seconds_left <= 0:
                     return None
                 self.check_clock()
                 for key, _ in selector.select(min(seconds_left, POLL_SECONDS)):
@@ -72,16 +75,19 @@ class BotProcess(ProcessTree):
                     elif key.fileobj is self._errors:
                         if not self._read_errors():
                             selector.unregister(self._errors)
-                    elif not (unsent := self._write(unsent)):
-                        selector.unregister(self.input)
+                    else:
+                        unsent = self._write(unsent)
+                        if not unsent:
+                            selector.unregister(self.input)
         return output
 
     def _write(self, data: bytes) -> bytes:
         """Write what fits, and return the rest."""
         try:
-            return data[self.input.write(data) or 0 :]
+            written = self.input.write(data) or 0
         except BrokenPipeError:
             raise self._departure() from None
+        return data[written:]
 
     def _read_output(self, room: int) -> bytes:
         data = self.output.read(room + 1)
@@ -92,6 +98,7 @@ class BotProcess(ProcessTree):
         return data
 
     def _read_errors(self) -> bool:
+        """Pass on and keep what it has written to standard error. Return whether there was any."""
         data = self._errors.read(REPLY_LIMIT) or b""
         text = self._decoder.decode(data).replace("\r", "")
         sys.stderr.write("\n".join(map(printable, text.split("\n"))))
@@ -99,6 +106,7 @@ class BotProcess(ProcessTree):
         return bool(data)
 
     def _departure(self) -> ValueError:
+        """The error for a bot that has gone, with the end of what it wrote to standard error."""
         try:
             what = f"It exited with status {self.root.wait(GRACE_SECONDS)}."
         except subprocess.TimeoutExpired:

@@ -1,7 +1,7 @@
 """When to reposition: once the enemy could win in its next turn.
 
-Waiting wastes nothing, and a later move makes more of the enemy's search stale. After an earlier
-one, a single hunt would find that ship and the unseen ones together.
+Waiting costs no turn, and a later move makes more of the enemy's evidence stale. After an earlier
+one, a single search would find that ship and the unseen ones together.
 """
 
 from salvo_gym.engine.kernels.geometry import hull
@@ -19,11 +19,15 @@ from salvo_gym.engine.view import View
 @jit
 def must_dodge(layout: Layout, view: ViewState) -> bool:
     chart = view.incoming
-    shots_needed = count(view.occupied & ~chart.fired)
-    if layout.extra_shot:  # Hits cost the enemy nothing, but it still has to find each ship.
-        seen, shots_needed = chart.fired | chart.scanned, 0
+    if layout.extra_shot:
+        # A hit doesn't use up the enemy's shot. Finding an unseen ship is taken to need two.
+        searched = chart.fired | chart.scanned
+        shots_needed = 0
         for ship in range(view.placed):
-            shots_needed += 0 if hull(layout, ship, view.placements[ship]) & seen else 2
+            if not hull(layout, ship, view.placements[ship]) & searched:
+                shots_needed += 2
+    else:
+        shots_needed = count(view.occupied & ~chart.fired)
     enemy_shots = volley_size(layout, view.chart.ships_left)
     return may_reposition(layout, view) and bool(shots_needed <= enemy_shots)
 

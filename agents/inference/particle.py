@@ -34,25 +34,30 @@ class Particle:
 
 @jit
 def clear(layout: Layout, scenario: Scenario, particle: Particle) -> None:
-    particle.covered_before = particle.covered_after = nothing(layout)
+    particle.covered_before = nothing(layout)
+    particle.covered_after = nothing(layout)
     particle.unplaced = scenario.pieces_before | scenario.pieces_after
-    particle.weight = particle.stands_for = 1.0
+    particle.weight = 1.0
+    particle.stands_for = 1.0
     for piece in range(layout.ships + 1):
         particle.placements[piece] = UNPLACED
 
 
 @jit
 def place(scenario: Scenario, particle: Particle, candidate: Candidate) -> None:
-    """Place the next piece of the candidate's group. Any of those left could lie on its cells."""
+    """Give a candidate to the first unplaced piece of its group."""
     group = scenario.groups[candidate.group]
     if group.eras & BEFORE:
         particle.covered_before |= candidate.cells
     if group.eras & AFTER:
         particle.covered_after |= candidate.cells
     pieces = particle.unplaced & group.pieces
-    particle.unplaced &= ~(1 << first(pieces))
-    particle.placements[first(pieces)] = candidate.placement
-    particle.weight *= candidate.weight * (count(pieces) if candidate.cells else 1)
+    piece = first(pieces)
+    particle.unplaced &= ~(1 << piece)
+    particle.placements[piece] = candidate.placement
+    # Any of the group's unplaced pieces could lie on those cells, and this one stands for them all.
+    ways = count(pieces) if candidate.cells else 1
+    particle.weight *= candidate.weight * ways
 
 
 @jit
@@ -62,12 +67,16 @@ def next_steps(layout: Layout, scenario: Scenario, particle: Particle) -> int:
     They are those on one open clue, or else those of one piece, so each particle is reached once.
     """
     clue, era = _open_clue(layout, scenario, particle)
-    found, pieces = 0, particle.unplaced
+    found = 0
+    pieces = particle.unplaced
     while pieces:
-        group = scenario.groups[scenario.piece_groups[first(pieces)]]
+        piece = first(pieces)
+        group = scenario.groups[scenario.piece_groups[piece]]
         if group.eras & era:
-            found = add_fitting(layout, scenario, particle, first(pieces), clue, found)
-        pieces = pieces & ~group.pieces if clue else 0
+            found = add_fitting(layout, scenario, particle, piece, clue, found)
+        if not clue:
+            break
+        pieces &= ~group.pieces
     return found
 
 
@@ -75,20 +84,28 @@ def next_steps(layout: Layout, scenario: Scenario, particle: Particle) -> int:
 def add_fitting(
     layout: Layout, scenario: Scenario, particle: Particle, piece: int, clue: Bitboard, found: int
 ) -> int:
-    """Append to `fitting[:found]` a piece's candidates that fit the others and cover `clue`."""
-    group, fitting = scenario.groups[scenario.piece_groups[piece]], scenario.fitting
+    """Append to `fitting[:found]` a piece's candidates that fit the others and cover `clue`.
+
+    Return the new length.
+    """
+    group = scenario.groups[scenario.piece_groups[piece]]
+    fitting = scenario.fitting
     needed, blocked = _demands(layout, scenario, particle, piece)
     needed |= clue
     if needed & blocked:
         return found
     unmoved = UNPLACED  # A move has to change the placement.
     if group.eras != THROUGHOUT:
-        other_end = particle.placements[layout.ships if group.eras == AFTER else scenario.mover]
-        unmoved = UNPLACED if other_end == UNSEEN else other_end
+        # The mover's own piece is where it is now, and the last piece is where it was.
+        other_piece = layout.ships if group.eras == AFTER else scenario.mover
+        if particle.placements[other_piece] != UNSEEN:
+            unmoved = particle.placements[other_piece]
     for listed in range(group.start, group.stop):
         candidate = scenario.candidates[listed]
+        fits = candidate.cells & (needed | blocked) == needed
+        has_moved = candidate.placement != unmoved
         fitting[found] = listed  # Written always and kept sometimes, which spares a branch.
-        found += (candidate.cells & (needed | blocked) == needed) & (candidate.placement != unmoved)
+        found += int(fits & has_moved)
     return found
 
 
@@ -97,8 +114,11 @@ def _demands(
     layout: Layout, scenario: Scenario, particle: Particle, piece: int
 ) -> tuple[Bitboard, Bitboard]:
     """The cells that a piece must cover because no other is left to, and those it must avoid."""
-    group, evidence = scenario.groups[scenario.piece_groups[piece]], scenario.evidence
-    own = needed = blocked = nothing(layout)
+    group = scenario.groups[scenario.piece_groups[piece]]
+    evidence = scenario.evidence
+    needed = nothing(layout)
+    blocked = nothing(layout)
+    own = nothing(layout)
     if particle.placements[piece] != UNPLACED:
         own = hull(layout, group.ship, particle.placements[piece])
     others_to_place = particle.unplaced & ~(1 << piece)
@@ -122,7 +142,8 @@ def _open_clue(layout: Layout, scenario: Scenario, particle: Particle) -> tuple[
     before = evidence.before.clues & ~particle.covered_before
     after = evidence.after.clues & ~particle.covered_after
     if (before | after) & evidence.sinking_shots:
-        before, after = before & evidence.sinking_shots, after & evidence.sinking_shots
+        before &= evidence.sinking_shots
+        after &= evidence.sinking_shots
     if before:
         return only(layout, first(before)), BEFORE
     if after:

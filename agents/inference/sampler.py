@@ -41,15 +41,19 @@ def grow_particles(
     levels = count(scenario.pieces_before | scenario.pieces_after)
     parents, children = (spare, particles) if levels % 2 else (particles, spare)
     clear(layout, scenario, parents[0])
-    size, is_exact = 1, True
+    size = 1
+    is_exact = True
     for level in range(levels):
-        offspring, mass = 0, 0.0
+        offspring = 0
+        mass = 0.0
         for index in range(size):
             found = next_steps(layout, scenario, parents[index])
             offspring += found
             mass += parents[index].weight * _weight_of_fitting(scenario, found)
-        stratum = mass / room if offspring > room else 0.0
-        is_exact &= offspring <= room
+        stratum = 0.0  # The weight for which one child is kept. At 0, all are.
+        if offspring > room:
+            stratum = mass / room
+            is_exact = False
         size = _extend(layout, scenario, parents, size, stratum, fork(key, level), children)
         if size == 0:
             return 0, -np.inf, is_exact
@@ -83,9 +87,15 @@ def _extend(
     key: Key,
     children: Items[Particle],
 ) -> int:
-    """Keep each child that weighs `stratum` or more, and one from each `stratum` of the rest."""
-    kept = drawn = 0
-    passed, mark = 0.0, stratum * fraction(fork(key, drawn))
+    """Fill `children` with the parents' extensions by one piece, and return their number.
+
+    A child that weighs `stratum` or more is always kept. The weights of the others are laid end to
+    end and cut into strata, and the child at a random point of each stratum is kept.
+    """
+    kept = 0
+    strata = 0  # Those whose point has been passed.
+    passed = 0.0  # The weight of the light children so far.
+    point = stratum * fraction(fork(key, strata))
     for index in range(size):
         parent = parents[index]
         for step in range(next_steps(layout, scenario, parent)):
@@ -94,14 +104,16 @@ def _extend(
             stands_for = 1.0
             if weight < stratum:
                 passed += weight
-                if passed <= mark:
+                if passed <= point:
                     continue
                 stands_for = 0.0
-                while passed > mark:
-                    stands_for, drawn = stands_for + stratum / weight, drawn + 1
-                    mark = stratum * (drawn + fraction(fork(key, drawn)))
+                while passed > point:
+                    stands_for += stratum / weight
+                    strata += 1
+                    point = stratum * (strata + fraction(fork(key, strata)))
             children[kept] = parent
-            child, kept = children[kept], kept + 1
+            child = children[kept]
+            kept += 1
             place(scenario, child, candidate)
             child.weight *= stands_for
             child.stands_for *= stands_for

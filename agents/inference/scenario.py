@@ -27,10 +27,12 @@ from salvo_gym.engine.native.jit import inline, jit
 from salvo_gym.engine.native.structs import dtype_of
 from salvo_gym.engine.rules import MAX_SIDE, Rules
 
-MAX_PIECES, MAX_PLACEMENTS = MAX_SHIPS + 1, 2 * MAX_SIDE**2
+MAX_PIECES = MAX_SHIPS + 1
+MAX_PLACEMENTS = 2 * MAX_SIDE**2
 MAX_GROUPS = 3 * MAX_SHIPS  # A ship stayed put, or it has a new placement and an old one.
 # How a fleet was laid out: freely, with no two ships side by side, or not even corner to corner.
-FREELY, SIDES_APART, CORNERS_APART = SPACINGS = range(3)
+SPACINGS = range(3)
+FREELY, SIDES_APART, CORNERS_APART = SPACINGS
 # A partial particle that explains more clues is likelier to be completed. Whole ones all explain
 # every clue, so this factor guides the sampling and leaves the answer alone.
 CLUE_APPEAL = 3.0
@@ -68,17 +70,17 @@ class Group:
     start: int
     stop: int
     pieces: int  # A bit for each piece that takes one of those candidates.
-    log_scale: Real  # Of the factor by which their weights have been divided.
+    log_scale: Real  # The log of the factor by which their weights have been divided.
     unseen: Real  # How many of them a seeker expects to lie on no clue.
 
 
-class Table:
+class CandidateTable:
     groups: Annotated[list[Group], MAX_GROUPS]
     group_count: int
     candidates: Annotated[list[Candidate], MAX_GROUPS * MAX_PLACEMENTS]
 
 
-class Scenario(Table):
+class Scenario(CandidateTable):
     evidence: Evidence
     spacing: int
     mover: int  # The ship that moved, or NOBODY.
@@ -96,26 +98,43 @@ def new_uncleared(struct: type, rules: Rules) -> NDArray[np.void]:
 @jit
 def list_candidates(layout: Layout, scenario: Scenario, prior: PriorOdds, by_length: bool) -> None:
     """Fill the table, with groups of one ship each, or `by_length` of all the ships of a length."""
-    scenario.group_count = listed = 0
+    evidence = scenario.evidence
+    scenario.group_count = 0
+    listed = 0
     for eras in (THROUGHOUT, AFTER, BEFORE):
-        for ship in range(layout.ships if eras == THROUGHOUT or scenario.evidence.has_moved else 0):
+        if eras != THROUGHOUT and not evidence.has_moved:
+            continue
+        for ship in range(layout.ships):
             ships = _as_long_as(layout, ship) if by_length else 1 << ship
-            if first(ships) == ship:
-                group = scenario.groups[scenario.group_count]
-                group.ships, group.ship, group.eras = ships, ship, eras
-                group.log_scale = group.unseen = 0.0
-                group.start = group.stop = listed
-                if eras == BEFORE or ships & scenario.evidence.ships:
-                    _list_group(layout, scenario, prior, scenario.group_count)
-                scenario.group_count, listed = scenario.group_count + 1, group.stop
+            if first(ships) != ship:  # An earlier ship has begun this group.
+                continue
+            group = scenario.groups[scenario.group_count]
+            group.ships = ships
+            group.ship = ship
+            group.eras = eras
+            group.start = listed
+            group.stop = listed
+            group.log_scale = 0.0
+            group.unseen = 0.0
+            if eras == BEFORE or ships & evidence.ships:
+                _list_group(layout, scenario, prior, scenario.group_count)
+            scenario.group_count += 1
+            listed = group.stop
 
 
 @jit
-def group_of(table: Table, ship: int, eras: int) -> int:
+def group_of(table: CandidateTable, ship: int, eras: int) -> int:
+    """The index of the group that holds a ship in those eras. There must be one."""
     index = 0
-    while table.groups[index].eras != eras or not table.groups[index].ships >> ship & 1:
+    while table.groups[index].eras != eras or not has_bit(table.groups[index].ships, ship):
         index += 1
     return index
+
+
+@inline
+def has_bit(bits: int, index: int) -> bool:
+    """For the sets of ships and of pieces that are kept as integers."""
+    return (bits >> index) & 1 == 1
 
 
 @jit
@@ -124,24 +143,34 @@ def set_out_pieces(layout: Layout, scenario: Scenario) -> float:
 
     Return the log of the factor by which that scales down a whole particle's weight.
     """
-    evidence, mover = scenario.evidence, scenario.mover
-    before = after = evidence.ships
-    if mover != NOBODY:
-        before = before & ~(1 << mover) | 1 << layout.ships
-    scenario.pieces_before, scenario.pieces_after = before, after
+    evidence = scenario.evidence
+    mover = scenario.mover
+    scenario.pieces_after = evidence.ships
+    scenario.pieces_before = evidence.ships
+    if mover != NOBODY:  # Before the reposition, the last piece takes the place of the mover's own.
+        scenario.pieces_before &= ~(1 << mover)
+        scenario.pieces_before |= 1 << layout.ships
     for index in range(scenario.group_count):
         scenario.groups[index].pieces = 0
-    log_scale = -np.log(CLUE_APPEAL) * (count(evidence.before.clues) + count(evidence.after.clues))
+
+    clues = count(evidence.before.clues) + count(evidence.after.clues)
+    log_scale = -np.log(CLUE_APPEAL) * clues
     for piece in range(layout.ships + 1):
-        eras = BEFORE * (before >> piece & 1) | AFTER * (after >> piece & 1)
-        if eras:
-            index = group_of(scenario, mover if eras == BEFORE else piece, eras)
-            scenario.piece_groups[piece], group = index, scenario.groups[index]
-            group.pieces |= 1 << piece
-            if not group.log_scale:  # Else an earlier piece or guess has scaled them.
-                total = normalise(scenario.candidates, group.start, group.stop, 1.0)
-                group.log_scale = np.log(total)
-            log_scale += group.log_scale
+        eras = 0
+        if has_bit(scenario.pieces_before, piece):
+            eras |= BEFORE
+        if has_bit(scenario.pieces_after, piece):
+            eras |= AFTER
+        if not eras:
+            continue
+        ship = mover if eras == BEFORE else piece
+        scenario.piece_groups[piece] = group_of(scenario, ship, eras)
+        group = scenario.groups[scenario.piece_groups[piece]]
+        group.pieces |= 1 << piece
+        if not group.log_scale:  # Else an earlier piece or guess has scaled them.
+            total = normalise(scenario.candidates, group.start, group.stop, 1.0)
+            group.log_scale = np.log(total)
+        log_scale += group.log_scale
     return float(log_scale)
 
 
@@ -149,14 +178,18 @@ def set_out_pieces(layout: Layout, scenario: Scenario) -> float:
 def _as_long_as(layout: Layout, ship: int) -> int:
     ships = 0
     for other in range(layout.ships):
-        ships |= (layout.lengths[other] == layout.lengths[ship]) << other
+        if layout.lengths[other] == layout.lengths[ship]:
+            ships |= 1 << other
     return ships
 
 
 @jit
 def _list_group(layout: Layout, scenario: Scenario, prior: PriorOdds, index: int) -> None:
-    evidence, group = scenario.evidence, scenario.groups[index]
-    ship, eras, stop = group.ship, group.eras, group.start
+    evidence = scenario.evidence
+    group = scenario.groups[index]
+    ship = group.ship
+    eras = group.eras
+    stop = group.start
     odds = prior.hideouts[ship] if eras == AFTER else prior.openings[ship]
     for orientation in range(2):
         starts = starts_within(layout, ship, orientation, ~water_in(evidence, eras))
@@ -165,14 +198,18 @@ def _list_group(layout: Layout, scenario: Scenario, prior: PriorOdds, index: int
             starts = without_first(starts)
             cells = hull(layout, ship, placement)
             if allows(layout, evidence, ship, eras, cells):
-                candidate, stop = scenario.candidates[stop], stop + 1
-                candidate.cells, candidate.group, candidate.placement = cells, index, placement
+                candidate = scenario.candidates[stop]
+                candidate.cells = cells
                 candidate.weight = odds.weights[placement] * _appeal(evidence, prior, eras, cells)
+                candidate.group = index
+                candidate.placement = placement
+                stop += 1
     group.stop = stop
 
 
 @inline
 def _appeal(evidence: Evidence, prior: PriorOdds, eras: int, cells: Bitboard) -> float:
+    """The factor on a placement's odds: for its clues and, if it was left, for its damage."""
     appeal = 1.0
     for era in (BEFORE, AFTER):
         if eras & era and cells & clues_in(evidence, era):

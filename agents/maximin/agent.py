@@ -19,32 +19,34 @@ _FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
 
 class MaximinAgent(ActsInBatches):
-    """Places, hunts and dodges so that an opponent who knows its strategy gains little.
+    """Places, searches and dodges so that an opponent who knows its strategy gains little.
 
     It has no memory: a move depends on the charts and on the view's stream. Its first move under
     any rules solves their opening, which takes a second or two.
 
     Args:
-        rounds: Of the solver, for each hunt; the default was set by hand. There are fewer on
-            boards larger than 10x10, and on the largest a first guess has to do.
+        rounds: The solver's rounds for each game of hide-and-seek that a move solves. There are
+            fewer on boards larger than 10x10, and on the largest it plays by a first guess.
     """
 
     def __init__(self, rounds: int = 32) -> None:
         self._rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        passed = self.action_probabilities(views).cumsum(axis=1)
-        fractions = (views.seeds >> np.uint64(32)) / 2**32
-        return np.asarray((passed > fractions[:, None] * passed[:, -1:]).argmax(axis=1), np.int64)
+        cumulative = self.action_probabilities(views).cumsum(axis=1)
+        draws = (views.seeds >> np.uint64(32)) / 2**32  # Uniform in [0, 1).
+        targets = draws[:, None] * cumulative[:, -1:]
+        return np.asarray((cumulative > targets).argmax(axis=1), np.int64)
 
     def action_probabilities(self, views: Views) -> NDArray[np.float64]:
         """The chance of each action, of shape `(len(views), rules.action_count)`, in any position.
 
-        Each stream gives its own solution of a hunt. The mean over streams is the strategy that an
-        opponent faces.
+        The solver's noise depends on the view's stream. The mean over streams is the strategy that
+        an opponent faces.
         """
         odds = action_odds(views, self._rounds)
-        if len(stuck := np.flatnonzero(~odds.any(axis=1))):
+        stuck = np.flatnonzero(~odds.any(axis=1))
+        if len(stuck):
             odds[stuck, _FALLBACK.act_batch(views.select(stuck))] = 1.0
         odds /= odds.sum(axis=1, keepdims=True)
         return odds

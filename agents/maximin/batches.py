@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from salvo_gym.agents.inference.scenario import URGENCY, new_uncleared
 from salvo_gym.agents.maximin.policy import Workspace, weigh_actions
 from salvo_gym.agents.maximin.search import start_search
-from salvo_gym.agents.maximin.solver import Opening, solve_opening
+from salvo_gym.agents.maximin.solver import SolvedOpening, solve_opening
 from salvo_gym.engine.kernels.layout import layout_of, new_structs
 from salvo_gym.engine.kernels.state import Layout, ViewState
 from salvo_gym.engine.native.arrays import Array
@@ -25,7 +25,8 @@ OPENING_ROUNDS = 2500
 # sonar a corner gets this many times the middle's weight. Set by hand, so that whole games reach
 # both alike.
 RIM_ODDS = 1.1
-# Clues are read by this share of the prior, so that no placement is a good disguise. Set by hand.
+# Clues are explained by a prior that is this far from uniform towards the solved one. With more, a
+# ship in a placement of little weight would be mistaken for another. Set by hand.
 TRUST = 0.3
 
 
@@ -39,16 +40,21 @@ def action_odds(views: Views, rounds: int) -> NDArray[np.float64]:
 
 @lru_cache(maxsize=16)
 def _opening(rules: Rules) -> NDArray[np.void]:
+    """An array of one `SolvedOpening`."""
     if rules.placement:
         return _opening(Rules.of(rules, placement=False))
-    opening = new_structs(Opening, rules, 1)
-    weights = opening["priors"]["for_hunts"]["weights"][0, :, : 2 * rules.cells]
+    placements = 2 * rules.cells
+    opening = new_structs(SolvedOpening, rules, 1)
+    priors = opening["priors"][0]
+    weights = priors["for_searches"]["weights"][:, :placements]  # (ships, placements)
     weights[:] = 1.0  # The solver starts from these, and adds to them.
-    # A round hunts for each length, among all lengths, and the standard fleet has four.
+    # A round takes time as the square of the distinct lengths, of which the standard fleet has 4.
     rounds = int(OPENING_ROUNDS * min(4 / len(set(rules.fleet)), 1) ** 2)
     _solve_opening(layout_of(rules), _workspace(rules, rounds), opening)
-    solved = weights[[rules.fleet.index(length) for length in rules.fleet]] - 1.0
-    for_clues = opening["priors"]["for_clues"][0]
+    first_of_length = [rules.fleet.index(length) for length in rules.fleet]
+    solved = weights[first_of_length] - 1.0
+
+    for_clues = priors["for_clues"]
     for_clues["urgency"] = URGENCY
     for ship, length in enumerate(rules.fleet):
         prior = solved[ship].reshape(rules.rows, rules.cols, 2)
@@ -57,7 +63,7 @@ def _opening(rules: Rules) -> NDArray[np.void]:
         weights[ship] = _symmetric(prior, length).ravel()
         uniform = 1 / np.count_nonzero(weights[ship])
         softened = 1 + TRUST * (weights[ship] - 1)
-        for_clues["openings"]["weights"][ship, : 2 * rules.cells] = uniform * softened
+        for_clues["openings"]["weights"][ship, :placements] = uniform * softened
         for_clues["hideouts"]["weights"][ship] = uniform
     return opening
 
@@ -92,10 +98,13 @@ def _workspace(rules: Rules, rounds: int) -> NDArray[np.void]:
 
 @entry
 def _solve_opening(
-    layouts: Array[Layout], workspaces: Array[Workspace], openings: Array[Opening]
+    layouts: Array[Layout], workspaces: Array[Workspace], openings: Array[SolvedOpening]
 ) -> None:
-    layout, work, opening = item(layouts, 0), item(workspaces, 0), item(openings, 0)
-    view, search = layout.opening, work.solver.search
+    layout = item(layouts, 0)
+    work = item(workspaces, 0)
+    opening = item(openings, 0)
+    view = layout.opening  # A player's view before the first move.
+    search = work.solver.search
     search.pings_left = view.pings_left
     start_search(layout, view.chart, opening.priors, work.explanations.scenario, search)
     for index in range(search.group_count):
@@ -107,11 +116,14 @@ def _solve_opening(
 def _weigh_all(
     layouts: Array[Layout],
     states: Array[ViewState],
-    openings: Array[Opening],
+    openings: Array[SolvedOpening],
     workspaces: Array[Workspace],
     odds: Array[float],
 ) -> None:
-    layout, opening, work = item(layouts, 0), item(openings, 0), item(workspaces, 0)
+    layout = item(layouts, 0)
+    opening = item(openings, 0)
+    work = item(workspaces, 0)
     for index in range(len(states)):
-        if item(states, index).shots_left:
-            weigh_actions(layout, item(states, index), opening, work, items(odds, index))
+        view = item(states, index)
+        if view.shots_left:
+            weigh_actions(layout, view, opening, work, items(odds, index))

@@ -1,7 +1,7 @@
 """Which ships account for the clues on a chart.
 
 The ships that lie on no clue are taken to be independent of each other. That keeps the particles
-few, and leaves a hunt that the solver can simulate quickly.
+few, and leaves a search that the solver can simulate quickly.
 """
 
 from typing import Annotated
@@ -11,9 +11,9 @@ import numpy as np
 from salvo_gym.agents.inference.evidence import BEFORE, clues_in
 from salvo_gym.agents.inference.particle import UNSEEN, Particle
 from salvo_gym.agents.inference.sampler import grow_particles
-from salvo_gym.agents.inference.scenario import FREELY, Scenario, group_of
+from salvo_gym.agents.inference.scenario import FREELY, Scenario, group_of, has_bit
 from salvo_gym.agents.inference.weights import Real, add_to_cells
-from salvo_gym.agents.maximin.search import Search
+from salvo_gym.agents.maximin.search import SearchState
 from salvo_gym.engine.kernels.geometry import nothing
 from salvo_gym.engine.kernels.state import NOBODY, ChartState, Layout
 from salvo_gym.engine.native.bitboards import count, first
@@ -22,7 +22,8 @@ from salvo_gym.engine.rules import MAX_SIDE
 
 # The most particles for each guess at which ship moved, and the most on a second try if none was
 # completed. Set by hand, to bound a move's time.
-PARTICLES, MORE_PARTICLES = 256, 2048
+PARTICLES = 256
+MORE_PARTICLES = 2048
 
 
 class Explanations:
@@ -33,7 +34,7 @@ class Explanations:
 
 
 @jit
-def explain(layout: Layout, chart: ChartState, state: Explanations, search: Search) -> bool:
+def explain(layout: Layout, chart: ChartState, state: Explanations, search: SearchState) -> bool:
     """Set `hit_chances` and each group's `unseen`. Return whether any particle fits the chart."""
     state.scenario.spacing = FREELY
     _merge_unseen(layout, chart, state.scenario)
@@ -52,12 +53,15 @@ def explain(layout: Layout, chart: ChartState, state: Explanations, search: Sear
 
 @jit
 def _add_up_particles(
-    layout: Layout, chart: ChartState, state: Explanations, search: Search, room: int
+    layout: Layout, chart: ChartState, state: Explanations, search: SearchState, room: int
 ) -> float:
     """Add the particles' weights to `hit_chances` and `unseen`, and return their total."""
-    scenario, total = state.scenario, 0.0
-    for mover in range(layout.ships if chart.ships_at_move else 1):
-        scenario.mover = mover if chart.ships_at_move else NOBODY
+    scenario = state.scenario
+    has_moved = chart.ships_at_move > 0
+    guesses = layout.ships if has_moved else 1
+    total = 0.0
+    for guess in range(guesses):
+        scenario.mover = guess if has_moved else NOBODY
         odds = _odds_of_mover(layout, chart, scenario)
         if not odds:
             continue
@@ -68,7 +72,8 @@ def _add_up_particles(
         odds *= np.exp(log_mass)
         total += odds
         for index in range(size):
-            particle, weight = state.particles[index], odds * state.particles[index].weight
+            particle = state.particles[index]
+            weight = odds * particle.weight
             add_to_cells(state.hit_chances, particle.covered_after & ~chart.fired, weight)
             for ship in range(layout.ships):
                 if particle.placements[ship] == UNSEEN:
@@ -79,33 +84,46 @@ def _add_up_particles(
 @jit
 def _merge_unseen(layout: Layout, chart: ChartState, scenario: Scenario) -> None:
     """Drop what fresh pings rule out, and turn each group's placements on no clue into one."""
+    cleared = chart.scanned & ~(chart.contacts | chart.fired)
     for index in range(scenario.group_count):
         group = scenario.groups[index]
-        clues, kept, unseen = clues_in(scenario.evidence, group.eras), group.start, 0.0
-        cleared = chart.scanned & ~(chart.contacts | chart.fired)
+        clues = clues_in(scenario.evidence, group.eras)
+        kept = group.start
+        unseen_weight = 0.0
         for listed in range(group.start, group.stop):
             candidate = scenario.candidates[listed]
             if candidate.cells & cleared and group.eras != BEFORE:
                 continue
             if candidate.cells & clues:
-                scenario.candidates[kept], kept = candidate, kept + 1
+                scenario.candidates[kept] = candidate
+                kept += 1
             else:
-                unseen += candidate.weight
-        if unseen:
-            merged, kept = scenario.candidates[kept], kept + 1
-            merged.cells, merged.placement, merged.weight = nothing(layout), UNSEEN, unseen
+                unseen_weight += candidate.weight
+        if unseen_weight:
+            merged = scenario.candidates[kept]
+            merged.cells = nothing(layout)
+            merged.placement = UNSEEN
+            merged.weight = unseen_weight
+            kept += 1
         group.stop = kept
 
 
 @jit
 def _odds_of_mover(layout: Layout, chart: ChartState, scenario: Scenario) -> float:
-    """Of the ships that the chart can't tell apart, the first stands for all."""
+    """The prior odds that `scenario.mover` is the ship that moved.
+
+    Of the ships that the chart can't tell apart, the first gets the odds of all, and the rest 0.
+    """
     if scenario.mover == NOBODY:
         return 1.0
     twins = scenario.groups[group_of(scenario, scenario.mover, BEFORE)].ships
-    if chart.unnamed >> scenario.mover & 1:
-        twins, chance = twins & chart.unnamed, 1.0
-    else:  # It can have moved only if it sank since the reposition.
+    if has_bit(chart.unnamed, scenario.mover):
+        twins &= chart.unnamed
+        chance = 1.0
+    else:  # It has sunk, so it can have moved only if it sank since the reposition.
         twins &= ~chart.unnamed
-        chance = (chart.ships_at_move - chart.ships_left) / (layout.ships - chart.ships_left)
-    return float(chance * count(twins)) if first(twins) == scenario.mover else 0.0
+        sunk_since = chart.ships_at_move - chart.ships_left
+        chance = sunk_since / (layout.ships - chart.ships_left)
+    if first(twins) != scenario.mover:
+        return 0.0
+    return float(chance * count(twins))

@@ -7,8 +7,7 @@ import numpy as np
 from salvo_gym.agents.inference.evidence import THROUGHOUT
 from salvo_gym.agents.inference.scenario import MAX_PLACEMENTS, Group
 from salvo_gym.agents.inference.weights import Real, fraction
-from salvo_gym.agents.maximin.hunt import score_hunt, sharpen
-from salvo_gym.agents.maximin.search import Search, rule_out
+from salvo_gym.agents.maximin.search import SearchState, rule_out, score_attacks, sharpen
 from salvo_gym.engine.action_planes import pinged_cell
 from salvo_gym.engine.kernels.geometry import around, beside, claimed_by, nothing, only
 from salvo_gym.engine.kernels.keys import fork
@@ -17,14 +16,15 @@ from salvo_gym.engine.native.arrays import Items
 from salvo_gym.engine.native.bitboards import Bitboard
 from salvo_gym.engine.native.jit import jit
 
-# The misses that it takes to halve the placements that a move shows alike. Set by hand.
+# Once an attack has found a ship, it takes this many misses to halve the placements that would have
+# looked the same. Set by hand.
 MISSES_PER_BIT = 0.6
-# The moves that a plan keeps. Set by hand: only hunts by sonar are kept, and they are short.
+# The attacks that a plan keeps. Set by hand: only sonar searches are kept, and they are short.
 MAX_PLAN = 128
 
 
 class Plan:
-    """The first moves of a hunt that finds nothing."""
+    """The first attacks of a search that finds nothing."""
 
     actions: Annotated[list[Short], MAX_PLAN]
     length: int
@@ -38,29 +38,36 @@ class OtherShip:
 
 
 class Simulation:
-    search: Search
+    search: SearchState
     plan: Plan
     others: Annotated[list[OtherShip], MAX_SHIPS]
     other_count: int  # Of those not yet found.
     taken: Bitboard  # By all the other ships.
-    others_found_after: int  # Wasted turns, as is the next. That and `misses` go by placement.
+    others_found_after: int  # The turns wasted until the last of them is found.
+    # By the target's placement: the turns wasted until it is found,
     found_after: Annotated[list[int], MAX_PLACEMENTS]
-    misses: Annotated[list[Real], MAX_PLACEMENTS]  # From then until the ship's position is clear.
+    # and the misses from then until its position is clear.
+    misses: Annotated[list[Real], MAX_PLACEMENTS]
+    # Scratch space.
     overlaps: Annotated[list[Bitboard], MAX_PLACEMENTS]
     odds: Annotated[list[Real], MAX_PLACEMENTS]
 
 
 @jit
 def set_up(
-    layout: Layout, search: Search, target: int, probed: Bitboard, simulation: Simulation
+    layout: Layout, search: SearchState, target: int, searched: Bitboard, simulation: Simulation
 ) -> None:
-    """Prepare a hunt for the group `target` in which the cells `probed` have shown nothing."""
-    rule_out(search, probed, simulation.search)
-    simulation.other_count, simulation.taken = 0, nothing(layout)
-    simulation.others_found_after = simulation.plan.length = 0
-    for listed in range(search.groups[target].start, search.groups[target].stop):
+    """Prepare a search for the group `target` in which the cells `searched` have shown nothing."""
+    rule_out(search, searched, simulation.search)
+    simulation.plan.length = 0
+    simulation.other_count = 0
+    simulation.taken = nothing(layout)
+    simulation.others_found_after = 0
+    group = search.groups[target]
+    for listed in range(group.start, group.stop):
         placement = search.candidates[listed].placement
-        simulation.found_after[placement], simulation.misses[placement] = 0, 0.0
+        simulation.found_after[placement] = 0
+        simulation.misses[placement] = 0.0
 
 
 @jit
@@ -69,57 +76,74 @@ def hide_other_ships(layout: Layout, target: int, simulation: Simulation, key: K
     search = simulation.search
     for index in range(search.group_count):
         group = search.groups[index]
-        ships = int(group.unseen + 0.5) - (index == target) if group.eras == THROUGHOUT else 0
+        if group.eras != THROUGHOUT:
+            continue
+        ships = int(group.unseen + 0.5)
+        if index == target:
+            ships -= 1
         for _ in range(ships):
             listed = _draw_candidate(group, simulation, fork(key, simulation.other_count))
             if listed < group.stop and simulation.other_count < MAX_SHIPS:
                 other = simulation.others[simulation.other_count]
-                other.cells, other.group = search.candidates[listed].cells, index
+                other.cells = search.candidates[listed].cells
+                other.group = index
                 simulation.other_count += 1
                 simulation.taken |= claimed_by(layout, other.cells)
 
 
 @jit
 def simulate_search(layout: Layout, target: int, simulation: Simulation, key: Key) -> None:
-    """Hunt until the target has no placement left."""
-    search, plan = simulation.search, simulation.plan
-    group, wasted = search.groups[target], 0
+    """Attack until the target has no placement left."""
+    search = simulation.search
+    plan = simulation.plan
+    group = search.groups[target]
+    wasted_turns = 0
     while group.start < group.stop:
-        score_hunt(layout, search, simulation.odds)
+        score_attacks(layout, search, simulation.odds)
         sharpen(layout, search, simulation.odds)
         key = fork(key, plan.length)
         action = draw(simulation.odds, layout.actions.attacks, key)
         if plan.length < MAX_PLAN:
             plan.actions[plan.length] = action
             plan.length += 1
-        is_ping, probed = action >= layout.cells, _probed_by(layout, action)
-        search.pings_left -= is_ping and search.pings_left > 0
-        _note_finds(group, probed, wasted + is_ping, simulation)
-        had_others, found = simulation.other_count, _find_other_ships(layout, probed, simulation)
-        wasted += is_ping or not found
-        if had_others:
-            simulation.others_found_after = wasted + simulation.other_count
-        rule_out(search, probed | claimed_by(layout, found), search)
+
+        searched = _cells_of(layout, action)
+        is_ping = action >= layout.cells
+        if is_ping:  # It wastes the turn whatever it finds.
+            wasted_turns += 1
+            if search.pings_left > 0:
+                search.pings_left -= 1
+        _note_finds(group, searched, wasted_turns, simulation)
+
+        had_others = simulation.other_count > 0
+        found = _find_other_ships(layout, searched, simulation)
+        if not is_ping and not found:
+            wasted_turns += 1
+        if had_others:  # Each that is still unseen will take at least one more turn.
+            simulation.others_found_after = wasted_turns + simulation.other_count
+        rule_out(search, searched | claimed_by(layout, found), search)
 
 
 @jit
 def cost(simulation: Simulation, placement: int) -> float:
-    """The turns wasted. Being found costs a ship nothing while others are left to look for."""
+    """The turns wasted, with the target in that placement, until every ship has been found."""
     turns = max(simulation.found_after[placement], simulation.others_found_after)
     return turns + simulation.misses[placement]
 
 
 @jit
-def probed_on_the_way(layout: Layout, plan: Plan, ships: Bitboard) -> Bitboard:
-    """The cells that a plan has looked at once it has come upon all those ships."""
-    probed, turn = nothing(layout), 0
+def searched_on_the_way(layout: Layout, plan: Plan, ships: Bitboard) -> Bitboard:
+    """The cells that a plan has searched by the time it has found all the ships on `ships`."""
+    searched = nothing(layout)
+    turn = 0
     while ships and turn < plan.length:
-        probed |= _probed_by(layout, plan.actions[turn])
-        found, turn = probed & ships, turn + 1
-        while found:
+        searched |= _cells_of(layout, plan.actions[turn])
+        turn += 1
+        found = searched & ships
+        while found:  # Finding one cell finds its whole ship, and any that lie against it.
             ships &= ~found
             found = beside(layout, found) & ships
-    return probed
+    return searched
 
 
 @jit
@@ -137,7 +161,7 @@ def draw(odds: Items[float], size: int, key: Key) -> int:
 
 
 @jit
-def _probed_by(layout: Layout, action: int) -> Bitboard:
+def _cells_of(layout: Layout, action: int) -> Bitboard:
     if action < layout.cells:
         return only(layout, action)
     return around(layout, only(layout, pinged_cell(layout.actions, action)))
@@ -145,37 +169,45 @@ def _probed_by(layout: Layout, action: int) -> Bitboard:
 
 @jit
 def _draw_candidate(group: Group, simulation: Simulation, key: Key) -> int:
-    candidates = simulation.search.candidates
+    """The index of a candidate that avoids the other ships, or `group.stop` if there is none."""
     for listed in range(group.start, group.stop):
-        is_free = not candidates[listed].cells & simulation.taken
-        simulation.odds[listed - group.start] = candidates[listed].weight * is_free
+        candidate = simulation.search.candidates[listed]
+        is_taken = candidate.cells & simulation.taken
+        simulation.odds[listed - group.start] = 0.0 if is_taken else candidate.weight
     return group.start + draw(simulation.odds, group.stop - group.start, key)
 
 
 @jit
-def _note_finds(group: Group, probed: Bitboard, wasted: int, simulation: Simulation) -> None:
-    """Note what the target would have cost in each placement that a move touches."""
-    candidates, finds = simulation.search.candidates, 0
+def _note_finds(group: Group, searched: Bitboard, turns: int, simulation: Simulation) -> None:
+    """Note what the target would have cost in each placement that an attack touches."""
+    candidates = simulation.search.candidates
+    finds = 0
     for listed in range(group.start, group.stop):
-        simulation.overlaps[finds] = candidates[listed].cells & probed
-        finds += bool(simulation.overlaps[finds])
+        # Written always and kept sometimes, which spares a branch.
+        overlap = candidates[listed].cells & searched
+        simulation.overlaps[finds] = overlap
+        finds += int(bool(overlap))
     for listed in range(group.start, group.stop):
-        overlap, placement = candidates[listed].cells & probed, candidates[listed].placement
-        if overlap:
-            alike = 0
-            for other in range(finds):
-                alike += simulation.overlaps[other] == overlap
-            simulation.found_after[placement] = wasted
-            simulation.misses[placement] = MISSES_PER_BIT * np.log2(alike) if alike > 1 else 0.0
+        overlap = candidates[listed].cells & searched
+        if not overlap:
+            continue
+        alike = 0
+        for other in range(finds):
+            if simulation.overlaps[other] == overlap:
+                alike += 1
+        placement = candidates[listed].placement
+        simulation.found_after[placement] = turns
+        simulation.misses[placement] = MISSES_PER_BIT * np.log2(alike) if alike > 1 else 0.0
 
 
 @jit
-def _find_other_ships(layout: Layout, probed: Bitboard, simulation: Simulation) -> Bitboard:
-    """Take the other ships that a move touches out of the hunt, and return their cells."""
-    found, kept = nothing(layout), 0
+def _find_other_ships(layout: Layout, searched: Bitboard, simulation: Simulation) -> Bitboard:
+    """Take the other ships that an attack touches out of the search, and return their cells."""
+    found = nothing(layout)
+    kept = 0
     for index in range(simulation.other_count):
         other = simulation.others[index]
-        if other.cells & probed:
+        if other.cells & searched:
             found |= other.cells
             group = simulation.search.groups[other.group]
             group.unseen = max(group.unseen - 1, 0.0)

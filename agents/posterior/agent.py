@@ -3,15 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from salvo_gym.agents.inference.dodge import is_time_to_dodge
 from salvo_gym.agents.inference.scenario import URGENCY
 from salvo_gym.agents.posterior.attack import attack
 from salvo_gym.agents.posterior.belief import Belief, Effort, Prior, infer
-from salvo_gym.agents.posterior.dodge import escapes, simulate_searches
 from salvo_gym.agents.posterior.footprints import Reals
 from salvo_gym.agents.posterior.tools import as_heat_map
 from salvo_gym.engine.actions import Move
 from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.hunts import hunts_after
 from salvo_gym.engine.view import View
+from salvo_gym.players.runner import Runner
 from salvo_gym.players.scripted.agent import ScriptedAgent
 from salvo_gym.players.scripted.style import NEVER, Style
 
@@ -21,6 +23,10 @@ PATIENCE = 40_000_000
 PLAIN_PRIOR = Prior(urgency=URGENCY)
 # It picks at random among the hideouts that last within about this many turns of the best.
 HIDEOUT_SPREAD = 0.5
+# The hunts that are simulated for a dodge, shared among the destinations. Each gets at least one.
+SIMULATED_HUNTS = 600
+# Its slack stands for the many sensible ways to search, so the hideout suits more than one enemy.
+_HUNTER = ScriptedAgent(Style(dodge=NEVER, slack=5))
 # It plays if sampling finds no fleet that fits.
 _FALLBACK = ScriptedAgent(Style(dodge=NEVER))
 
@@ -49,10 +55,12 @@ class PosteriorAgent:
         if view.placing:
             return view.seeded_placing
         rng = np.random.default_rng(view.seed)
-        if len(repositions := escapes(view)):
+        repositions = _dodges(view)
+        if len(repositions):
             turns = self._turns_gained(view, repositions, rng)
-            return int(repositions[rng.gumbel(turns, HIDEOUT_SPREAD).argmax()])
-        if view.enemy_waters.contacts.any():  # A sure hit takes no thought.
+            noisy_turns = rng.gumbel(turns, HIDEOUT_SPREAD)  # Their argmax draws from a softmax.
+            return int(repositions[noisy_turns.argmax()])
+        if view.enemy_waters.contacts.any():  # A shot at a contact is sure to hit.
             return _FALLBACK.act(view)
         belief = self._believe(view)
         return _FALLBACK.act(view) if belief is None else attack(view, belief, rng)
@@ -73,4 +81,20 @@ class PosteriorAgent:
     def _turns_gained(
         self, view: View, repositions: NDArray[np.intp], rng: np.random.Generator
     ) -> Reals:
-        return simulate_searches(view, repositions, rng)
+        """For each reposition, the mean turns that SalvoAI then needs to sink the fleet."""
+        repeats = max(SIMULATED_HUNTS // len(repositions), 1)
+        actions = np.tile(repositions, repeats)
+        streams = rng.integers(2**64, size=len(actions), dtype=np.uint64)
+        copies = view.as_batch().select(np.zeros_like(actions))
+        hunts = hunts_after(copies, actions, streams)
+        Runner(view.rules, (_HUNTER, _HUNTER)).play(hunts)
+        enemy_turns = hunts.turns[:, 1 - view.player]
+        return np.asarray(enemy_turns.reshape(repeats, len(repositions)).mean(axis=0))
+
+
+def _dodges(view: View) -> NDArray[np.intp]:
+    """The legal repositions if it is time to dodge, and otherwise none."""
+    if not is_time_to_dodge(view):
+        return np.empty(0, np.intp)
+    actions = view.rules.actions
+    return actions.attacks + np.flatnonzero(actions.destinations(view.action_mask))

@@ -28,7 +28,8 @@ from salvo_gym.engine.view import View
 
 # A sample can die out among tight clues. It is then drawn again, this many times as large.
 _RETRIES = (1, 8, 64)
-_MIN_SAMPLES, _STANDARD_SHIP_CELLS = 32, 500
+_MIN_SAMPLES = 32
+_STANDARD_SHIP_CELLS = 500  # The standard game's ships times its cells.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,8 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class _Solution:
+    """The particles for one guess at which ship moved, and at the fleet's spacing."""
+
     mover: int
     particles: NDArray[np.void]
     chances: Reals  # By piece and placement.
@@ -113,13 +116,15 @@ class Belief:
     @cached_property
     def pasts(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each particle's opening fleet, and the action of its reposition, or -1 for none."""
-        fleets, repositions = [], []
+        fleets = []
+        repositions = []
         for _, part in self._parts:
             pieces = part.particles["placements"].astype(np.int64)
-            repositions.append(np.full(len(pieces), NOBODY))
-            if part.mover != NOBODY:
-                repositions[-1] = self.rules.actions.place(part.mover, pieces[:, part.mover])
-                pieces[:, part.mover] = pieces[:, self._ships]
+            if part.mover == NOBODY:
+                repositions.append(np.full(len(pieces), NOBODY))
+            else:
+                repositions.append(self.rules.actions.place(part.mover, pieces[:, part.mover]))
+                pieces[:, part.mover] = pieces[:, self._ships]  # The last piece is where it was.
             fleets.append(pieces[:, : self._ships])
         return np.concatenate(fleets), np.concatenate(repositions)
 
@@ -130,12 +135,14 @@ class Belief:
 
     def history(self) -> tuple[Reals, Reals]:
         """The chances of where each ship first lay, and that it moved to each placement."""
-        left, reached = np.zeros_like(self.chances), np.zeros_like(self.chances)
+        left = np.zeros_like(self.chances)
+        reached = np.zeros_like(self.chances)
         for share, part in self._parts:
             if part.mover != NOBODY:
                 left[part.mover] += share * part.chances[self._ships]
                 reached[part.mover] += share * part.chances[part.mover]
-        return np.maximum(self.chances - reached, 0) + left, reached
+        stayed = np.maximum(self.chances - reached, 0)
+        return stayed + left, reached
 
 
 def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
@@ -150,7 +157,8 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
         solutions = []
         for mover in movers:
             for spacing, fleet_odds in prior.spacings:
-                scenario["mover"], scenario["spacing"] = mover, spacing
+                scenario["mover"] = mover
+                scenario["spacing"] = spacing
                 solution = _solve_within(view.rules, scenario, enlarged, seed)
                 solutions.append(replace(solution, log_mass=solution.log_mass + np.log(fleet_odds)))
         if any(len(solution.particles) for solution in solutions):
@@ -162,12 +170,14 @@ def infer(view: View, prior: Prior, effort: Effort, seed: int) -> Belief | None:
 
 def _scenario_of(view: View, prior: Prior) -> NDArray[np.void]:
     """The evidence, and the table of the placements that it allows."""
-    rules, ships = view.rules, len(view.rules.fleet)
-    scenario, odds = new_uncleared(Scenario, rules), new_structs(PriorOdds, rules, 1)
-    scenario["evidence"] = read_events(view)
+    rules = view.rules
+    odds = new_structs(PriorOdds, rules, 1)
     for name, given in (("openings", prior.openings), ("hideouts", prior.hideouts)):
-        odds[name]["weights"][0, :ships, : 2 * rules.cells] = 1.0 if given is None else given
+        weights = odds[name]["weights"][0, : len(rules.fleet), : 2 * rules.cells]
+        weights[:] = 1.0 if given is None else given
     odds["urgency"] = prior.urgency
+    scenario = new_uncleared(Scenario, rules)
+    scenario["evidence"] = read_events(view)
     _list_candidates(layout_of(rules), scenario, odds)
     return scenario
 
@@ -175,15 +185,18 @@ def _scenario_of(view: View, prior: Prior) -> NDArray[np.void]:
 def _solve_within(rules: Rules, scenario: NDArray[np.void], effort: Effort, seed: int) -> _Solution:
     """A sample, unless that shows the particles to be few enough to list."""
     solution = _solve(rules, scenario, effort.samples, seed)
-    if solution.is_exact or not 0 < solution.particles["stands_for"].sum() <= effort.listed:
+    if solution.is_exact:
+        return solution
+    estimated_count = solution.particles["stands_for"].sum()
+    if not 0 < estimated_count <= effort.listed:
         return solution
     # The count is an estimate, and some partial particles are dead ends, so this leaves spare room.
     return _solve(rules, scenario, max(2 * effort.listed, effort.samples), seed)
 
 
 def _solve(rules: Rules, scenario: NDArray[np.void], room: int, seed: int) -> _Solution:
-    particles = new_structs(Particle, rules, 2, room + 1)
-    chances = np.zeros((len(rules.fleet) + 1, 2 * rules.cells))
+    particles = new_structs(Particle, rules, 2, room + 1)  # The second row is scratch space.
+    chances = np.zeros((len(rules.fleet) + 1, 2 * rules.cells))  # (pieces, placements)
     key: Keys = np.uint64(seed)
     size, log_mass, is_exact = _sample(layout_of(rules), scenario, particles, chances, key)
     return _Solution(int(scenario["mover"][0]), particles[0, :size], chances, log_mass, is_exact)
@@ -193,7 +206,8 @@ def _solve(rules: Rules, scenario: NDArray[np.void], room: int, seed: int) -> _S
 def _list_candidates(
     layouts: Array[Layout], scenarios: Array[Scenario], odds: Array[PriorOdds]
 ) -> None:
-    list_candidates(item(layouts, 0), item(scenarios, 0), item(odds, 0), False)
+    by_length = False
+    list_candidates(item(layouts, 0), item(scenarios, 0), item(odds, 0), by_length)
 
 
 @entry
@@ -205,12 +219,16 @@ def _sample(
     key: Key,
 ) -> tuple[int, float, bool]:
     """As `grow_particles`, into `rows[0]`. It also fills `chances[piece, placement]`."""
-    layout, scenario = item(layouts, 0), item(scenarios, 0)
-    particles, spare, room = items(rows, 0), items(rows, 1), rows.shape[1] - 1
+    layout = item(layouts, 0)
+    scenario = item(scenarios, 0)
+    particles = items(rows, 0)
+    spare = items(rows, 1)
+    room = rows.shape[1] - 1
     size, log_mass, is_exact = grow_particles(layout, scenario, particles, spare, room, key)
+    pieces = layout.ships if scenario.mover == NOBODY else layout.ships + 1
     for index in range(size):
         particle = particles[index]
-        for piece in range(layout.ships + (scenario.mover != NOBODY)):
+        for piece in range(pieces):
             if is_exact:
                 chances[piece, particle.placements[piece]] += particle.weight
             else:

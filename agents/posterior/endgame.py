@@ -1,6 +1,6 @@
 """Look-ahead: judges a shot by playing on greedily to the end, in every particle at once.
 
-Particles that have given the same answers so far form a group and get the same next shot, so a
+Particles that have given the same answers so far form a branch and get the same next shot, so a
 whole line of play costs no further inference: it only splits lists.
 """
 
@@ -34,8 +34,8 @@ class Determinization:
     placements: Annotated[list[Short], MAX_SHIPS]
 
 
-class Group:
-    """The targets `order[start:stop]`."""
+class Branch:
+    """The targets `order[start:stop]`, which have answered the shots `fired` alike."""
 
     fired: Bitboard
     start: int
@@ -49,16 +49,19 @@ def expected_misses(
     lattice: Lattice,
 ) -> NDArray[np.float64]:
     """For each of `shots`, the misses to come if it is fired now and greedy play follows."""
-    rules, size = belief.rules, len(belief.weights)
-    targets, groups = new_structs(Determinization, rules, size), new_structs(Group, rules, size)
+    rules = belief.rules
+    size = len(belief.weights)
+    targets = new_structs(Determinization, rules, size)
     targets["placements"][:, : len(rules.fleet)] = belief.fleets
     targets["weight"] = np.ceil(belief.weights * CERTAIN)
     targets["bonus"] = targets["weight"] * lattice.bonus
-    order, misses = np.arange(size, dtype=np.int32), np.empty(len(shots))
+    branches = new_structs(Branch, rules, size)
+    order = np.arange(size, dtype=np.int32)
+    misses = np.empty(len(shots))
     _play_out_each(
         layout_of(rules),
         targets,
-        groups,
+        branches,
         order,
         fired,
         lattice.cells,
@@ -73,7 +76,7 @@ def expected_misses(
 def _play_out_each(
     layouts: Array[Layout],
     target_array: Array[Determinization],
-    group_room: Array[Group],
+    branch_array: Array[Branch],
     order: Array[int],
     fired_flags: Array[bool],
     lattice_flags: Array[bool],
@@ -81,13 +84,19 @@ def _play_out_each(
     shots: Array[int],
     misses: Array[float],
 ) -> None:
-    layout, targets, groups = item(layouts, 0), items(target_array, 0), items(group_room, 0)
-    fired, lattice = _to_cells(layout, fired_flags), _to_cells(layout, lattice_flags)
+    layout = item(layouts, 0)
+    targets = items(target_array, 0)
+    branches = items(branch_array, 0)
+    fired = _to_cells(layout, fired_flags)
+    lattice = _to_cells(layout, lattice_flags)
     for index in range(len(order)):
         _prepare(layout, targets[index], fired, lattice, length)
     for index in range(len(shots)):
-        groups[0].fired, groups[0].start, groups[0].stop = fired, 0, len(order)
-        misses[index] = _play_out(layout, targets, order, groups, shots[index])
+        root = branches[0]
+        root.fired = fired
+        root.start = 0
+        root.stop = len(order)
+        misses[index] = _play_out(layout, targets, order, branches, shots[index])
 
 
 @jit
@@ -116,27 +125,34 @@ def _play_out(
     layout: Layout,
     targets: Items[Determinization],
     order: Array[int],
-    groups: Items[Group],
+    branches: Items[Branch],
     shot: int,
 ) -> int:
-    """The total weight of all misses. `groups` is a stack, and starts with all the targets."""
-    misses, depth = 0, 1
+    """The total weight of all misses. `branches` is a stack, and starts with all the targets."""
+    misses = 0
+    depth = 1
     while depth:
         depth -= 1
-        start, stop = groups[depth].start, groups[depth].stop
-        fired = groups[depth].fired | only(layout, shot)
+        start = branches[depth].start
+        stop = branches[depth].stop
+        fired = branches[depth].fired | only(layout, shot)
         for index in range(start, stop):
             target = targets[order[index]]
             target.answer = _answer(layout, target, shot, fired)
-            misses += target.weight * (target.answer == MISS)
+            if target.answer == MISS:
+                misses += target.weight
         while start < stop:
             end = _gather_like_first(targets, order, start, stop)
-            if end - start > 1 and targets[order[start]].intact & ~fired:  # Else no miss is left.
-                groups[depth].fired, groups[depth].start, groups[depth].stop = fired, start, end
+            # A target that is alone in its branch, or sunk, has no miss to come.
+            if end - start > 1 and targets[order[start]].intact & ~fired:
+                branch = branches[depth]
+                branch.fired = fired
+                branch.start = start
+                branch.stop = end
                 depth += 1
             start = end
         if depth:
-            shot = _greedy_shot(layout, targets, order, groups[depth - 1])
+            shot = _greedy_shot(layout, targets, order, branches[depth - 1])
     return misses
 
 
@@ -150,8 +166,10 @@ def _answer(layout: Layout, target: Determinization, shot: int, fired: Bitboard)
         ship += 1
     if hull(layout, ship, target.placements[ship]) & ~fired:
         return HIT
+    if not layout.names_sunk_ships:
+        return SUNK
     wreck = layout.lengths[ship] * 2 * layout.cells + target.placements[ship]
-    return SUNK + wreck * layout.names_sunk_ships
+    return SUNK + wreck
 
 
 @jit
@@ -159,7 +177,8 @@ def _gather_like_first(
     targets: Items[Determinization], order: Array[int], start: int, stop: int
 ) -> int:
     """Move the targets that answered as the first one did to the front, and tell where they end."""
-    answer, end = targets[order[start]].answer, start + 1
+    answer = targets[order[start]].answer
+    end = start + 1
     for index in range(start + 1, stop):
         if targets[order[index]].answer == answer:
             order[index], order[end] = order[end], order[index]
@@ -169,12 +188,14 @@ def _gather_like_first(
 
 @jit
 def _greedy_shot(
-    layout: Layout, targets: Items[Determinization], order: Array[int], group: Group
+    layout: Layout, targets: Items[Determinization], order: Array[int], branch: Branch
 ) -> int:
-    heat, unfired = new_heat(layout.board), layout.board & ~group.fired
-    for index in range(group.start, group.stop):
+    unfired = layout.board & ~branch.fired
+    heat = new_heat(layout.board)
+    for index in range(branch.start, branch.stop):
         target = targets[order[index]]
         add_to_cells(heat, target.intact & unfired, target.weight)
-        if not target.unhit_ships & group.fired:
+        if not target.unhit_ships & branch.fired:
             add_to_cells(heat, target.prized, target.bonus)
-    return int(first(reaching(heat, unfired, peak(heat, unfired))))
+    hottest = reaching(heat, unfired, peak(heat, unfired))
+    return int(first(hottest))

@@ -23,18 +23,22 @@ class Footprints:
 
     def __init__(self, rules: Rules) -> None:
         self._shape = (len(rules.fleet), 2 * rules.cells)
+        longest = max(rules.fleet)
+        # The engine has a grid of starts for each ship and orientation.
         starts = to_grid(rules, layout_of(rules)["starts"][0, : 2 * len(rules.fleet)])
         self.on_board = starts.reshape(-1, 2, rules.cells).swapaxes(1, 2).reshape(self._shape)
+
         top_left, is_down = np.divmod(np.arange(2 * rules.cells)[:, None], 2)
-        steps = np.minimum(np.arange(max(rules.fleet)), np.array(rules.fleet)[:, None, None] - 1)
+        lengths = np.array(rules.fleet)[:, None, None]
+        steps = np.minimum(np.arange(longest), lengths - 1)  # (ships, 1, longest)
         cells = top_left + steps * np.where(is_down, rules.cols, 1)
         self.cells: NDArray[np.intp] = cells * self.on_board[..., None]
-        placements = np.flatnonzero(self.on_board).repeat(max(rules.fleet))
-        pairs = (placements, self.cells[self.on_board].ravel())
-        covers = sparse.csr_array(
-            (np.ones(len(placements)), pairs), (self.on_board.size, rules.cells)
-        )
-        self._covers = covers.sign()
+
+        # Sparse matrices of 0s and 1s. The first is (ships * placements, cells).
+        rows = np.flatnonzero(self.on_board).repeat(longest)
+        columns = self.cells[self.on_board].ravel()
+        entries = (np.ones(len(rows)), (rows, columns))
+        self._covers = sparse.csr_array(entries, shape=(self.on_board.size, rules.cells)).sign()
         self._covered_by = self._covers.T.tocsr()
         self._windows = sparse.kron(_band(rules.rows), _band(rules.cols), format="csr")
         self._found_by = (self._windows @ self._covered_by).sign()
@@ -62,4 +66,5 @@ def footprints_of(rules: Rules) -> Footprints:
 
 
 def _band(size: int) -> Any:
+    """1 for each pair of rows, or of columns, that are at most one apart."""
     return sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(size, size))

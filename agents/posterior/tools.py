@@ -27,7 +27,8 @@ def heat_map(view: View) -> Reals:
         RuntimeError: If sampling finds no fleet that fits, which takes a large, crowded board.
     """
     _check_view(view)
-    return as_heat_map(view, _belief(view, _EFFORT.scaled_to(view.rules), view.seed))
+    belief = _belief(view, _EFFORT.scaled_to(view.rules), view.seed)
+    return as_heat_map(view, belief)
 
 
 def sample_fleets(view: View, count: int, seed: int) -> list[Fleet]:
@@ -67,10 +68,12 @@ def as_heat_map(view: View, belief: Belief) -> Reals:
 def _draw(view: View, count: int, seed: int) -> tuple[Belief, NDArray[np.int64]]:
     """The posterior, and `count` of its particles by index."""
     _check_view(view)
-    count, seed = whole_number("count", count, 1, MAX_FLEETS), check_seed(seed)
+    count = whole_number("count", count, 1, MAX_FLEETS)
+    seed = check_seed(seed)
     usual = _EFFORT.scaled_to(view.rules)
     belief = _belief(view, Effort(max(usual.samples, count), usual.listed), seed)
-    return belief, np.random.default_rng(seed).choice(len(belief.weights), count, p=belief.weights)
+    drawn = np.random.default_rng(seed).choice(len(belief.weights), count, p=belief.weights)
+    return belief, drawn
 
 
 def _check_view(view: object) -> None:
