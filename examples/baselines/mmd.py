@@ -1,7 +1,9 @@
 """Magnetic mirror descent (MMD) on hide-and-seek: PPO with a pull towards a reference policy.
 
 Each seat has a plain dense network, which learns from its rewards alone. The method is from Sokota
-et al., arXiv 2206.05825. The defaults take under two CPU minutes:
+et al., arXiv 2206.05825. Here PPO's clipping keeps each step near the last policy, and the output
+is a running average of the weights, since the two seats' latest policies circle round the
+equilibrium. The defaults take under two CPU minutes:
 
     python examples/baselines/mmd.py runs/mmd/seed-0 --seed 0
     salvo compare runs/mmd --curves gap.png --rules 3x4
@@ -178,11 +180,12 @@ def main(
     minibatches: int = 8,
     clip: float = 0.2,
     value_weight: float = 0.1,
-    quiet: bool = False,
+    measurements: int = 7,
 ) -> None:
     """Train both seats, and log their exact gap in OUT/progress.csv.
 
-    The learning rates fall to 0, and the pulls, which are in turns, to a share of their start.
+    The learning rates, and the pulls, which are in turns, decay to a share of their first values.
+    The average of the weights spans about the last `averaged_share` of the updates so far.
     """
     out.mkdir(parents=True)
     torch.set_num_threads(1)
@@ -206,20 +209,19 @@ def main(
     pulls = {SEEKER: seeker_pull, HIDER: hider_pull}
 
     log = ["games,cpu_seconds,gap,worst,floor"]
-    cpu_seconds = 0.0
-    for update in range(updates + 1):
-        # The gap is logged at the start, whenever the games have doubled, and at the end.
-        if update == updates or (not quiet and update.bit_count() <= 1):
-            worst, floor = measure(solver, averages)
-            figures = f"{worst - floor:.4f},{worst:.4f},{floor:.4f}"
-            log.append(f"{update * games_per_update},{cpu_seconds:.2f},{figures}")
-            (out / "progress.csv").write_text("\n".join(log) + "\n")
-            print(log[-1], flush=True)
-        if update == updates:
-            break
 
+    def log_gap(games_played: int, cpu_seconds: float) -> None:
+        worst, floor = measure(solver, averages)
+        log.append(f"{games_played},{cpu_seconds:.2f},{worst - floor:.4f},{worst:.4f},{floor:.4f}")
+        (out / "progress.csv").write_text("\n".join(log) + "\n")
+        print(f"{games_played:>9,} games: gap {worst - floor:.4f}", flush=True)
+
+    log_gap(0, 0)
+    measured_updates = np.geomspace(updates, min(4, updates), measurements).round()
+    cpu_seconds = 0.0
+    for update in range(1, updates + 1):
         start = time.process_time()
-        share_done = update / updates
+        share_done = (update - 1) / updates
         games.reset()
         steps = {seat: play(games, seat, networks[seat]) for seat in (HIDER, SEEKER)}
         turns = torch.from_numpy(games.turns[:, SEEKER]).float()
@@ -239,6 +241,8 @@ def main(
             )
             averages[seat].update_parameters(network)
         cpu_seconds += time.process_time() - start
+        if update in measured_updates:
+            log_gap(update * games_per_update, cpu_seconds)
 
 
 if __name__ == "__main__":

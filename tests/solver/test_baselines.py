@@ -30,7 +30,14 @@ def test_psro_reaches_an_equilibrium_whose_worst_the_solver_confirms(tmp_path):
 def test_mmd_starts_at_uniform_play_and_learns(tmp_path):
     threads = torch.get_num_threads()
     try:
-        main_of("mmd.py")(tmp_path / "run", rules=TINY, updates=40, games_per_update=128)
+        main_of("mmd.py")(
+            tmp_path / "run",
+            rules=TINY,
+            updates=30,
+            games_per_update=128,
+            minibatches=2,
+            measurements=1,
+        )
     finally:
         torch.set_num_threads(threads)
         torch.set_flush_denormal(False)
