@@ -61,8 +61,7 @@ def test_a_step_on_uneven_shares_is_the_step_that_one_worker_takes_on_the_whole_
         if len(rows):
             (rows @ weights[0] + rows.square() @ (weights[1] * weights[2])).mean().backward()
         team.average_gradients(weights, len(rows))
-        torch.optim.SGD(team.own_part(weights), lr=0.1, weight_decay=0.5).step()
-        team.exchange_weights(weights)
+        torch.optim.SGD(weights, lr=0.1, weight_decay=0.5).step()
         return torch.cat(weights).detach()
 
     alone = step(Team(), inputs)

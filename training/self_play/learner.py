@@ -113,6 +113,8 @@ class SelfPlayLearner(Learner):
         history: History = defaultdict(list)
         rollout = self._play(history)
         self.improve(rollout, coefficients, history)
+        # All workers take the same steps, but unlike processors would round them differently.
+        self.team.copy_from_leader(self._weights)
         self._average()
         self.team.count_cpu_seconds(time.process_time() - started)
         return {name: float(np.mean(values)) for name, values in history.items()}
@@ -283,12 +285,9 @@ class SelfPlayLearner(Learner):
         optimizer = self._optimizers[kind]
         optimizer.param_groups[0]["lr"] = rate
         optimizer.step()
-        self.team.exchange_weights(weights)
 
     def _new_optimizer(self) -> SOAP:
-        """A step of SOAP is slow, so each worker takes it for some of the weights."""
-        own_weights = self.team.own_part(self._weights)
-        return SOAP([{"params": own_weights}], betas=(0.9, 0.99), weight_decay=0, eps=1e-7)
+        return SOAP(self._weights, betas=(0.9, 0.99), weight_decay=0, eps=1e-7)
 
     @cached_property
     def _weights(self) -> list[nn.Parameter]:
@@ -305,7 +304,7 @@ class SelfPlayLearner(Learner):
     # What a run asks for besides.
 
     def begin(self, steps_done: int = 0, games_done: int = 0) -> None:
-        self.team.copy_from_leader(self.state)
+        self.team.copy_from_leader(self.state.state_dict().values())
         steps, games = self.team.from_leader(steps_done, games_done)
         super().begin(int(steps), int(games))
 

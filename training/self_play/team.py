@@ -4,7 +4,7 @@ Worker 0 is the leader, which logs, validates and saves. Every worker must make 
 the same order. A worker that is alone makes no exchange at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from typing import TypeVar
@@ -77,10 +77,13 @@ class Team:
         return self.sum(values if self.rank == 0 else values.zero_()).tolist()
 
     @torch.no_grad()
-    def copy_from_leader(self, module: nn.Module) -> None:
-        for tensor in module.state_dict().values():
-            values = tensor.to("cpu", torch.float64, copy=True).flatten()
-            tensor.copy_(self.sum(values if self.rank == 0 else values.zero_()).view_as(tensor))
+    def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
+        if self.size == 1:
+            return
+        own = list(tensors)
+        parts = [tensor if self.rank == 0 else torch.zeros_like(tensor) for tensor in own]
+        for tensor, leaders in zip(own, self._sum_each(parts), strict=True):
+            tensor.copy_(leaders)
 
     def count_cpu_seconds(self, own_seconds: float) -> None:
         followers_seconds = torch.tensor([0.0 if self.rank == 0 else own_seconds])
@@ -94,32 +97,18 @@ class Team:
         """
         if self.size == 1:
             return
-        counts = self.sum(torch.tensor([rows, *(weight.grad is not None for weight in weights)]))
-        all_rows, *users = counts.tolist()
-        used = [weight for weight, count in zip(weights, users, strict=True) if count]
-        gradients = [
-            torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in used
+        counts = torch.tensor([rows, *(weight.grad is not None for weight in weights)])
+        totals = [
+            torch.zeros_like(weight) if weight.grad is None else rows * weight.grad
+            for weight in weights
         ]
-        means = self._sum_each(gradients, rows / max(all_rows, 1))
-        for weight, mean in zip(used, means, strict=True):
-            weight.grad = mean
+        counts, *totals = self._sum_each([counts, *totals])
+        all_rows, *users = counts.tolist()
+        for weight, total, is_used in zip(weights, totals, users, strict=True):
+            weight.grad = total.to(weight.device) / all_rows if is_used else None
 
-    @torch.no_grad()
-    def exchange_weights(self, weights: Sequence[nn.Parameter]) -> None:
-        """Each worker's optimiser has changed its `own_part`. Give everyone all the changes."""
-        if self.size == 1:
-            return
-        own = set(self.own_part(weights))
-        changed = [weight for weight in weights if weight.grad is not None]
-        parts = [weight if weight in own else torch.zeros_like(weight) for weight in changed]
-        for weight, latest in zip(changed, self._sum_each(parts), strict=True):
-            weight.copy_(latest)
-
-    def _sum_each(self, tensors: Sequence[Tensor], scale: float = 1) -> list[Tensor]:
-        """In one message, since a message costs far more than its bytes."""
-        if not tensors:
-            return []
-        flat = scale * torch.cat([tensor.flatten() for tensor in tensors])
-        sizes = [tensor.numel() for tensor in tensors]
-        sums = self.sum(flat.cpu()).to(flat.device).split_with_sizes(sizes)
+    def _sum_each(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """In one message of float32, since a message costs far more than its bytes."""
+        flat = torch.cat([tensor.flatten().to("cpu", torch.float32) for tensor in tensors])
+        sums = self.sum(flat).split_with_sizes([tensor.numel() for tensor in tensors])
         return [each.view_as(tensor) for each, tensor in zip(sums, tensors, strict=True)]
