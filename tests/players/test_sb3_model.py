@@ -230,7 +230,7 @@ def test_damaged_and_unfit_models_are_refused(tmp_path):
     for path, message in (
         (whole, "these rules have 1200"),
         (cut, "Can't load"),
-        (other, "no model"),
+        (other, "is an archive"),
     ):
         with pytest.raises(ValueError, match=message):
             make_agent(path, "salvo", allow_pickle=True)
