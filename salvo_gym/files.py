@@ -1,5 +1,7 @@
-"""Reading files as people save them, and checking outputs before they are written."""
+"""Reading files as people save them, and checking and writing outputs."""
 
+import codecs
+import csv
 import io
 import json
 import os
@@ -12,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from salvo_gym.atomic import real_path, replacing
 from salvo_gym.schema import as_whole
+from salvo_gym.text import printable
 
 MEGABYTE = 2**20
 
@@ -127,6 +130,20 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, document: Any) -> None:
     write_text(path, json.dumps(document, indent=2) + "\n")
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]], encoding: str = "utf-8") -> None:
+    with replacing(path) as file:
+        writer = csv.writer(codecs.getwriter(encoding)(file), lineterminator="\n")
+        writer.writerows(map(_inert_cell, row) for row in rows)
+
+
+def _inert_cell(cell: object) -> object:
+    """Spreadsheets take text that begins with one of these signs for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @contextmanager

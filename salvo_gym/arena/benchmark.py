@@ -34,7 +34,8 @@ def run_benchmark(
     rules = Rules.of(rules)
     names = tuple(named(default_agents(rules) if agents is None else agents, fewest=1))
     entrants = {name: Entrant(name, allow_pickle) for name in (*names, *LEVELS)}
-    games, seed = whole_number("games", games, 1, MAX_GAMES), check_seed(seed)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    seed = check_seed(seed)
 
     def pairing(agent: str, opponent: str) -> Pairing:
         return Pairing((entrants[agent], entrants[opponent]), rules, games, seed)

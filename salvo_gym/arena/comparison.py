@@ -1,19 +1,18 @@
 """Comparing methods, by playing all their runs on the same boards."""
 
 import os
-from array import array
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import accumulate, combinations, pairwise
+from itertools import combinations
 
 from salvo_gym.arena.entrants.entrant import Entrant, named
 from salvo_gym.arena.entrants.methods import MethodSource, pooling_notes, runs_of
 from salvo_gym.arena.evaluation import evaluate_pairings
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
-from salvo_gym.arena.playing.pairing import Pairing, pair_up
-from salvo_gym.arena.playing.series import Outcome, Spread
+from salvo_gym.arena.playing.pairing import pair_up
+from salvo_gym.arena.playing.series import Spread
 from salvo_gym.arena.report.comparison import ComparisonFiles
-from salvo_gym.arena.statistics.intervals import ScoreSums
+from salvo_gym.arena.statistics.intervals import MeanScores
 from salvo_gym.arena.statistics.results import Comparison
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
@@ -72,45 +71,29 @@ def compare(
         among=among,
         fleets=fleets,
     )
-    scores = _PairedScores(pairings[0], len(pairings))
-    with files.listing_games(pairings[0]) as list_games:
+    evaluations = evaluate_pairings(pairings, Spread(workers, ray, progress), record)
 
-        def note(outcome: Outcome) -> None:
-            scores.add(outcome)
-            list_games(outcome)
-
-        spread = Spread(workers, ray, progress)
-        evaluations = evaluate_pairings(
-            pairings, spread, record=record, overwrite=overwrite, on_outcome=note
-        )
-
-    bounds = pairwise(accumulate(map(len, runs.values()), initial=0))
-    spans = {name: range(*bound) for name, bound in zip(runs, bounds, strict=True)}
-    means = scores.sums.mean_scores()
-    score, gap = (
-        (means.mean, means.mean_difference) if solo else (means.rate, means.rate_difference)
-    )
-    comparison = Comparison(
-        runs={name: [evaluations[index] for index in span] for name, span in spans.items()},
-        scores={name: score(span) for name, span in spans.items()},
-        differences={(a, b): gap(spans[a], spans[b]) for a, b in combinations(spans, 2)},
-        notes=notes,
-    )
+    indices = _indices_of_runs(runs)
+    pairs = list(combinations(runs, 2))
+    if solo:
+        turns = MeanScores.of([each.turns for each in evaluations], pairings[0].enemy_fleets)
+        scores = {name: turns.mean(indices[name]) for name in runs}
+        differences = {(a, b): turns.mean_difference(indices[a], indices[b]) for a, b in pairs}
+    else:
+        wins = MeanScores.of([each.won for each in evaluations])
+        scores = {name: wins.rate(indices[name]) for name in runs}
+        differences = {(a, b): wins.rate_difference(indices[a], indices[b]) for a, b in pairs}
+    by_method = {name: [evaluations[index] for index in indices[name]] for name in runs}
+    comparison = Comparison(by_method, scores, differences, notes)
     files.write(comparison)
     return comparison
 
 
-class _PairedScores:
-    """Keeps a game's scores only until every run has played it."""
-
-    def __init__(self, series: Pairing, runs: int) -> None:
-        self.sums = ScoreSums(runs, series.enemy_fleets)
-        self._is_solo = series.solo
-        self._waiting = [array("i") for _ in range(runs)]
-
-    def add(self, outcome: Outcome) -> None:
-        self._waiting[outcome.index] += outcome.turns if self._is_solo else outcome.wins
-        if ready := min(map(len, self._waiting)):
-            self.sums.add([scores[:ready] for scores in self._waiting])
-            for scores in self._waiting:
-                del scores[:ready]
+def _indices_of_runs(runs: Mapping[str, Sequence[AgentSource]]) -> dict[str, range]:
+    """Where each method's runs are in the list of all runs."""
+    indices = {}
+    start = 0
+    for name, method in runs.items():
+        indices[name] = range(start, start + len(method))
+        start += len(method)
+    return indices

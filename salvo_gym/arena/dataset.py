@@ -168,7 +168,8 @@ def _play(pairing: Pairing) -> Generator[list[dict[str, Any]], None, None]:
     episodes: defaultdict[int, _Episode] = defaultdict(_Episode)  # By the index in the chunk.
 
     def observe(games: Games, indices: NDArray[np.int64], views: Views) -> None:
-        masks, illegal = views.action_masks.astype(np.int8), games.illegal_actions[:, 0]
+        masks = views.action_masks.astype(np.int8)
+        illegal = games.illegal_actions[:, 0]
         for index, observation, mask in zip(indices, views.observations, masks, strict=True):
             episodes[index].observations.append(observation)
             episodes[index].masks.append(mask)
@@ -183,9 +184,11 @@ def _play(pairing: Pairing) -> Generator[list[dict[str, Any]], None, None]:
                 episodes[index].actions.append(action)
 
     with closing(play_games(pairing, range(pairing.games), note_moves)) as chunks:
-        for games in (chunk.games for chunk in chunks):
+        for chunk in chunks:
+            games = chunk.games
             observe(games, np.arange(len(games)), games.views(0))
-            seeds, winners = games.seeds.tolist(), games.winners.tolist()
+            seeds = games.seeds.tolist()
+            winners = games.winners.tolist()
             yield [
                 episode.finish(seeds[index], winners[index], pairing.solo)
                 for index, episode in sorted(episodes.items())

@@ -1,16 +1,15 @@
 """Measuring agents. The figures never depend on how the games are spread over workers."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.playing.fleet_files import FleetSource, fleet_files
 from salvo_gym.arena.playing.pairing import Pairing, pair_up
-from salvo_gym.arena.playing.series import Outcome, Spread, Tally, play_series
-from salvo_gym.arena.records import Record, write_records
-from salvo_gym.arena.statistics.intervals import ScoreSums
+from salvo_gym.arena.playing.series import Spread, play_series
+from salvo_gym.arena.statistics.intervals import MeanScores
 from salvo_gym.arena.statistics.results import Evaluation
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import SeedSet
@@ -56,9 +55,8 @@ def evaluate(
         progress: Whether to draw a bar on standard error.
         allow_pickle: Whether an agent may be a Stable-Baselines3 `.zip`, which can run code.
     """
-    check_outputs(
-        record, inputs=files_of(agent, opponent) + fleet_files(fleets), overwrite=overwrite
-    )
+    inputs = files_of(agent, opponent) + fleet_files(fleets)
+    check_outputs(record, inputs=inputs, overwrite=overwrite)
     enter = partial(Entrant, allow_pickle=allow_pickle, cpu_limit=cpu_limit)
     pairings = pair_up(
         [agent],
@@ -71,37 +69,16 @@ def evaluate(
         among=among,
         fleets=fleets,
     )
-    spread = Spread(workers, ray, progress)
-    return evaluate_pairings(pairings, spread, record=record, overwrite=overwrite)[0]
+    [evaluation] = evaluate_pairings(pairings, Spread(workers, ray, progress), record)
+    return evaluation
 
 
 def evaluate_pairings(
-    pairings: Sequence[Pairing],
-    spread: Spread,
-    *,
-    record: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
-    on_outcome: Callable[[Outcome], None] | None = None,
+    pairings: Sequence[Pairing], spread: Spread, record: str | os.PathLike[str] | None = None
 ) -> list[Evaluation]:
-    """Evaluate several pairings, of as many games each, on one set of workers."""
+    """Evaluate several pairings on one set of workers."""
     weights = [tuple(map(weights_of, pairing.load_agents())) for pairing in pairings]
-    tallies = [Tally() for _ in pairings]
-    turns = [ScoreSums(1, pairing.enemy_fleets) for pairing in pairings]
-
-    def count(outcomes: Iterator[Outcome]) -> Iterator[Record]:
-        for outcome in outcomes:
-            tallies[outcome.index] += outcome.tally
-            turns[outcome.index].add([outcome.turns])
-            if on_outcome:
-                on_outcome(outcome)
-            yield from outcome.records
-
-    outcomes = play_series(pairings, spread, is_recorded=record is not None)
-    with closing(outcomes):
-        if record is None:
-            list(count(outcomes))
-        else:
-            write_records(record, count(outcomes), overwrite=overwrite)
+    tallies = play_series(pairings, spread, None if record is None else Path(record))
     return [
         Evaluation(
             agent=pairing.names[0],
@@ -110,10 +87,10 @@ def evaluate_pairings(
             seed=pairing.seed,
             among=pairing.among,
             tally=tally,
-            mean_turns_se=sums.mean_scores().standard_error(0),
+            mean_turns_se=MeanScores.of([tally.turns], pairing.enemy_fleets).standard_error(0),
             fleets=len(set(pairing.enemy_fleets[: pairing.games])) or None,
             weights=checksums,
             cpu_limit=pairing.entrants[0].cpu_limit,
         )
-        for pairing, tally, sums, checksums in zip(pairings, tallies, turns, weights, strict=True)
+        for pairing, tally, checksums in zip(pairings, tallies, weights, strict=True)
     ]

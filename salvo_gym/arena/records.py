@@ -87,7 +87,8 @@ class Record:
         forfeit = Forfeit(**stored.forfeit.model_dump()) if stored.forfeit else None
         record = cls.of(game, fleets, stored.players, forfeit)
         if record.winner != stored.winner:
-            said, found = json.dumps(stored.winner), json.dumps(record.winner)
+            said = json.dumps(stored.winner)
+            found = json.dumps(record.winner)
             raise ValueError(f"The winner is given as {said}, but the events make it {found}.")
         return replace(record, players=(stored.players[0], stored.players[1]), source=document)
 

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import rich.box
 import rich.table
@@ -11,6 +12,8 @@ from rich.console import Console
 from rich.text import Text
 
 from salvo_gym.text import printable
+
+TABLE_SUFFIXES = (".json", ".csv", ".md", ".tex")
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX_MARKS = str.maketrans(
@@ -72,6 +75,12 @@ class Table:
         return table
 
 
+def check_table_names(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.suffix.lower() not in TABLE_SUFFIXES:
+            raise ValueError(f"{path} must end in .json, .csv, .md or .tex, to say its format.")
+
+
 def print_tables(tables: Iterable[Table], console: Console | None = None) -> None:
     console = console or Console()
     if not console.is_terminal:  # A file or a pipe has no width to fold at.
@@ -94,7 +103,8 @@ def escape_markdown(text: str) -> str:
 
 
 def rate_text(rate: float, interval: Sequence[float]) -> str:
-    return f"{rate:.1%} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
+    low, high = interval
+    return f"{rate:.1%} ({100 * low:.1f}-{100 * high:.1f})"
 
 
 def _latex(text: str) -> str:
@@ -103,9 +113,3 @@ def _latex(text: str) -> str:
 
 def _text(text: str) -> Text:
     return Text(printable(text))
-
-
-def csv_cell(name: str) -> str:
-    """Spreadsheets take a cell that begins with one of these signs for a formula."""
-    text = printable(name)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

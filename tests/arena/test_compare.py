@@ -257,7 +257,7 @@ def test_a_single_game_has_no_interval_of_turns():
     assert "nan" not in str(comparison)
 
 
-def test_memory_does_not_grow_with_the_games(tmp_path):
+def test_a_game_takes_a_few_bytes_with_its_row_of_csv(tmp_path):
     def peak(games):
         tracemalloc.start()
         compare(["hard", "easy"], rules="mini", games=games, out=tmp_path / f"{games}.csv")
@@ -266,7 +266,7 @@ def test_memory_does_not_grow_with_the_games(tmp_path):
         return most
 
     peak(2)
-    assert peak(6000) < 1.05 * peak(1000)
+    assert peak(6000) - peak(1000) < 16 * 2 * 5000
 
 
 @pytest.mark.parametrize(

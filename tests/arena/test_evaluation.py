@@ -103,7 +103,7 @@ def test_a_single_game_gives_valid_json():
     assert json.loads(json.dumps(document, allow_nan=False))["mean_turns_se"] is None
 
 
-def test_memory_does_not_grow_with_the_games():
+def test_a_game_takes_a_few_bytes():
     def peak(games):
         tracemalloc.start()
         evaluate("hard", rules="mini", games=games)
@@ -112,7 +112,16 @@ def test_memory_does_not_grow_with_the_games():
         return most
 
     peak(1)
-    assert peak(10_000) < 1.2 * peak(1000)
+    assert peak(11_000) - peak(1000) < 16 * 10_000
+
+
+def test_each_games_result_is_kept_in_order(tmp_path):
+    result = evaluate("medium", "medium", rules="mini", games=300, record=tmp_path / "games.jsonl")
+    records = list(read_records(tmp_path / "games.jsonl"))
+    assert result.seeds.tolist() == [record.seed for record in records]
+    assert result.won.tolist() == [record.winner == 0 for record in records]
+    turns = [len(own_events(record, "fire") + own_events(record, "sonar")) for record in records]
+    assert result.turns.tolist() == turns
 
 
 def test_given_fleets_are_used_in_order_and_cycled(recorded):

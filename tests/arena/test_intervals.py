@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from salvo_gym.arena.statistics.intervals import ScoreSums, bradley_terry, mean_of_runs, wilson
+from salvo_gym.arena.statistics.intervals import MeanScores, bradley_terry, mean_of_runs, wilson
 
 TRIALS = 1500
 A, B = range(1), range(1, 2)
@@ -20,13 +20,6 @@ def coverage(trial, trials=TRIALS):
     return np.mean(is_covered)
 
 
-def summed(scores, cycle=()):
-    sums = ScoreSums(len(scores), cycle)
-    for part in np.array_split(scores, 2, axis=1):
-        sums.add(part)
-    return sums.mean_scores()
-
-
 def wins(generator, rates, games, spreads=0.0):
     """Runs whose chances differ by `spreads` probits, and who share half their luck in a game."""
     skills = special.ndtri(rates) * np.hypot(1, spreads) + spreads * generator.normal(
@@ -39,7 +32,7 @@ def wins(generator, rates, games, spreads=0.0):
 def test_the_intervals_agree_with_scipys():
     scores = np.random.default_rng(0).integers(17, 100, (2, 30))
     paired = stats.ttest_rel(*scores).confidence_interval()
-    assert summed(scores).mean_difference(A, B)[1:] == pytest.approx(paired)
+    assert MeanScores.of(scores).mean_difference(A, B)[1:] == pytest.approx(paired)
     for won in (0, 7, 30):
         expected = stats.binomtest(won, 30).proportion_ci(method="wilson")
         assert wilson(won / 30, 30) == pytest.approx(expected)
@@ -58,13 +51,15 @@ def test_a_win_rate(rate, games):
 )
 def test_a_difference_of_win_rates(rates, games):
     def trial(generator):
-        return summed(wins(generator, rates, games)).rate_difference(A, B), rates[0] - rates[1]
+        return MeanScores.of(wins(generator, rates, games)).rate_difference(A, B), rates[0] - rates[
+            1
+        ]
 
     assert 0.93 < coverage(trial) < 0.97
 
 
 def test_agents_that_never_differed_are_not_declared_equal():
-    _, low, high = summed(np.ones((2, 100))).rate_difference(A, B)
+    _, low, high = MeanScores.of(np.ones((2, 100))).rate_difference(A, B)
     assert low < -0.01 < 0.01 < high
 
 
@@ -73,7 +68,7 @@ def test_turns_against_fleets_that_may_be_cycled(fleets, games):
     def trial(generator):
         by_fleet = generator.poisson([[30], [32]], (2, fleets))
         turns = by_fleet[:, np.arange(games) % fleets] + generator.geometric(0.2, (2, games))
-        scores = summed(turns, range(fleets))
+        scores = MeanScores.of(turns, range(fleets))
         return [scores.mean(A), scores.mean_difference(A, B)], np.array([35, -2])
 
     assert 0.93 < coverage(trial) < 0.97
@@ -83,7 +78,7 @@ def test_turns_against_fleets_that_may_be_cycled(fleets, games):
 def test_five_seeds_against_five_and_against_one(rate, spread):
     def trial(generator):
         spreads = np.array([spread] * 10 + [0])
-        scores = summed(wins(generator, [rate] * 5 + [rate - 0.05] * 6, 300, spreads))
+        scores = MeanScores.of(wins(generator, [rate] * 5 + [rate - 0.05] * 6, 300, spreads))
         first, second, single = range(5), range(5, 10), range(10, 11)
         differences = [scores.rate_difference(first, other) for other in (second, single)]
         return [scores.rate(first), *differences], np.array([rate, 0.05, 0.05])

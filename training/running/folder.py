@@ -1,9 +1,8 @@
 """A run's folder: its recipe, its logs, and the state from which it resumes."""
 
-import csv
-import io
 import json
 import platform
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from pydantic import Field
 
 from salvo_gym import __version__
 from salvo_gym.agents.neural.tensor_files import bytes_tensor, load_tensors, save_tensors
-from salvo_gym.files import MEGABYTE, check_format, locked, read_json, write_json, write_text
+from salvo_gym.files import MEGABYTE, check_format, locked, read_json, write_csv, write_json
 from salvo_gym.players.stored import BEST, LATEST, RUN_CONFIG, RUN_LOG, RUN_STATE
-from salvo_gym.schema import Section, validated
+from salvo_gym.schema import Section, as_whole, validated
 from salvo_gym.training.migrations import migrated_run
 from salvo_gym.training.recipe import FORMAT as RECIPE_FORMAT
 from salvo_gym.training.recipe import Recipe
@@ -76,7 +75,7 @@ class RunFolder:
                 tensors[f"optimizer/{name}/{moment}"] = tensor
         tensors["progress"] = bytes_tensor(progress.model_dump_json().encode())
         save_tensors(self.path / RUN_STATE, tensors)
-        write_text(self.path / RUN_LOG, _as_csv(progress.rows))
+        write_csv(self.path / RUN_LOG, _as_table(progress.rows))
 
     def restore(
         self, network: torch.nn.Module, optimizer: torch.optim.Optimizer | None
@@ -167,10 +166,8 @@ def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:
     }
 
 
-def _as_csv(rows: list[dict[str, float]]) -> str:
+def _as_table(rows: list[dict[str, float]]) -> Iterator[Iterable[object]]:
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: f"{value:.12g}" for name, value in row.items()} for row in rows)
-    return text.getvalue()
+    yield columns
+    for row in rows:
+        yield [as_whole(float(f"{row[name]:.12g}")) if name in row else None for name in columns]

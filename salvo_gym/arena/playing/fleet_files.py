@@ -20,7 +20,8 @@ def read_fleets(source: FleetSource, rules: Rules) -> tuple[Fleet, ...]:
     fleets: Any = source
     name = "fleets"
     if isinstance(source, str | os.PathLike):
-        fleets, name = read_json(Path(source), "the fleet file", SIZE_LIMIT), os.fspath(source)
+        fleets = read_json(Path(source), "the fleet file", SIZE_LIMIT)
+        name = os.fspath(source)
     if isinstance(fleets, dict):  # People write these files, so one without a version has format 1.
         check_format({"format": 1} | fleets, FORMAT, name)
         fleets = fleets.get("fleets", fleets.get("fleet"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from salvo_gym.arena.entrants.entrant import Entrant
@@ -115,7 +115,7 @@ class Chunk:
     numbers: range
     games: Games
     forfeits: dict[int, Forfeit]
-    replies: tuple[ReplyCounts, ...] = (ReplyCounts(), ReplyCounts())
+    replies: list[ReplyCounts]
 
     def records(self) -> Iterator[Record]:
         for index in range(len(self.games)):
@@ -135,17 +135,20 @@ def play_games(
 ) -> Generator[Chunk, None, None]:
     """Play those games of a series as one match."""
     agents = pairing.load_agents(around_calls)
-    seats = agents[0], None if pairing.solo else agents[1]
+    opponent = None if pairing.solo else agents[1]
+    seats = (agents[0], opponent)
     with Runner(pairing.rules, seats, pairing.fouls, on_moves, around_calls) as runner:
         # To find the game at fault, a batch is asked again, which would spoil an agent's notes.
         may_ask_twice = pairing.fouls == ANY_FAILURE and any(map(is_plain, agents))
-        for chunk in chunks(numbers, 1 if runner.plays_in_turn or may_ask_twice else CHUNK):
-            played = _play_chunk(runner, pairing, chunk)
-            yield replace(played, replies=tuple(map(take_reply_counts, seats, range(2))))
+        chunk_size = 1 if runner.plays_in_turn or may_ask_twice else CHUNK
+        for chunk_numbers in chunks(numbers, chunk_size):
+            games = _play_chunk(runner, pairing, chunk_numbers)
+            replies = [take_reply_counts(agent, seat) for seat, agent in enumerate(seats)]
+            yield Chunk(pairing, chunk_numbers, games, dict(runner.forfeits), replies)
 
 
 @one_torch_thread()
-def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Chunk:
+def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Games:
     seeds = game_seeds(pairing.seed, len(numbers), start=numbers.start, among=pairing.among)
     games = Games(pairing.rules, len(numbers), seeds, solo=pairing.solo)
     if pairing.masks_reposition:
@@ -155,4 +158,4 @@ def _play_chunk(runner: Runner, pairing: Pairing, numbers: range) -> Chunk:
     runner.open(games, openings=[Opening((None, fleet)) for fleet in fleets])
     runner.play(games)
     runner.close(games)
-    return Chunk(pairing, numbers, games, dict(runner.forfeits))
+    return games

@@ -1,9 +1,10 @@
 """A benchmark as tables, and a full one as a folder of JSON, Markdown and plots."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
 
 import salvo_gym
 from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark, Evaluation, Section, mishaps
@@ -11,7 +12,8 @@ from salvo_gym.arena.tables import Table, rate_text
 from salvo_gym.files import check_outputs, write_json, write_text
 from salvo_gym.players.scripted.style import LEVELS
 
-_JSON, _MARKDOWN = "report.json", "report.md"
+_JSON = "report.json"
+_MARKDOWN = "report.md"
 _PLOTS = ("levels.png", "turns.png", "habits.png")
 _TITLES = {
     "levels": "Against SalvoAI",
@@ -85,7 +87,8 @@ def _level_tables(benchmark: Benchmark) -> list[Table]:
 
 
 def _cross_table(benchmark: Benchmark) -> Table:
-    cells, section = {}, benchmark.sections["each_other"]
+    section = benchmark.sections["each_other"]
+    cells = {}
     for (agent, opponent), result in section.items():
         low, high = result.win_rate_ci95
         cells[agent, opponent] = rate_text(result.win_rate, (low, high))
@@ -114,17 +117,18 @@ def _habits_table(benchmark: Benchmark) -> Table:
     for agent in benchmark.agents:
         tally = benchmark.sections["levels"][agent, YARDSTICK].tally
         moved = tally.moved_ships
-        favourite = max(sorted(moved), key=lambda ship: moved[ship], default=None)
+        most_moved = ""
+        if moved:
+            ship = max(sorted(moved), key=lambda ship: moved[ship])
+            most_moved = f"{benchmark.rules.ship_names[ship]} ({moved[ship]:,})"
         rows.append(
             [
                 agent,
                 f"{tally.pings.total() / tally.games:.1f}",
-                _quantile(tally.pings, 0.5),
+                _quantile(tally.pings.elements(), 0.5),
                 f"{moved.total():,}",
-                _quantile(tally.repositions, 0.5),
-                ""
-                if favourite is None
-                else f"{benchmark.rules.ship_names[favourite]} ({moved[favourite]:,})",
+                _quantile(tally.repositions.elements(), 0.5),
+                most_moved,
             ]
         )
     header = ["agent", "pings a game", "median turn", "repositions", "median turn", "most moved"]
@@ -145,11 +149,7 @@ def _note(benchmark: Benchmark, section: Section) -> str:
     return f"{benchmark.description} {troubles}"
 
 
-def _quantile(counts: Counter[int], share: float) -> str:
-    """The lowest value that `share` of the counts don't exceed; blank if there are none."""
-    seen = 0
-    for value in sorted(counts):
-        seen += counts[value]
-        if seen >= share * counts.total():
-            return str(value)
-    return ""
+def _quantile(turns: Iterable[int], share: float) -> str:
+    """The lowest turn that `share` of them don't exceed; blank if there are none."""
+    sample = np.fromiter(turns, np.int16)
+    return str(np.quantile(sample, share, method="inverted_cdf")) if len(sample) else ""

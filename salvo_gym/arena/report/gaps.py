@@ -1,9 +1,6 @@
 """The gaps that self-play runs logged: their curves as a picture, and the final ones as a table."""
 
-import csv
-import io
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
@@ -13,9 +10,9 @@ from salvo_gym import __version__
 from salvo_gym.arena.entrants.entrant import named
 from salvo_gym.arena.entrants.methods import SIGNS_OF_RUN, MethodSource, pooling_notes, runs_of
 from salvo_gym.arena.statistics.curves import GAPS, GAPS_BY_TIME, Curve, curve_of, logs_of
-from salvo_gym.arena.tables import Table, csv_cell
+from salvo_gym.arena.tables import TABLE_SUFFIXES, Table, check_table_names
 from salvo_gym.engine.rules import Rules
-from salvo_gym.files import check_outputs, write_text
+from salvo_gym.files import check_outputs, write_csv, write_json, write_text
 from salvo_gym.players.policy import uniform_policy
 from salvo_gym.players.registry import AgentSource, parse_agent
 from salvo_gym.players.stored import RUN_LOG
@@ -23,7 +20,6 @@ from salvo_gym.players.stored import RUN_LOG
 FORMAT = 1
 
 _PICTURES = (".png", ".pdf", ".svg")
-_TABLES = (".json", ".csv", ".md", ".tex")
 
 
 class LoggedRun(NamedTuple):
@@ -77,12 +73,6 @@ class Gaps:
         header = ["method", "runs", "gap", "sd", "range", "games", "CPU seconds"]
         return Table("Final gaps", header, rows, " ".join([*notes, *self.notes]))
 
-    def to_csv(self) -> str:
-        text = io.StringIO()
-        rows = [final._replace(method=csv_cell(final.method)) for final in self.finals]
-        csv.writer(text, lineterminator="\n").writerows([FinalGap._fields, *rows])
-        return text.getvalue()
-
     def to_json(self) -> dict[str, Any]:
         methods = []
         for final, runs in zip(self.finals, self.runs.values(), strict=True):
@@ -112,12 +102,10 @@ def report_gaps(
     A `folder` gets the table in every format.
     """
     if folder is not None:
-        tables = [*tables, *(folder / f"gaps{suffix}" for suffix in _TABLES)]
+        tables = [*tables, *(folder / f"gaps{suffix}" for suffix in TABLE_SUFFIXES)]
     if picture.suffix.lower() not in _PICTURES:
         raise ValueError(f"{picture} must end in .png, .pdf or .svg, to say its format.")
-    for path in tables:
-        if path.suffix.lower() not in _TABLES:
-            raise ValueError(f"{path} must end in .json, .csv, .md or .tex, to say its format.")
+    check_table_names(tables)
     signs = (*SIGNS_OF_RUN, RUN_LOG)
     sources = {name: runs_of(method, signs) for name, method in named(methods, fewest=1).items()}
     logs = [log for runs in sources.values() for run in runs for log in logs_of(run)]
@@ -130,15 +118,21 @@ def report_gaps(
         uniform_gap=None if rules is None else _uniform_gap(rules),
     )
     _draw(gaps, picture)
-    writers: dict[str, Callable[[], str]] = {
-        ".json": lambda: json.dumps(gaps.to_json(), indent=2) + "\n",
-        ".csv": gaps.to_csv,
-        ".md": lambda: gaps.table().to_markdown() + "\n",
-        ".tex": lambda: gaps.table().to_latex() + "\n",
-    }
     for path in tables:
-        write_text(path, writers[path.suffix.lower()]())
+        _write_table(gaps, path)
     return gaps
+
+
+def _write_table(gaps: Gaps, path: Path) -> None:
+    match path.suffix.lower():
+        case ".json":
+            write_json(path, gaps.to_json())
+        case ".csv":
+            write_csv(path, [FinalGap._fields, *gaps.finals])
+        case ".md":
+            write_text(path, gaps.table().to_markdown() + "\n")
+        case ".tex":
+            write_text(path, gaps.table().to_latex() + "\n")
 
 
 def _read_run(run: AgentSource) -> LoggedRun:

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FixedLocator, LogLocator, NullLocator
 from numpy.typing import NDArray
 
-from salvo_gym.arena.playing.series import Tally
+from salvo_gym.arena.playing.tally import Tally
 from salvo_gym.arena.statistics.curves import Curve
 from salvo_gym.arena.statistics.intervals import mean_of_runs
 from salvo_gym.arena.statistics.results import YARDSTICK, Benchmark
@@ -21,7 +22,8 @@ from salvo_gym.atomic import replacing
 from salvo_gym.players.scripted.style import LEVELS
 from salvo_gym.text import printable
 
-_AXIS_LABEL_LIMIT, _LEGEND_LIMIT = 30, 60
+_AXIS_LABEL_LIMIT = 30  # Characters of a name.
+_LEGEND_LIMIT = 60
 _MAX_POINTS = 500
 _NO_GLYPH = "The font lacks characters of a name. Set font.family in matplotlibrc to one with them."
 _LOG_SPAN = 10  # An axis of gaps or games is logarithmic if its values differ by this factor.
@@ -106,31 +108,31 @@ def plot_levels(benchmark: Benchmark) -> Figure:
 
 def plot_turns(benchmark: Benchmark) -> Figure:
     figure, (panel,) = _panels(benchmark, [f"turns in a game against {YARDSTICK}"])
-    _draw_ridges(panel, benchmark, "turns")
+    _draw_ridges(panel, [Counter(tally.turns) for tally in _tallies(benchmark)], benchmark.games)
     return figure
 
 
 def plot_habits(benchmark: Benchmark) -> Figure:
     titles = [f"{habit} against {YARDSTICK}" for habit in ("pings", "repositions")]
-    figure, panels = _panels(benchmark, titles)
-    for panel, counts in zip(panels, ("pings", "repositions"), strict=True):
-        _draw_ridges(panel, benchmark, counts)
+    figure, (ping_panel, reposition_panel) = _panels(benchmark, titles)
+    tallies = _tallies(benchmark)
+    _draw_ridges(ping_panel, [tally.pings for tally in tallies], benchmark.games)
+    _draw_ridges(reposition_panel, [tally.repositions for tally in tallies], benchmark.games)
     return figure
 
 
-def _draw_ridges(panel: Axes, benchmark: Benchmark, counts: str) -> None:
+def _draw_ridges(panel: Axes, counters: list[Counter[int]], games: int) -> None:
     """A histogram by turn on each agent's row, all to one scale."""
-    counters = [getattr(tally, counts) for tally in _tallies(benchmark)]
     peak = max(max(counter.values(), default=1) for counter in counters)
     for row, counter in enumerate(counters):
         heights = [-0.8 * count / peak for count in counter.values()]
         panel.bar(list(counter), heights, width=1, bottom=row + 0.4, color="C0")
     panel.locator_params(axis="x", integer=True)
-    panel.set(xlabel=f"turn (the tallest bar is {peak:,} of {benchmark.games:,} games)")
+    panel.set(xlabel=f"turn (the tallest bar is {peak:,} of {games:,} games)")
 
 
-def _tallies(benchmark: Benchmark) -> Iterator[Tally]:
-    return (benchmark.sections["levels"][agent, YARDSTICK].tally for agent in benchmark.agents)
+def _tallies(benchmark: Benchmark) -> list[Tally]:
+    return [benchmark.sections["levels"][agent, YARDSTICK].tally for agent in benchmark.agents]
 
 
 def _panels(benchmark: Benchmark, titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
@@ -191,14 +193,16 @@ def _add_legend(figure: Figure, lines: list[Line2D], labels: list[str]) -> None:
 def _shared_times(curves: Sequence[Curve]) -> NDArray[np.float64]:
     """Where any run was measured, within the stretch that all of them cover."""
     times = np.unique(np.concatenate([curve.times for curve in curves]))
-    first, last = max(c.times[0] for c in curves), min(c.times[-1] for c in curves)
+    first = max(curve.times[0] for curve in curves)
+    last = min(curve.times[-1] for curve in curves)
     times = times[(first <= times) & (times <= last)]
     kept = np.linspace(0, len(times) - 1, min(len(times), _MAX_POINTS)).round().astype(int)
     return np.asarray(times[kept])
 
 
 def _interval(values: NDArray[np.float64]) -> tuple[float, float]:
-    return mean_of_runs(values)[1:]
+    estimate = mean_of_runs(values)
+    return estimate.low, estimate.high
 
 
 def _extremes(values: NDArray[np.float64]) -> tuple[float, float]:
@@ -207,7 +211,8 @@ def _extremes(values: NDArray[np.float64]) -> tuple[float, float]:
 
 def _choose_scale(axis: Axis, set_scale: Callable[..., None], values: NDArray[np.float64]) -> None:
     """A log scale for values that span a wide range. A short linear stretch leads to any 0."""
-    least, most = min(values[values > 0], default=np.inf), values.max()
+    least = min(values[values > 0], default=np.inf)
+    most = values.max()
     if most < _LOG_SPAN * least or values.min() < 0:
         return
     start = 10 ** np.floor(np.log10(least))

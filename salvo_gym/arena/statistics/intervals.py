@@ -24,10 +24,12 @@ class Estimate(NamedTuple):
 
 def wilson(rate: float, games: float) -> tuple[float, float]:
     """Wilson's interval, which stays honest near 0 and 1. `games` needn't be whole."""
-    pull = _quantile(math.inf) ** 2 / games
-    centre = (rate + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * (rate * (1 - rate) + pull / 4)) / (1 + pull)
-    return (centre - margin if rate > 0 else 0.0), (centre + margin if rate < 1 else 1.0)
+    shrinkage = _quantile(math.inf) ** 2 / games  # The textbook's z squared over n.
+    centre = (rate + shrinkage / 2) / (1 + shrinkage)
+    margin = math.sqrt(shrinkage * (rate * (1 - rate) + shrinkage / 4)) / (1 + shrinkage)
+    low = centre - margin if rate > 0 else 0.0
+    high = centre + margin if rate < 1 else 1.0
+    return low, high
 
 
 def mean_of_runs(scores: ArrayLike) -> Estimate:
@@ -54,6 +56,25 @@ class MeanScores:
     covariance: NDArray[np.float64]
     draws: int
 
+    @classmethod
+    def of(cls, scores: ArrayLike, fleets: Sequence[Hashable] = ()) -> "MeanScores":
+        """From scores of shape `(runs, games)`.
+
+        If the games took given `fleets` in turn, all games against one fleet count as one draw,
+        which gives a cluster-robust covariance. With only one fleet, the figures are about it.
+        """
+        by_game = np.asarray(scores)
+        games = by_game.shape[1]
+        means = by_game.mean(axis=1)
+        residuals = by_game - means[:, None]  # (runs, draws)
+        numbers = {fleet: number for number, fleet in enumerate(dict.fromkeys(fleets[:games]))}
+        if len(numbers) > 1:
+            fleet_of_game = np.resize([numbers[fleet] for fleet in fleets[:games]], games)
+            residuals = np.array([np.bincount(fleet_of_game, weights=run) for run in residuals])
+        draws = residuals.shape[1]
+        bessel = draws / (draws - 1) if draws > 1 else math.nan
+        return cls(means, bessel * (residuals @ residuals.T) / games**2, draws)
+
     def standard_error(self, run: int) -> float:
         return float(np.sqrt(np.maximum(self.covariance[run, run], 0)))
 
@@ -65,9 +86,8 @@ class MeanScores:
         rate, variances = self._contrast(method)
         games = float(self.draws)
         if len(method) > 1 and 0 < rate < 1 and (margin := _margin(variances)) > 0:
-            games = min(
-                rate * (1 - rate) * (_quantile(math.inf) / margin) ** 2, games * len(method)
-            )
+            effective_games = rate * (1 - rate) * (_quantile(math.inf) / margin) ** 2
+            games = min(effective_games, games * len(method))
         return Estimate(rate, *wilson(rate, games))
 
     def mean_difference(self, first: range, second: range) -> Estimate:
@@ -78,64 +98,32 @@ class MeanScores:
 
         Otherwise two agents that happened never to differ would get an interval of no width.
         """
-        gap, (of_games, *of_runs) = self._contrast(first, second)
-        games, padded = self.draws, self.draws + 2
-        squares = games**2 * of_games.value + 2 + 2 * games * gap**2 / padded
-        of_games = of_games._replace(value=squares / padded**2)
-        _, low, high = _around(gap * games / padded, [of_games, *of_runs])
-        return Estimate(gap, float(np.maximum(low, -1)), float(np.minimum(high, 1)))
+        difference, (of_games, *of_runs) = self._contrast(first, second)
+        games = self.draws
+        padded_games = games + 2
+        # The sum of squared deviations, with the two added games, whose differences are 1 and -1.
+        squares = games**2 * of_games.value + 2 + 2 * games * difference**2 / padded_games
+        of_games = of_games._replace(value=squares / padded_games**2)
+        padded = _around(difference * games / padded_games, [of_games, *of_runs])
+        low, high = np.clip([padded.low, padded.high], -1, 1).tolist()
+        return Estimate(difference, low, high)
 
     def _contrast(self, *methods: range) -> tuple[float, list[_Variance]]:
         """A method's mean, less any second one's, and its variance from games and from runs."""
         weights = np.zeros(len(self.means))
-        of_runs, counted_twice = [], 0.0
+        value = 0.0
+        of_runs = []
+        counted_twice = 0.0
         for sign, runs in zip((1, -1), methods, strict=False):
             weights[runs] = sign / len(runs)
+            value += sign * float(self.means[runs].mean())
             if len(runs) > 1:
                 of_runs.append(_variance_between(self.means[runs]))
                 # Each run's own luck in the games already shows in the spread between runs.
                 block = self.covariance[np.ix_(runs, runs)]
                 counted_twice += (block.diagonal().mean() - block.mean()) / (len(runs) - 1)
         of_games = float(np.maximum(weights @ self.covariance @ weights - counted_twice, 0))
-        first, *second = (float(self.means[runs].mean()) for runs in methods)
-        return first - sum(second), [_Variance(of_games, self.draws - 1), *of_runs]
-
-
-class ScoreSums:
-    """Exact sums of several runs' scores in the same games, in room that doesn't grow with them.
-
-    Args:
-        runs: How many runs play each game.
-        cycle: What the games take in turn, such as enemy fleets. All games that take equal items
-            count as one draw. With only one item, figures are about that item alone.
-    """
-
-    def __init__(self, runs: int, cycle: Sequence[Hashable] = ()) -> None:
-        ids: dict[Hashable, int] = {}
-        self._groups = np.array([ids.setdefault(item, len(ids)) for item in cycle], np.intp)
-        # A draw is a row: its number of games, and then each run's total score in them.
-        self._group_rows = np.zeros((len(ids), 1 + runs), np.int64)
-        self._products = np.zeros((1 + runs, 1 + runs), np.int64)
-        self.games = 0
-
-    def add(self, scores: ArrayLike) -> None:
-        """The next games' scores, of shape `(runs, games)`."""
-        rows = np.insert(np.asarray(scores, np.int64).T, 0, 1, axis=1)
-        self._products += rows.T @ rows
-        if len(self._groups):
-            numbers = np.arange(self.games, self.games + len(rows))
-            np.add.at(self._group_rows, self._groups[numbers % len(self._groups)], rows)
-        self.games += len(rows)
-
-    def mean_scores(self) -> MeanScores:
-        means = self._products[0, 1:] / self.games
-        products, draws = self._products.astype(float), self.games
-        groups = self._group_rows[self._group_rows[:, 0] > 0].astype(float)
-        if len(groups) > 1:
-            products, draws = groups.T @ groups, len(groups)
-        to_residuals = np.insert(np.eye(len(means)), 0, -means, axis=1)
-        scale = draws / (draws - 1) / self.games**2 if draws > 1 else math.nan
-        return MeanScores(means, scale * to_residuals @ products @ to_residuals.T, draws)
+        return value, [_Variance(of_games, self.draws - 1), *of_runs]
 
 
 def _variance_between(scores: NDArray[np.float64]) -> _Variance:
@@ -171,23 +159,25 @@ def bradley_terry(wins: NDArray[np.int64]) -> list[Estimate]:
     """
     from scipy import optimize, special  # Importing them takes half a second.
 
-    size, played = len(wins), wins + wins.T
-    precision = (_ELO / PRIOR_SPREAD) ** 2
+    size = len(wins)
+    played = wins + wins.T
+    precision = (_ELO / PRIOR_SPREAD) ** 2  # The prior's, for strengths in log-odds.
 
-    def surplus_and_slope(strengths: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
-        """Expected minus real wins, plus the prior's pull, which also holds the mean at 0."""
+    def gradient_and_hessian(strengths: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+        """Of the negative log-posterior. The prior also holds the strengths' mean at 0."""
         chance = special.expit(strengths[:, None] - strengths)
+        gradient = (played * chance - wins).sum(axis=1) + precision * strengths
         variance = played * chance * (1 - chance)
-        information = np.diag(variance.sum(axis=1) + precision) - variance
-        return (played * chance - wins).sum(axis=1) + precision * strengths, information
+        hessian = np.diag(variance.sum(axis=1) + precision) - variance
+        return gradient, hessian
 
-    strengths = optimize.root(surplus_and_slope, np.zeros(size), jac=True, method="lm").x
+    strengths = optimize.root(gradient_and_hessian, np.zeros(size), jac=True, method="lm").x
+    _, hessian = gradient_and_hessian(strengths)
     # Ratings are measured from the field's mean, so the doubt about that mean drops out.
-    covariance = np.linalg.inv(surplus_and_slope(strengths)[1]) - 1 / (precision * size)
-    margins = special.ndtri(0.975) * np.sqrt(np.diag(covariance))
+    covariance = np.linalg.inv(hessian) - 1 / (precision * size)
+    ratings = (_ELO * strengths).tolist()
+    margins = (_ELO * special.ndtri(0.975) * np.sqrt(np.diag(covariance))).tolist()
     return [
-        Estimate(value, value - margin, value + margin)
-        for value, margin in zip(
-            (_ELO * strengths).tolist(), (_ELO * margins).tolist(), strict=True
-        )
+        Estimate(rating, rating - margin, rating + margin)
+        for rating, margin in zip(ratings, margins, strict=True)
     ]

@@ -1,16 +1,20 @@
 """The results of an evaluation, a comparison and a benchmark, with their uncertainty."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 import salvo_gym
-from salvo_gym.arena.playing.series import Tally
+from salvo_gym.arena.playing.tally import Tally
 from salvo_gym.arena.statistics.intervals import Estimate, wilson
 from salvo_gym.arena.tables import Table, rate_text, tables_text
 from salvo_gym.engine.rules import Rules
-from salvo_gym.engine.seeds import SeedSet
+from salvo_gym.engine.seeds import SeedSet, game_seeds
 from salvo_gym.players.agent import ReplyCounts
 from salvo_gym.text import printable
 
@@ -46,9 +50,23 @@ class Evaluation:
         return self.tally.games
 
     @property
+    def won(self) -> NDArray[np.bool_]:
+        """For each game, whether the agent won it; in solo play, whether it sank the fleet."""
+        return np.array(self.tally.won, dtype=np.bool_)
+
+    @property
+    def turns(self) -> NDArray[np.int64]:
+        """For each game, the agent's own turns."""
+        return np.array(self.tally.turns, dtype=np.int64)
+
+    @property
+    def seeds(self) -> NDArray[np.uint64]:
+        """For each game, its own seed."""
+        return game_seeds(self.seed, self.games, among=self.among)
+
+    @property
     def wins(self) -> int:
-        """In solo play, the games in which the agent sank the fleet."""
-        return self.tally.wins
+        return int(self.won.sum())
 
     @property
     def win_rate(self) -> float:
@@ -62,7 +80,7 @@ class Evaluation:
     @property
     def mean_turns(self) -> float:
         """The agent's own turns in a game, won or lost."""
-        return sum(turns * games for turns, games in self.tally.turns.items()) / self.games
+        return float(np.mean(self.tally.turns))
 
     @property
     def illegal_actions(self) -> int:
@@ -173,11 +191,13 @@ def mishaps(results: Mapping[str, Iterable[Evaluation]]) -> list[str]:
 
 
 def _mishap_counts(*results: Evaluation) -> dict[str, str]:
-    tally = sum((result.tally for result in results), Tally())
+    tally = Tally()
+    for result in results:
+        tally += result.tally
     if any(result.opponent is None for result in results):
         solo = {
             "Illegal actions": tally.illegal_actions,
-            "Unfinished games": tally.games - tally.wins,
+            "Unfinished games": tally.won.count(0),
         }
         return {kind: f"{count:,}" for kind, count in solo.items() if count}
     duel = {
@@ -268,7 +288,8 @@ class Comparison:
         return Table("Differences", header, rows, note, labels=2)
 
     def _figures(self, estimate: Estimate, sign: str = "") -> list[str]:
-        scale, digits = (1, 2) if self._is_solo else (100, 1)
+        scale = 1 if self._is_solo else 100
+        digits = 2 if self._is_solo else 1
         value, low, high = (f"{scale * figure:{sign}z.{digits}f}" for figure in estimate)
         return [value, "" if math.isnan(estimate.low) else f"{low} to {high}"]
 
@@ -319,8 +340,15 @@ class Benchmark:
 
 
 def _with_counts(evaluation: Evaluation) -> dict[str, Any]:
-    counts = {}
-    for name in ("turns", "pings", "repositions", "moved_ships"):
-        counter = getattr(evaluation.tally, name)
-        counts[name] = [counter[index] for index in range(max(counter, default=-1) + 1)]
+    tally = evaluation.tally
+    histograms = {
+        "turns": Counter(tally.turns),
+        "pings": tally.pings,
+        "repositions": tally.repositions,
+        "moved_ships": tally.moved_ships,
+    }
+    counts = {
+        name: [histogram[value] for value in range(max(histogram, default=-1) + 1)]
+        for name, histogram in histograms.items()
+    }
     return evaluation.to_json() | {"counts": counts}
