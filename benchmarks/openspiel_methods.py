@@ -32,7 +32,7 @@ COLUMNS = ("games", "cpu_seconds", "gap", "worst", "floor")
 Seat = tuple[Any, torch.nn.Module]
 Method = Callable[[int, int, int], Seat]
 
-# These were tuned lightly, on 3x4 and on another seed.
+# Tuned lightly, on 3x4 and on another seed.
 NFSP_SETTINGS = {
     "hidden_layers_sizes": [128],
     "optimizer_str": "adam",
@@ -113,12 +113,14 @@ def curve(method: Method, rules: Rules, minutes: float, seed: int) -> Iterator[t
     env = Environment(game, observation_type=ObservationType.OBSERVATION)
     sizes = game.observation_tensor_size(), game.num_distinct_actions()
     learners, networks = zip(*(method(player, *sizes) for player in (0, 1)), strict=True)
-    games, seconds = 0, 0.0
+    games = 0
+    seconds = 0.0
     for point in range(POINTS + 1):
         while seconds < 60 * minutes * point / POINTS:
             start = time.process_time()
             play(env, learners)
-            games, seconds = games + 1, seconds + time.process_time() - start
+            games += 1
+            seconds += time.process_time() - start
         found = exploit_solo(both_seats(*networks, game.rules), rules=game.rules)
         if not found.exact:
             raise SystemExit("These rules are too large for an exact gap. Try --rules 3x4.")

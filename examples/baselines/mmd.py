@@ -22,7 +22,8 @@ from torch.optim.swa_utils import AveragedModel
 from salvo_gym import Games
 from salvo_gym.solver import Solver
 
-SEEKER, HIDER = 0, 1
+SEEKER = 0
+HIDER = 1
 ILLEGAL = -1e9  # The logit of an illegal action.
 
 
@@ -165,7 +166,7 @@ def main(
     out: Path,
     rules: str = "3x4",
     seed: int = 0,
-    updates: int = 500,
+    updates: int = 640,
     games_per_update: int = 1024,
     width: int = 128,
     seeker_rate: float = 3e-3,
