@@ -1,5 +1,6 @@
 """The manual's tables say what the code does."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -87,6 +88,16 @@ def test_the_settings_of_salvo_ai():
         [name, f"{s.mistakes}%", targets[s.targeting], f"{s.ping_below}%", dodges[s.dodge]]
         for name, s in style.LEVELS.items()
     ]
+
+
+def test_every_exported_name_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    words = set(re.findall(r"\w+", manual))
+    for package in ("salvo_gym", "agents", "training"):
+        for module in (ROOT / package).rglob("*.py"):
+            exported = re.search(r"^__all__ = (\[[^]]*])", module.read_text("utf-8"), re.MULTILINE)
+            if exported:
+                assert set(ast.literal_eval(exported[1])) <= words, module
 
 
 def test_the_citation_names_this_version():

@@ -27,8 +27,8 @@ class Spread:
     progress: bool = False
 
 
-class _Task(NamedTuple):
-    """Some games that one process plays as a match."""
+class _Assignment(NamedTuple):
+    """A task: some games that one process plays, with the agents loaded once."""
 
     pairing: int  # Its index.
     numbers: range
@@ -71,22 +71,22 @@ def play_series(pairings: Sequence[Pairing], spread: Spread, record: Path | None
 
 def _tasks(
     pairings: Sequence[Pairing], has_learner: list[bool], *, is_recorded: bool
-) -> Iterator[_Task]:
+) -> Iterator[_Assignment]:
     for index, pairing in enumerate(pairings):
         all_games = range(pairing.games)
         matches = [all_games] if has_learner[index] else chunks(all_games)
         for numbers in matches:
-            yield _Task(index, numbers, is_recorded)
+            yield _Assignment(index, numbers, is_recorded)
 
 
-def _play_chunks(pairings: Sequence[Pairing], task: _Task) -> Generator[_Played, None, None]:
+def _play_chunks(pairings: Sequence[Pairing], task: _Assignment) -> Generator[_Played, None, None]:
     with closing(play_games(pairings[task.pairing], task.numbers)) as finished_chunks:
         for chunk in finished_chunks:
             lines = [record.to_line() for record in chunk.records()] if task.is_recorded else []
             yield _Played(task.pairing, Tally.of(chunk), lines)
 
 
-def _play_whole(pairings: Sequence[Pairing], task: _Task) -> _Played:
+def _play_whole(pairings: Sequence[Pairing], task: _Assignment) -> _Played:
     """A worker gives one result for its task."""
     tally = Tally()
     lines = []
