@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from salvo_gym.arena.entrants.submissions import other_agents, with_submissions
 from salvo_gym.arena.tables import print_tables
 from salvo_gym.arena.tournament.folder import PAGE
 from salvo_gym.arena.tournament.schedule import TIMEOUT, default_cpu_limit, run_tournament
@@ -59,12 +60,14 @@ def tournament(
     if cpu_limit is None and rules is not None:
         cpu_limit = default_cpu_limit(rules)  # The preset's, whatever `--option` changes in it.
     folder = out or Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}")
+    labelled = options.labelled(agents, names)
+    others = other_agents(with_submissions(labelled))
     try:
         with redirect_stdout(sys.stderr):
             result = run_tournament(
-                options.labelled(agents, names),
+                labelled,
                 folder,
-                rules=options.chosen_rules(rules, rule_options, agents),
+                rules=options.chosen_rules(rules, rule_options, others),
                 games=games,
                 seed=seed,
                 cpu_limit=cpu_limit,

@@ -1,4 +1,4 @@
-"""Agents in Python files: finding a folder's file, running it, and finding the file's agent."""
+"""Agents in Python files: running a file from its own folder, and finding its agent."""
 
 import ast
 import importlib.util
@@ -14,31 +14,15 @@ from types import ModuleType
 
 import cloudpickle
 
-_DEFINES_AGENT = re.compile(
-    rb"\bdef\s+act(_batch)?\s*\(|^(\xef\xbb\xbf)?agent\s*[=:]", re.MULTILINE
-)
 # The packages of the agents that play by themselves, unlike wrappers such as `SB3Agent`.
 _SHIPPED = re.compile(
     r"salvo_gym\.(players\.scripted|solver|agents\.(neural|posterior|adaptive|maximin))"
 )
-# A folder with one of these is a virtual environment, a tool's cache, or a tournament's results.
-_SIGNS_OF_NO_DATA = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "tournament.json")
 _ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
 
 
 def is_python(path: Path) -> bool:
     return path.suffix.lower() == ".py" and os.path.isfile(path)  # noqa: PTH113  (A long name raises.)
-
-
-def defines_agent(path: Path) -> bool:
-    """Whether it is a Python file with a method `act`, or a line that sets `agent`."""
-    return is_python(path) and bool(_DEFINES_AGENT.search(path.read_bytes()))
-
-
-def may_hold_data(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name == "__pycache__":
-        return False
-    return not any((folder / sign).exists() for sign in _SIGNS_OF_NO_DATA)
 
 
 def advice_on(path: Path) -> str | None:
@@ -59,19 +43,9 @@ def _is_sb3_model(path: Path) -> bool:
     return path.suffix.lower() == ".zip"  # Loading a damaged one says what is wrong with it.
 
 
-def agent_files_among(files: list[Path]) -> list[Path]:
-    """The Python files that may hold one author's agent. None is run to find out."""
-    scripts = [file for file in files if is_python(file)]
-    named = [file for file in scripts if file.stem.lower() == "agent"]
-    defining = list(filter(defines_agent, scripts))
-    candidates = named or defining or scripts
-    depth = min((len(file.parts) for file in candidates), default=0)
-    return [file for file in candidates if len(file.parts) == depth]
-
-
 def run_file(path: Path) -> ModuleType:
     """Import a file afresh, as an ordinary module."""
-    name = path.stem
+    name = path.stem.replace(".", "_")  # With a dot, pickle would look for a package.
     while name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
         name += "_"  # A file called random.py must not replace the library.
     loader = SourceFileLoader(name, str(path))
@@ -125,12 +99,18 @@ def choose_agent(module: ModuleType, path: Path) -> str:
     defined_here = [each for each in classes if each.__module__ == module.__name__]
     bases = {base for each in defined_here for base in each.__mro__[1:]}
     own_classes = [classes[each] for each in defined_here if each not in bases]
+    # These may be the author's, or a teacher's baselines, so only a line `agent = ...` enters one.
+    imported_classes = [
+        name for each, name in classes.items() if each not in defined_here and not _is_salvos(each)
+    ]
 
     if "agent" in acting and not _is_loop_variable("agent", path):
-        if own_classes and is_shipped(acting["agent"]):
+        likelier = own_classes or imported_classes
+        if likelier and is_shipped(acting["agent"]):
+            verb = "defines" if own_classes else "imports"
             raise ValueError(
-                f"{path.name} defines {own_classes[-1]}, but its variable agent holds one of "
-                f"Salvo's own. Rename that variable, or write: agent = {own_classes[-1]}"
+                f"{path.name} {verb} {likelier[-1]}, but its variable agent holds one of "
+                f"Salvo's own. Rename that variable, or write: agent = {likelier[-1]}"
             )
         return "agent"
 
@@ -138,9 +118,14 @@ def choose_agent(module: ModuleType, path: Path) -> str:
     own_objects = [
         name
         for name, value in acting.items()
-        if not isinstance(value, type) and not type(value).__module__.startswith("salvo_gym.")
+        if not isinstance(value, type) and not _is_salvos(type(value))
     ]
     found = own_classes or own_objects
+    if not found and imported_classes:
+        raise ValueError(
+            f"{path.name} defines no agent, and only imports {', '.join(imported_classes)}. "
+            f"Choose one with a line such as: agent = {imported_classes[-1]}"
+        )
     if not found:
         raise ValueError(f"{path.name} defines no agent: a class with a method act(self, view).")
     if len(found) > 1:
@@ -159,6 +144,10 @@ def is_shipped(agent: object) -> bool:
     """Whether an agent, or a class of them, is one of Salvo's own."""
     kind = agent if isinstance(agent, type) else type(agent)
     return bool(_SHIPPED.match(kind.__module__))
+
+
+def _is_salvos(kind: type) -> bool:
+    return kind.__module__.startswith("salvo_gym.")
 
 
 def _is_loop_variable(name: str, path: Path) -> bool:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from salvo_gym import Game, make_agent
+from salvo_gym import Game, Rules, make_agent
 from salvo_gym.arena import Match, evaluate, read_records, run_tournament
 from salvo_gym.arena.entrants import fingerprints
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.entrants.submissions import with_submissions
+from salvo_gym.arena.playing.pairing import Pairing, play_games
 from salvo_gym.arena.tournament.standings import rank
 from salvo_gym.arena.workers import nursery
 from salvo_gym.engine.seeds import placing_seed
@@ -153,6 +154,17 @@ def test_a_hang_or_a_crash_loses_only_its_game_and_more_time_plays_it_again(tmp_
     assert [each.forfeits for each in against_easy(4)] == [[0, 0], [0, 0]]
 
 
+@pytest.mark.slow
+def test_a_batch_that_is_too_slow_loses_no_game_whose_own_move_is_in_time(tmp_path):
+    batch = "    def act_batch(self, views):\n"
+    batch += "        if len(views) == 3 and views[0].turns < 4: time.sleep(600)\n"
+    batch += "        return views.action_masks.argmax(axis=1)\n"
+    write(tmp_path, {"slow.py": "import time\n" + submission() + batch})
+    entrants = Entrant("slow.py", timeout=2), Entrant("random")
+    [chunk] = play_games(Pairing(entrants, Rules.of("mini"), games=3, seed=0), range(3))
+    assert chunk.forfeits == {}
+
+
 def names_in(folder):
     entries = with_submissions([folder])
     return {name: each.file.name if each.file else each.problem for name, each in entries.items()}
@@ -168,6 +180,11 @@ def test_each_shape_of_an_export_gives_its_agent_or_says_what_to_do(tmp_path):
             "Ann Lee_17_assignsubmission_file_/hw3/old/hunter.py": agent,
             "Bo/Agent.py": "from base import Base as agent",
             "Bo/base.py": agent,
+            "Bea/agent.py": agent,
+            "Bea/pyvenv.cfg": "",
+            "Ben/hunter.py": agent,
+            "Ben/weights.safetensors": "",
+            "Ben/agent.json": "{}",
             "Cy/one.py": agent,
             "Cy/two.py": agent,
             "Di/hw.ipynb": "{}",
@@ -175,6 +192,8 @@ def test_each_shape_of_an_export_gives_its_agent_or_says_what_to_do(tmp_path):
             "leeflo_LATE_18_991_agent-1.py": agent,
             "leeflo_LATE_18_991_agent-1.json": "[0.5]",
             "gus.py.txt": agent,
+            "debug.log": "",
+            "venv/pyvenv.cfg": "",
             "__MACOSX/gus.py": agent,
             "earlier-cup/tournament.json": "{}",
         },
@@ -183,6 +202,8 @@ def test_each_shape_of_an_export_gives_its_agent_or_says_what_to_do(tmp_path):
         archive.writestr("agent.py", agent)
     assert names_in("class") == {
         "Ann Lee_17_assignsubmission_file_": "hunter.py",
+        "Bea": "agent.py",
+        "Ben": "hunter.py",
         "Bo": "Agent.py",
         "Cy": "It has several files that may be the agent: one.py, two.py. Call one agent.py.",
         "Di": "hw.ipynb is a notebook. Export it as a Python file that defines the agent.",
@@ -201,6 +222,18 @@ def test_a_students_folder_can_be_named_directly(tmp_path):
     assert names_in("ann") == {"ann": "ann.py"}
 
 
+def test_a_students_weights_dont_make_a_class_a_checkpoint(salvo, tmp_path):
+    write(tmp_path / "class", {"ann.py": submission(), "weights.safetensors": ""})
+    status, output, _ = salvo("tournament", "class", "easy", "--option", "rows=6", "--games", 1)
+    assert (status, "class Agent in ann.py" in output) == (0, True)
+
+
+def test_a_file_with_dots_in_its_name_can_pickle_its_own_objects(tmp_path):
+    text = submission() + "import pickle\nagent = pickle.loads(pickle.dumps(Agent()))"
+    write(tmp_path, {"hw3_j.smith_attempt.py": text})
+    assert type(make_agent("hw3_j.smith_attempt.py")).__name__ == "Agent"
+
+
 HARD = "from salvo_gym import SalvoAI\n"
 
 
@@ -211,6 +244,8 @@ HARD = "from salvo_gym import SalvoAI\n"
         (submission() + "rival = SalvoAI()", "Agent"),
         ("agent = SalvoAI()\nif False:\n    for agent in (): pass", "SalvoAI"),
         (submission() + "agent = SalvoAI()", "holds one of Salvo's own"),
+        ("from tests.arena.players import Sweeper\nagent = SalvoAI()", "holds one of Salvo's own"),
+        ("from tests.arena.players import Sweeper", "such as: agent = Sweeper"),
         ("for agent in [SalvoAI()]: pass", "defines no agent"),
         ("rival = SalvoAI()\ndef act(view): return 0", "defines no agent"),
     ],
@@ -228,12 +263,12 @@ def test_the_gradebook_has_everyone_and_how_far_each_got(tmp_path):
     write(tmp_path / "class", {"ann.py": submission("1 / 0"), "bo.py": "input('Name? ')"})
     play(["class", "hard", "random"], "cup")
     rows = csv.DictReader(Path("cup/standings.csv").read_text("utf-8-sig").splitlines())
-    columns = "place", "agent", "bracket", "entered", "not_entered"
+    columns = "place", "agent", "solo_unfinished", "bracket", "entered", "not_entered"
     assert [[row[column] for column in columns] for row in rows] == [
-        ["1", "hard", "champion", "", ""],
-        ["2", "random", "final", "", ""],
-        ["3", "ann", "did not qualify", "class Agent in ann.py", ""],
-        ["", "bo", "", "", "EOFError: EOF when reading a line (bo.py, line 1)"],
+        ["1", "hard", "0", "champion", "", ""],
+        ["2", "random", "0", "final", "", ""],
+        ["3", "ann", "1", "did not qualify", "class Agent in ann.py", ""],
+        ["", "bo", "", "", "", "EOFError: EOF when reading a line (bo.py, line 1)"],
     ]
 
 
@@ -245,6 +280,7 @@ def test_exact_ties_share_a_rank():
     ring = [match(*pair) for pair in ("ab", "bc", "ca", "ad", "bd", "cd")]
     ranks = {each.agent: each.rank for each in rank(list("dabc"), ring)}
     assert ranks == {"a": 1, "b": 1, "c": 1, "d": 4}
+    assert [str(each.rating) for each in rank(list("abc"), ring[:3])] == ["0.0"] * 3
 
 
 @pytest.mark.parametrize("stage", ["finished", "half-finished"])
@@ -279,6 +315,7 @@ def fingerprint(source, submitted=()):
         ("cy.py", False),
         ("Di/agent.py", False),
         ("__pycache__/ann.pyc", False),
+        ("debug.log", False),
         (".git/index", False),
         ("cup/results.json", False),
     ],
@@ -297,6 +334,14 @@ def test_a_renamed_file_and_a_file_above_the_agents_own_count(tmp_path):
     before = fingerprint("Di/src/agent.py", ["Di"])
     Path("Di/wieghts.txt").rename("Di/weights.txt")
     assert fingerprint("Di/src/agent.py", ["Di"]) != before
+
+
+@pytest.mark.parametrize(("change", "counts"), [("_data/table.npy", True), ("late.zip", False)])
+def test_shared_data_counts_for_a_students_folder(tmp_path, change, counts):
+    write(tmp_path, {"Di/agent.py": ""})
+    before = fingerprint("Di/agent.py", ["Di"])
+    write(tmp_path, {change: "changed"})
+    assert (fingerprint("Di/agent.py", ["Di"]) != before) == counts
 
 
 @pytest.mark.parametrize("source", ["mine:Agent", "cmd:cat mine.py", players.Sweeper()])

@@ -11,15 +11,17 @@ import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.entrants.submissions import is_generated
 from salvo_gym.arena.workers.packing import Packer
-from salvo_gym.players.agent_files import is_python, may_hold_data
+from salvo_gym.players.agent_files import is_python
 from salvo_gym.players.registry import (
     AgentObject,
+    AgentSpec,
     BotCommand,
     ImportedAgent,
     ShippedAgent,
@@ -30,8 +32,6 @@ from salvo_gym.tracebacks import is_users
 
 MAX_FILES = 10_000
 MAX_BYTES = 4 * 2**30
-
-_NO_DATA = (".DS_Store", ".lock", "Thumbs.db", ".ipynb")  # They change by themselves.
 
 
 class Fingerprints:
@@ -57,7 +57,7 @@ class Fingerprints:
             return contents.hexdigest()[:12]
         try:
             own = [path.absolute() for path in spec.files() if path.is_file()]
-            others = self._other_files(entrant, own)
+            others = self._other_files(spec, own)
             for path in (*own, *others):
                 contents.update(self._digest(path))
             if isinstance(spec, AgentObject | ImportedAgent):
@@ -67,47 +67,40 @@ class Fingerprints:
         names = hashlib.sha256(ascii(list(others.values())).encode())
         return f"{contents.hexdigest()[:12]}-{names.hexdigest()[:12]}"
 
-    def _other_files(self, entrant: Entrant, own: list[Path]) -> dict[Path, str]:
+    def _other_files(self, spec: AgentSpec, own: list[Path]) -> dict[Path, str]:
         """The files that it could read besides its own, each with its name within its folder."""
-        names: dict[Path, str] = {}
-        for folder in self._folders(entrant):
-            files = list(islice(self._readable(folder, own), MAX_FILES + 1))
-            if len(files) > MAX_FILES or sum(file.stat().st_size for file in files) > MAX_BYTES:
-                raise OverflowError
-            names |= {file: file.relative_to(folder).as_posix() for file in sorted(files)}
+        if not isinstance(spec, SourceFile):
+            names: dict[Path, str] = {}
+            for folder in _folders_of(spec):
+                names |= _names_within(folder, self._files_beside(folder, own))
+        elif students_folder := self._submitted_folder(spec.path):
+            class_folder = students_folder.parent
+            shared = [path for path in class_folder.iterdir() if path.name.startswith("_")]
+            names = _names_within(students_folder, _files_under(students_folder.iterdir()))
+            names |= _names_within(class_folder, _files_under(shared))
+        else:
+            names = _names_within(spec.path.parent, self._files_beside(spec.path.parent, own))
         return {file: name for file, name in names.items() if file not in own}
 
-    def _folders(self, entrant: Entrant) -> list[Path]:
-        match entrant.spec:
-            case SourceFile(path=path):
-                handed_in = [folder for folder in path.parents if folder in self._submitted]
-                return handed_in[:1] or [path.parent]
-            case BotCommand(paths=paths):
-                folders = [path.absolute().parent for path in paths]
-                programs = set(map(Path, os.get_exec_path()))
-                return [Path.cwd(), *(folder for folder in folders if folder not in programs)]
-            case ImportedAgent(module=module):
-                return [Path.cwd(), *_package_folders(module)]
-            case AgentObject(agent=agent):
-                return [Path.cwd(), *_package_folders(type(agent).__module__)]
-        return []
+    def _submitted_folder(self, file: Path) -> Path | None:
+        return next((folder for folder in file.parents if folder in self._submitted), None)
 
-    def _readable(self, folder: Path, own: list[Path]) -> Iterator[Path]:
-        """Another author's submission counts only if Python code that counts has its name."""
-        unnamed = {path for path in self._submitted if path.parent == folder} - set(own)
-        files = chain(own, _files_in(folder, unnamed.copy()))
-        while True:
-            named = set()
-            for file in files:
-                if file.is_relative_to(folder):
-                    yield file
-                if unnamed and is_python(file):
-                    text = file.read_text("utf-8", "replace")
-                    named |= {path for path in unnamed if _has_word(text, path.stem)}
-            if not named:
-                return
-            unnamed -= named
-            files = chain(*(_files_in(path, set()) if path.is_dir() else [path] for path in named))
+    def _files_beside(self, folder: Path, own: list[Path]) -> Iterator[Path]:
+        """A folder's files, but another author's only if Python code among them has its name.
+
+        So a late submission doesn't make everybody else's results stale.
+        """
+        left_out = {path for path in self._submitted if path.parent == folder} - set(own)
+        entries = [path for path in folder.iterdir() if path not in left_out]
+        while entries:
+            mentioned = set()
+            for file in _files_under(entries):
+                yield file
+                if left_out and is_python(file):
+                    code = file.read_text("utf-8", "replace")
+                    mentioned |= {path for path in left_out if _has_word(code, path.stem)}
+            left_out -= mentioned
+            entries = list(mentioned)
 
     def _digest(self, path: Path) -> bytes:
         if path not in self._digests:
@@ -124,14 +117,36 @@ def _has_word(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
-def _files_in(folder: Path, left_out: set[Path]) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path in left_out or path.name.endswith(_NO_DATA):
+def _files_under(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        if is_generated(path) or path.suffix == ".ipynb":  # An open notebook saves itself.
             continue
-        if path.is_file():
+        if path.is_dir():
+            yield from _files_under(path.iterdir())
+        elif path.is_file():
             yield path
-        elif path.is_dir() and may_hold_data(path):
-            yield from _files_in(path, left_out)
+
+
+def _names_within(folder: Path, files: Iterable[Path]) -> dict[Path, str]:
+    """Each file's path from the folder, in order. Too much to read raises `OverflowError`."""
+    listed = list(islice(files, MAX_FILES + 1))
+    if len(listed) > MAX_FILES or sum(file.stat().st_size for file in listed) > MAX_BYTES:
+        raise OverflowError
+    return {file: file.relative_to(folder).as_posix() for file in sorted(listed)}
+
+
+def _folders_of(spec: AgentSpec) -> list[Path]:
+    """Where an agent that isn't a Python file may keep its code and data."""
+    match spec:
+        case BotCommand(paths=paths):
+            folders = [path.absolute().parent for path in paths]
+            programs = set(map(Path, os.get_exec_path()))
+            return [Path.cwd(), *(folder for folder in folders if folder not in programs)]
+        case ImportedAgent(module=module):
+            return [Path.cwd(), *_package_folders(module)]
+        case AgentObject(agent=agent):
+            return [Path.cwd(), *_package_folders(type(agent).__module__)]
+    return []
 
 
 def _package_folders(module: str) -> list[Path]:

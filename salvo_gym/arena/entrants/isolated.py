@@ -94,7 +94,15 @@ class IsolatedAgent(ActsInBatches):
         self._start()
 
     def act_batch(self, views: Views) -> NDArray[np.int64]:
-        return np.array(self._ask("act", self._pack(views)), np.int64)
+        earlier_hangs = self._hangs
+        try:
+            actions = self._ask("act", self._pack(views))
+        finally:
+            if len(views) > 1:  # No game is lost yet: the runner asks again for each alone.
+                self._hangs = earlier_hangs
+        if not learns(self):  # Without `end_game`, only an answer shows that the hangs have ended.
+            self._hangs = 0
+        return np.array(actions, np.int64)
 
     def take_reply_counts(self, player: int) -> Any:
         if self._remote and self.traits.counts_replies:

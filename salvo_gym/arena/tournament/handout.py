@@ -11,7 +11,7 @@ from salvo_gym.files import write_csv, write_json, write_text
 
 _COLUMNS = (
     *("place", "agent", "matches_won", "games_won", "games", "rating", "rating_low", "rating_high"),
-    *("forfeits", "illegal_moves", "hopeless_shots", "solo_turns"),
+    *("forfeits", "illegal_moves", "hopeless_shots", "solo_turns", "solo_unfinished"),
     *("bracket", "entered", "not_entered"),
 )
 
@@ -50,6 +50,7 @@ def _gradebook(tournament: Tournament) -> Iterator[dict[str, object]]:
             "illegal_moves": feedback.illegal_moves,
             "hopeless_shots": feedback.solo.hopeless_shots,
             "solo_turns": turns and round(turns, 2),
+            "solo_unfinished": feedback.solo.games - feedback.solo.finished,
             "bracket": bracket[standing.agent],
             "entered": feedback.entered,
         }

@@ -13,7 +13,7 @@ from pathlib import Path
 from salvo_gym.arena.entrants.entrant import Entrant, weights_of
 from salvo_gym.arena.entrants.fingerprints import Fingerprints
 from salvo_gym.arena.entrants.isolated import MAX_CPU_LIMIT, check_cpu_limit
-from salvo_gym.arena.entrants.submissions import Submission, with_submissions
+from salvo_gym.arena.entrants.submissions import Submission, other_agents, with_submissions
 from salvo_gym.arena.playing.pairing import ANY_FAILURE, Pairing
 from salvo_gym.arena.progress import progress_bar
 from salvo_gym.arena.statistics.results import YARDSTICK
@@ -72,8 +72,7 @@ def run_tournament(
     """
     entries = with_submissions(agents)
     submissions = {name: each for name, each in entries.items() if isinstance(each, Submission)}
-    others = [each for each in entries.values() if not isinstance(each, Submission)]
-    rules = default_rules(others) if rules is None else Rules.of(rules)
+    rules = default_rules(other_agents(entries)) if rules is None else Rules.of(rules)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = None if seed is None else check_seed(seed)
     cpu_limit = check_cpu_limit(default_cpu_limit(rules) if cpu_limit is None else cpu_limit)

@@ -48,7 +48,7 @@ def rank(agents: Sequence[str], matches: Sequence[Match]) -> list[Standing]:
             matches_won=int((won > lost).sum()),
             games_won=int(won.sum()),
             games=int((won + lost).sum()),
-            rating=round(rating.value, 1),
+            rating=round(rating.value, 1) + 0.0,  # That turns -0.0 into 0.0.
             rating_ci95=(round(rating.low, 1), round(rating.high, 1)),
         )
         for agent, won, lost, rating in zip(agents, wins, wins.T, bradley_terry(wins), strict=True)
