@@ -32,11 +32,16 @@ class Search(NamedTuple):
 
 def confirm_search(agent: Agent, starts: Games, limits: Limits) -> Search:
     """Let the agent play copies of these games, and then go through their moves again."""
-    played = starts.copy()
     with Runner(starts.rules, (agent, None), on_moves=lambda *_: limits.check_time()) as runner:
+        played = starts.copy()
         runner.play(played)
-    if played.illegal_actions.any():
-        raise NotExactError("The agent makes illegal moves.")
+        if played.illegal_actions.any():
+            raise NotExactError("The agent makes illegal moves.")
+        return _replay(agent, starts, played, limits)
+
+
+def _replay(agent: Agent, starts: Games, played: Games, limits: Limits) -> Search:
+    """Ask for the agent's chances before each move of the games that it played."""
     moves = played.history().actions  # Shape (games, most turns).
     turns = played.turns[:, SEEKER]
 

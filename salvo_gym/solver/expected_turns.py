@@ -15,7 +15,7 @@ from salvo_gym.engine.recall import most_turns
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.seeds import game_seeds
 from salvo_gym.players.agent import Agent, checked_probabilities
-from salvo_gym.solver.confirmation import confirm_repeatable
+from salvo_gym.solver.confirmation import confirm_repeatable, differ
 from salvo_gym.solver.fleets import FleetList, games_against
 from salvo_gym.solver.graph import ping_windows
 from salvo_gym.solver.keys import history_keys, observation_keys
@@ -24,6 +24,11 @@ from salvo_gym.solver.limits import Limits, NotExactError
 TOLERANCE = 5e-5  # The most turns that the positions too unlikely to follow may add.
 
 _CHUNK = 2**13  # Positions that the agent is asked about at once.
+
+
+class HasMemoryError(NotExactError):
+    def __init__(self) -> None:
+        super().__init__("The agent's chances sometimes depend on more than its observation.")
 
 
 class _Positions(NamedTuple):
@@ -49,9 +54,15 @@ def expected_turns(
     limits: Limits,
     *,
     has_memory: bool,
+    checks_memory: bool = False,
     tolerance: float = TOLERANCE,
 ) -> NDArray[np.float64]:
-    """Each fleet's turns, too low by at most `tolerance`."""
+    """Each fleet's turns, too low by at most `tolerance`.
+
+    With `checks_memory`, an agent that seems to have none is asked about two ways to reach each
+    observation that several fleets can give. `HasMemoryError` is raised if its answers differ.
+    """
+    rng = np.random.default_rng(0) if checks_memory else None
     starts = games_against(rules, listed.fleets, game_seeds(0, len(listed), among="training"))
     windows = np.array(ping_windows(rules), np.int64)
     last_turn = most_turns(rules, solo=True)
@@ -63,10 +74,13 @@ def expected_turns(
     for turn in range(1, last_turn + 1):
         turns += [positions.chances.sum() for positions in level]
         turns_left = last_turn - turn
-        for fleet, policy in enumerate(_policies(agent, starts, level, limits, has_memory)):
+        policies = _policies(
+            agent, starts, level, limits, has_memory=has_memory, checks_memory=checks_memory
+        )
+        for fleet, policy in enumerate(policies):
             positions = _after_one_turn(rules, windows, listed.hulls[fleet], level[fleet], policy)
             if not has_memory:
-                positions = _merged(positions)
+                positions = _merged(positions, rng)
             allowed_error = tolerance * turn / last_turn - errors[fleet]
             level[fleet] = _without_unlikeliest(positions, allowed_error / max(turns_left, 1))
             errors[fleet] += (positions.chances.sum() - level[fleet].chances.sum()) * turns_left
@@ -81,7 +95,13 @@ def expected_turns(
 
 
 def _policies(
-    agent: Agent, starts: Games, level: list[_Positions], limits: Limits, has_memory: bool
+    agent: Agent,
+    starts: Games,
+    level: list[_Positions],
+    limits: Limits,
+    *,
+    has_memory: bool,
+    checks_memory: bool,
 ) -> Iterator[NDArray[np.float64]]:
     """For each fleet, the agent's chance of each attack in each position.
 
@@ -104,16 +124,28 @@ def _policies(
             return history_keys(games.views(SEEKER).history)[:, -1]
         return observation_keys(games.observations)
 
-    keys = np.concatenate([keys_of(games) for games in replay(np.arange(len(fleets)))])
-    _, asked, answer_of = np.unique(keys, return_index=True, return_inverse=True)
-    attacks = starts.rules.actions.attacks
-    answers = np.empty((len(asked), attacks))
-    for number, games in enumerate(replay(asked)):
-        views = games.views(SEEKER)
-        chances = checked_probabilities(agent, views)
-        if number == 0:
-            confirm_repeatable(agent, views, chances)
-        answers[number * _CHUNK : (number + 1) * _CHUNK] = chances[:, :attacks]
+    def ask(rows: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Shape (rows, attacks)."""
+        attacks = starts.rules.actions.attacks
+        answers = np.empty((len(rows), attacks))
+        for number, games in enumerate(replay(rows)):
+            views = games.views(SEEKER)
+            chances = checked_probabilities(agent, views)
+            if number == 0:
+                confirm_repeatable(agent, views, chances)
+            answers[number * _CHUNK : (number + 1) * _CHUNK] = chances[:, :attacks]
+        return answers
+
+    every_row = np.arange(len(fleets))
+    keys = np.concatenate([keys_of(games) for games in replay(every_row)])
+    _, first_rows, answer_of = np.unique(keys, return_index=True, return_inverse=True)
+    answers = ask(first_rows)
+    if checks_memory:
+        last_rows = first_rows.copy()
+        np.maximum.at(last_rows, answer_of, every_row)
+        is_shared = last_rows != first_rows
+        if is_shared.any() and differ(answers[is_shared], ask(last_rows[is_shared])):
+            raise HasMemoryError
     return (answers[rows] for rows in np.split(answer_of, np.cumsum(counts)[:-1]))
 
 
@@ -152,10 +184,14 @@ def _after_one_turn(
     )
 
 
-def _merged(positions: _Positions) -> _Positions:
-    marks, firsts, groups = np.unique(positions.marks, return_index=True, return_inverse=True)
+def _merged(positions: _Positions, rng: np.random.Generator | None) -> _Positions:
+    """One position for each observation. It keeps the first way there, or with `rng` any way."""
+    marks, kept, groups = np.unique(positions.marks, return_index=True, return_inverse=True)
+    if rng:
+        order = rng.permutation(len(groups))
+        kept[groups[order]] = order
     chances = np.bincount(groups, positions.chances).astype(np.float64)
-    return _Positions(marks, chances, positions.moves[firsts])
+    return _Positions(marks, chances, positions.moves[kept])
 
 
 def _without_unlikeliest(positions: _Positions, most_chance: float) -> _Positions:

@@ -12,6 +12,7 @@ from salvo_gym.engine.games import HIDER, SEEKER, Games
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, checked_probabilities
 from salvo_gym.players.runner import Runner
+from salvo_gym.solver.confirmation import confirm_repeatable
 
 MOST_LISTED = 20_000
 
@@ -61,7 +62,10 @@ def placing_chances(agent: Agent, rules: Rules, seed: int = 0) -> NDArray[np.flo
     chances = np.ones(1)  # Of reaching each of the games.
     for ship in range(len(rules.fleet)):
         parents, actions = np.nonzero(games.action_masks)
-        chances = chances[parents] * checked_probabilities(agent, games.views())[parents, actions]
+        views = games.views()
+        policy = checked_probabilities(agent, views)
+        confirm_repeatable(agent, views, policy)
+        chances = chances[parents] * policy[parents, actions]
         games, goes_on = _place(games, ship, parents, actions)
         chances = chances[goes_on]
     # A dead end gives the seeded fleet, which is uniform.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from salvo_gym.engine.errors import whole_number
+from salvo_gym.engine.errors import real_number, whole_number
 from salvo_gym.engine.fleets import Fleet, check_fleet
 from salvo_gym.engine.games import HIDER, MAX_GAMES, Games
 from salvo_gym.engine.rules import Rules
@@ -25,11 +25,12 @@ from salvo_gym.players.policy import (
     declared_inputs,
 )
 from salvo_gym.players.registry import AgentSource, make_agent
+from salvo_gym.players.runner import Runner
 from salvo_gym.players.seat import Seat
 from salvo_gym.solver import confirmation
 from salvo_gym.solver.agents import BestSeeker, PlannedPlayer, essential_rules
 from salvo_gym.solver.equilibrium import solve
-from salvo_gym.solver.expected_turns import expected_turns
+from salvo_gym.solver.expected_turns import HasMemoryError, expected_turns
 from salvo_gym.solver.fleets import (
     MOST_LISTED,
     FleetList,
@@ -106,7 +107,9 @@ class Solver:
     ) -> None:
         self.rules = Rules.of(rules, placement=placement)
         self._games = whole_number("games", games, 1, MAX_GAMES)
-        self._limits = Limits(whole_number("steps", steps, 1, 2**63), seconds)
+        steps = whole_number("steps", steps, 1, 2**63)
+        seconds = real_number("seconds", seconds, 0, math.inf)
+        self._limits = Limits(steps, seconds)
         listed = list_fleets(essential_rules(self.rules))
         if listed is None or self.rules.cells > MOST_CELLS:
             raise NotExactError(
@@ -160,15 +163,23 @@ class Solver:
         return agent
 
     def _over_members(
-        self, agent: Agent, figures_of: Callable[[Agent], NDArray[np.float64]]
+        self,
+        agent: Agent,
+        figures_of: Callable[[Agent], NDArray[np.float64]],
+        outer_depths: tuple[int, ...] = (),
     ) -> NDArray[np.float64]:
         """A mixture draws one member for a whole game, so its figures are their weighted mean."""
         if type(agent) is not OpponentMix:
             return figures_of(agent)
+        if agent.depth in outer_depths:
+            raise NotExactError(
+                "A mix that another has by name repeats that one's draws. Give it as an object."
+            )
+        depths = (*outer_depths, agent.depth)
         total = np.zeros(len(self.fleets))
         for member, share in zip(agent.members_under(self.rules), agent.shares, strict=True):
             if share > 0:
-                total += share * self._over_members(member, figures_of)
+                total += share * self._over_members(member, figures_of, depths)
         return total
 
     def _turns(self, agent: Agent) -> NDArray[np.float64]:
@@ -177,12 +188,23 @@ class Solver:
         inputs = declared_inputs(agent)
         if inputs is None:
             return self._confirmed_turns(agent)
-        return self._expected_turns(agent, has_memory=not set(inputs) <= {OBSERVATIONS})
-
-    def _expected_turns(self, agent: Agent, *, has_memory: bool) -> NDArray[np.float64]:
+        has_memory = any(name != OBSERVATIONS for name in inputs)
         if not has_memory:
             self._limits.check_charts(self.rules, len(self.fleets))
-        return expected_turns(agent, self.rules, self._listed, self._limits, has_memory=has_memory)
+        return self._expected_turns(agent, has_memory=has_memory)
+
+    def _expected_turns(
+        self, agent: Agent, *, has_memory: bool, checks_memory: bool = False
+    ) -> NDArray[np.float64]:
+        with _match(agent, self.rules):
+            return expected_turns(
+                agent,
+                self.rules,
+                self._listed,
+                self._limits,
+                has_memory=has_memory,
+                checks_memory=checks_memory,
+            )
 
     def _confirmed_turns(self, agent: Agent) -> NDArray[np.float64]:
         """Real games meet every fleet first, and the hardest fleet once that is known."""
@@ -193,17 +215,23 @@ class Solver:
         fleets = np.linspace(0, len(self.fleets), count, endpoint=False).astype(np.int64)
         starts = each_fleet.copy(fleets, seed=2)
         search = confirmation.confirm_search(agent, starts, self._limits)
-        turns = self._expected_turns(agent, has_memory=search.has_memory)
+        has_memory = search.has_memory
+        try:
+            turns = self._expected_turns(agent, has_memory=has_memory, checks_memory=not has_memory)
+        except HasMemoryError:
+            has_memory = True
+            turns = self._expected_turns(agent, has_memory=True)
         confirmation.confirm_turns(search, starts, turns[fleets])
 
         starts = each_fleet.copy(np.full(count, turns.argmax()), seed=3)
         hardest_search = confirmation.confirm_search(agent, starts, self._limits)
-        if hardest_search.has_memory and not search.has_memory:
-            raise NotExactError("The agent's chances sometimes depend on the order of its moves.")
+        if hardest_search.has_memory and not has_memory:
+            raise HasMemoryError
         confirmation.confirm_turns(hardest_search, starts, turns.max())
         return turns
 
     def _mix(self, agent: Agent) -> NDArray[np.float64]:
+        """Real games come first, to show whether it places at all, and then confirm its chances."""
         count = self._confirming_games(agent)
         seeds = game_seeds(0, count * _PLACINGS_PER_GAME, among="training")
         placed: list[Fleet] = []
@@ -212,26 +240,22 @@ class Solver:
             self._limits.check_time()
             placed += hidden_fleets(games)
             illegal_moves += games.illegal_actions.sum()
-        if placed == dealt_fleets(self.rules, seeds):
+        # A policy gets the dealt fleet only by a dead end, and the chance of that is known.
+        is_policy = self.rules.placement and type(agent) is PolicyAgent
+        if not is_policy and placed == dealt_fleets(self.rules, seeds):
             return np.full(len(self.fleets), 1 / len(self.fleets))
 
-        games = Games(self.rules, count, seeds[:count], hide_and_seek=True)
-        seat = Seat(agent, games.rules)
-        if any(seat.fleets(games.views(HIDER), np.arange(count), games.seeds, overlaps=True)):
-            raise NotExactError(
-                "The agent chooses its fleets by place_fleet, which has no chances."
-            )
-        if not hasattr(agent, "action_probabilities"):
-            raise NotExactError("The agent has no action_probabilities.")
-        if illegal_moves:
-            raise NotExactError("The agent makes illegal placing moves.")
-        mix = placing_chances(agent, games.rules)
-        first_moves = checked_probabilities(agent, games.views())
-        other_mixes = np.array([placing_chances(agent, games.rules, seed) for seed in _OTHER_SEEDS])
-        if confirmation.differ(first_moves, first_moves[0]) or confirmation.differ(
-            other_mixes, mix
-        ):
-            raise NotExactError("The agent's chances of placing differ from game to game.")
+        openings = Games(self.rules, count, seeds[:count], hide_and_seek=True)
+        with _match(agent, openings.rules):
+            if _gives_whole_fleets(agent, openings):
+                raise NotExactError(
+                    "The agent chooses its fleets by place_fleet, which has no chances."
+                )
+            if not hasattr(agent, "action_probabilities"):
+                raise NotExactError("The agent has no action_probabilities.")
+            if illegal_moves:
+                raise NotExactError("The agent makes illegal placing moves.")
+            mix = _placing_chances_in_any_game(agent, openings)
         confirmation.confirm_fleets(self._listed.counts(placed), mix)
         return mix
 
@@ -268,6 +292,28 @@ class Solver:
             )
         weights = weights.clip(min=0)
         return np.asarray(weights / weights.sum())
+
+
+def _match(agent: Agent, rules: Rules) -> Runner:
+    """The context in which an agent is asked anything, since its `start_match` may set it up."""
+    return Runner(rules, (agent, None))
+
+
+def _gives_whole_fleets(agent: Agent, openings: Games) -> bool:
+    """Whether its `place_fleet` gives a fleet in any of those games."""
+    seat = Seat(agent, openings.rules)
+    indices = np.arange(len(openings))
+    return any(seat.fleets(openings.views(HIDER), indices, openings.seeds, overlaps=True))
+
+
+def _placing_chances_in_any_game(agent: Agent, openings: Games) -> NDArray[np.float64]:
+    """The chance of each fleet, which must not depend on the game's seed."""
+    mix = placing_chances(agent, openings.rules)
+    first_moves = checked_probabilities(agent, openings.views())
+    other_mixes = np.array([placing_chances(agent, openings.rules, seed) for seed in _OTHER_SEEDS])
+    if confirmation.differ(first_moves, first_moves[0]) or confirmation.differ(other_mixes, mix):
+        raise NotExactError("The agent's chances of placing differ from game to game.")
+    return mix
 
 
 class NashAgent(SamplingAgent):

@@ -15,6 +15,13 @@ def erratic(inputs, masks):
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def narrow(inputs, masks):
+    """`erratic` with only its two likeliest moves, so that a larger board has a small tree."""
+    chances = erratic(inputs, masks)
+    chances *= chances >= np.sort(chances, axis=1)[:, -2:-1]
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
 class Honest:
     """Moves by its chances, but isn't built so that the solver can know that."""
 
@@ -45,6 +52,25 @@ def whole_tree_turns(agent, rules, fleets):
         chances = (chances[parents] * policy[parents, actions])[live]
         games = games.copy(live)
     return turns
+
+
+def whole_tree_mix(agent, solver):
+    """By playing every order of placing moves on the engine. A dead end deals a uniform fleet."""
+    games = Games(solver.rules, hide_and_seek=True)
+    chances = np.ones(1)
+    dead_end_chance = 0
+    for _ in solver.rules.fleet:
+        is_live = games.players == 1
+        dead_end_chance += chances[~is_live].sum()
+        games = games.copy(is_live)
+        policy = agent.action_probabilities(games.views())
+        parents, actions = np.nonzero(policy)
+        games = games.copy(parents)
+        games.step(actions)
+        chances = chances[is_live][parents] * policy[parents, actions]
+    fleets = [solver.fleets.index(view.fleet) for view in games.views(1)]
+    count = len(solver.fleets)
+    return np.bincount(fleets, chances, count) + dead_end_chance / count
 
 
 def fewest_turns(games, chances, known):

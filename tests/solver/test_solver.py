@@ -15,7 +15,15 @@ from salvo_gym.solver.expected_turns import TOLERANCE, expected_turns
 from salvo_gym.solver.fleets import games_against, list_fleets, played_turns
 from salvo_gym.solver.limits import Limits
 from salvo_gym.solver.solver import NashAgent
-from tests.solver.players import Honest, erratic, fewest_turns, placed_fleets, whole_tree_turns
+from tests.solver.players import (
+    Honest,
+    erratic,
+    fewest_turns,
+    narrow,
+    placed_fleets,
+    whole_tree_mix,
+    whole_tree_turns,
+)
 
 TINY = Rules.of("classic", rows=2, cols=3, fleet=(2, 1))
 
@@ -24,13 +32,13 @@ def tiny_rules():
     """Every way to combine the options that a seeker can notice, on seeded boards."""
     rng = np.random.default_rng(0)
     switch = (False, True)
-    for sonar, report, touching, extra_shot in product(
-        (0, 1, True), ("cells", "flag"), *[switch] * 2
-    ):
-        cols = 2 if sonar else 3  # Pings make the whole tree much larger.
-        fleets = [(2,), (1, 1), (2, 1)] if touching or cols == 3 else [(1,), (2,)]
+    sonars = (0, 1, 2, True)
+    for sonar, report, touching, extra_shot in product(sonars, ("cells", "flag"), switch, switch):
+        # One ping can't show the whole of either board.
+        rows, cols = [(2, 4), (4, 2)][rng.integers(2)]
+        fleets = [(3,), (1, 1), (2, 1), (1, 2), *([(2, 2), (2, 3)] if touching else [])]
         yield Rules(
-            rows=2,
+            rows=rows,
             cols=cols,
             fleet=fleets[rng.integers(len(fleets))],
             sonar=sonar,
@@ -43,12 +51,25 @@ def tiny_rules():
 
 
 @pytest.mark.parametrize("rules", list(tiny_rules()), ids=str)
-def test_each_fleets_turns_are_those_of_the_whole_tree(rules):
+def test_each_fleets_turns_and_chance_are_those_of_the_whole_tree(rules):
     solver = Solver(rules, placement=rules.placement)
+    placing_solver = Solver(rules)
     for inputs in ("observations", "information_state_tensors"):
-        agent = PolicyAgent(erratic, inputs)
+        agent = PolicyAgent(narrow, inputs)
         expected = whole_tree_turns(agent, rules, solver.fleets)
         assert solver.turns(agent) == pytest.approx(expected, abs=TOLERANCE)
+        assert placing_solver.mix(agent) == pytest.approx(whole_tree_mix(agent, placing_solver))
+
+
+@pytest.mark.parametrize("rules", list(tiny_rules()), ids=str)
+def test_real_games_hold_the_equilibrium_to_its_value(rules):
+    solver = Solver(rules, placement=rules.placement)
+    value, mix, agent = solver.equilibrium()
+    assert whole_tree_turns(agent, rules, solver.fleets).max() == pytest.approx(value, abs=1e-6)
+    seeker = solver.best_seeker(mix)
+    played = played_turns(seeker, rules, solver.fleets, game_seeds(0, len(mix)))
+    assert played.tolist() == seeker.turns.tolist()
+    assert played @ mix == pytest.approx(value, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +106,27 @@ def test_a_dead_end_counts_as_a_uniform_fleet():
     solver = Solver(Rules.of(TINY, fleet=(2, 3)))
     shares = solver.counts(placed_fleets(PolicyAgent(erratic), solver.rules, 2000)) / 2000
     assert shares == pytest.approx(solver.mix(erratic), abs=0.04)
+
+
+def test_a_policy_that_nearly_always_meets_a_dead_end_has_its_own_mix():
+    solver = Solver(Rules.of(TINY, fleet=(2, 3)))
+
+    def upright(_, masks):
+        """An upright ship of length 2 leaves no room for that of length 3."""
+        _, placements = solver.rules.actions.placement_of(np.arange(masks.shape[1]))
+        odds = np.where(placements % 2, 1, 1e-5 * np.arange(masks.shape[1]) / 10) * masks
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    expected = whole_tree_mix(PolicyAgent(upright), solver)
+    assert solver.mix(upright) == pytest.approx(expected, abs=1e-12)
+
+
+INNER_MIX = OpponentMix([PolicyAgent(erratic), PolicyAgent(uniform_policy)])
+
+
+def test_a_mix_that_repeats_the_draws_of_another_is_refused():
+    with pytest.raises(NotExactError, match="repeats that one's draws"):
+        Solver(TINY).turns(OpponentMix([f"{__name__}:INNER_MIX", PolicyAgent(narrow)]))
 
 
 def test_a_mixture_is_the_weighted_mean_of_its_members():
@@ -151,6 +193,63 @@ def test_real_games_confirm_an_agent_that_does_as_it_says(agent):
     assert solver.mix(agent) == pytest.approx(shares, abs=0.04)
 
 
+class ReadsWrecks(Honest):
+    """Goes by which ship sank where. No observation shows that, and no order of moves alters it."""
+
+    def action_probabilities(self, views):
+        history = views.history
+        wrecks = (history.placements + 1) * 100.0**history.ships
+        return erratic(wrecks.sum(axis=1), views.action_masks)
+
+
+class ReadsScans(Honest):
+    """Goes by its pings' windows, which an observation forgets where it has fired."""
+
+    def action_probabilities(self, views):
+        chart = views.enemy_waters
+        return narrow(np.stack([chart.scanned, chart.fired], axis=1), views.action_masks)
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"),
+    [(ReadsWrecks(), {"fleet": (1, 1, 1)}), (ReadsScans(), {"cols": 5, "fleet": (1,), "sonar": 2})],
+    ids=["wrecks", "scans"],
+)
+def test_an_agent_that_reads_more_than_its_observation_has_memory(agent, options):
+    solver = Solver(Rules.of(TINY, **options), games=256)
+    expected = whole_tree_turns(agent, solver.rules, solver.fleets)
+    assert solver.turns(agent) == pytest.approx(expected, abs=TOLERANCE)
+
+
+class Prepared:
+    """Has a policy only during a match."""
+
+    policy = None
+
+    def start_match(self, rules):
+        self.policy = erratic
+
+    def end_match(self):
+        self.policy = None
+
+
+class PreparedPolicy(Prepared, PolicyAgent):
+    def __init__(self):
+        super().__init__(lambda *inputs: (self.policy or uniform_policy)(*inputs))
+
+
+class PreparedAgent(Prepared, Honest):
+    def action_probabilities(self, views):
+        return self.policy(views.observations, views.action_masks)
+
+
+@pytest.mark.parametrize("agent", [PreparedPolicy(), PreparedAgent()], ids=["policy", "agent"])
+def test_an_agent_is_asked_for_its_chances_during_a_match(agent):
+    solver = Solver(TINY, games=256)
+    assert solver.turns(agent) == pytest.approx(solver.turns(erratic))
+    assert solver.mix(agent) == pytest.approx(solver.mix(erratic))
+
+
 class Cooler(Honest):
     def act_batch(self, views):
         return sample(self.action_probabilities(views) ** 1.5, views.seeds)
@@ -200,6 +299,14 @@ def test_a_policy_that_is_no_function_of_its_inputs_is_refused():
         Solver(TINY).turns(with_dropout)
 
 
+def test_a_policy_whose_rows_depend_on_their_batch_has_no_exact_mix():
+    def with_batch_norm(observations, masks):
+        return erratic(observations - observations.mean(axis=0) / 1000, masks)
+
+    with pytest.raises(NotExactError, match="asked again"):
+        Solver(TINY).mix(with_batch_norm)
+
+
 def test_the_limits_bound_the_work():
     with pytest.raises(NotExactError, match="too many histories"):
         Solver("3x4", steps=10_000).turns(PolicyAgent(erratic, "information_state_tensors"))
@@ -215,6 +322,12 @@ def test_the_limits_bound_the_work():
 def test_a_bad_mix_is_refused(mix):
     with pytest.raises(ValueError, match="must be 7 weights"):
         Solver(Rules.of(TINY, fleet=(2,))).best_seeker(mix)
+
+
+@pytest.mark.parametrize("seconds", [-1, np.nan, None])
+def test_a_bad_limit_of_time_is_refused(seconds):
+    with pytest.raises(ValueError, match="seconds must be"):
+        Solver(TINY, seconds=seconds)
 
 
 def test_a_policy_cannot_ask_for_seeds():
