@@ -82,5 +82,6 @@ def declared_inputs(agent: Any) -> tuple[str, ...] | None:
 def sample(chances: NDArray[np.float64], seeds: NDArray[np.uint64]) -> NDArray[np.int64]:
     """An index from each row of chances. One whose chance is 0 is never drawn."""
     cumulative = chances.cumsum(axis=1)
-    fractions = (seeds >> np.uint64(32)) / 2**32
-    return np.asarray((cumulative > fractions[:, None] * cumulative[:, -1:]).argmax(axis=1))
+    draws = (seeds >> np.uint64(32)) / 2**32  # Uniform in [0, 1).
+    targets = draws[:, None] * cumulative[:, -1:]
+    return np.asarray((cumulative > targets).argmax(axis=1))

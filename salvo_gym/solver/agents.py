@@ -13,7 +13,7 @@ from salvo_gym.engine.view import Views
 from salvo_gym.players.policy import OBSERVATIONS, SamplingAgent
 from salvo_gym.solver.fleets import FleetList, games_against
 from salvo_gym.solver.graph import NO_ACTION, Plan, turns_of
-from salvo_gym.solver.keys import history_keys
+from salvo_gym.solver.keys import history_keys, whole_history_keys
 
 
 def essential_rules(rules: Rules) -> Rules:
@@ -45,17 +45,18 @@ class PlannedSeeker(SamplingAgent):
 
     def action_probabilities(self, views: Views) -> NDArray[np.float64]:
         known_keys, attack_weights = self._table
-        keys = history_keys(views.history)[:, -1]
+        keys = whole_history_keys(views.history)
         rows = np.searchsorted(known_keys, keys).clip(max=len(known_keys) - 1)
         is_known = known_keys[rows] == keys
 
         weights = np.zeros(views.action_masks.shape)
         weights[is_known, : self._rules.actions.attacks] = attack_weights[rows[is_known]]
-        if len(placing := np.flatnonzero(views.placing)):
+        placing = np.flatnonzero(views.placing)
+        if len(placing):
             weights[placing] = self._placing_weights(views.select(placing))
         weights *= views.action_masks
-        is_lost = ~weights.any(axis=1)
-        weights[is_lost] = _random_moves(views)[is_lost]
+        is_unplanned = ~weights.any(axis=1)
+        weights[is_unplanned] = _random_moves(views)[is_unplanned]
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _placing_weights(self, views: Views) -> NDArray[np.float64]:
@@ -69,14 +70,17 @@ class PlannedSeeker(SamplingAgent):
         """
         seeds = np.zeros(len(self._listed), np.uint64)
         starts = games_against(self._rules, self._listed.fleets, seeds)
-        keys, actions, weights = [], [], []
+        keys = []
+        actions = []
+        weights = []
         for plan, weight in zip(self._plans, self._weights, strict=True):
             games = starts.copy()
-            for turn in plan.T:
-                games.step(turn)
+            for action_by_fleet in plan.T:
+                games.step(action_by_fleet)
             history = games.views(SEEKER).history
             is_move = history.actions != NO_ACTION
-            keys.append(history_keys(history)[:, :-1][is_move])
+            keys_before_moves = history_keys(history)[:, :-1]
+            keys.append(keys_before_moves[is_move])
             actions.append(history.actions[is_move])
             weights.append(np.full(is_move.sum(), weight))
         known_keys, rows = np.unique(np.concatenate(keys), return_inverse=True)
@@ -117,12 +121,14 @@ class PlannedPlayer(PlannedSeeker):
         """Under `placement=True` it places by moves instead."""
         if rules.placement:
             return None
-        return self._listed.fleets[np.random.default_rng(seed).choice(len(self._mix), p=self._mix)]
+        number = np.random.default_rng(seed).choice(len(self._mix), p=self._mix)
+        return self._listed.fleets[number]
 
     def _placing_weights(self, views: Views) -> NDArray[np.float64]:
         """Each action gets the chance of the fleets that begin with the ships so far and it."""
         placed = views.placements[:, None]  # Shape (views, 1, ships), with -1 for those to come.
-        rows, fleets = np.nonzero(((placed == self._placements) | (placed < 0)).all(axis=2))
+        ship_fits = (placed == self._placements) | (placed < 0)  # Shape (views, fleets, ships).
+        rows, fleets = np.nonzero(ship_fits.all(axis=2))
         next_ships = (views.placements >= 0).sum(axis=1)[rows]
         actions = views.rules.actions.place(next_ships, self._placements[fleets, next_ships])
         weights = np.zeros(views.action_masks.shape)

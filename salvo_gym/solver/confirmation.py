@@ -1,7 +1,7 @@
 """Real games that confirm what an agent's `action_probabilities` say of it.
 
 An agent's `act` may do something other than its chances say, and those may depend on its seeds or
-on the order of its moves. Each function here raises `NotExactError` if the games show that.
+on the order of its moves. Each `confirm_*` raises `NotExactError` if the games contradict it.
 """
 
 import math
@@ -23,14 +23,14 @@ _IMPOSSIBLE = 1e-12
 _REPEATED_ROWS = 64
 
 
-class Search(NamedTuple):
+class SeekerGames(NamedTuple):
     """What some real games showed of a seeker."""
 
     turns: NDArray[np.int16]  # In each game.
     has_memory: bool  # Whether its chances depended on the order of its moves.
 
 
-def confirm_search(agent: Agent, starts: Games, limits: Limits) -> Search:
+def confirm_search(agent: Agent, starts: Games, limits: Limits) -> SeekerGames:
     """Let the agent play copies of these games, and then go through their moves again."""
     with Runner(starts.rules, (agent, None), on_moves=lambda *_: limits.check_time()) as runner:
         played = starts.copy()
@@ -40,7 +40,7 @@ def confirm_search(agent: Agent, starts: Games, limits: Limits) -> Search:
         return _replay(agent, starts, played, limits)
 
 
-def _replay(agent: Agent, starts: Games, played: Games, limits: Limits) -> Search:
+def _replay(agent: Agent, starts: Games, played: Games, limits: Limits) -> SeekerGames:
     """Ask for the agent's chances before each move of the games that it played."""
     moves = played.history().actions  # Shape (games, most turns).
     turns = played.turns[:, SEEKER]
@@ -65,13 +65,14 @@ def _replay(agent: Agent, starts: Games, played: Games, limits: Limits) -> Searc
         replayed.step(moves[:, turn])
         reseeded.step(moves[:, turn])
 
-    counts = np.eye(starts.rules.action_count, dtype=np.int64)[np.concatenate(moves_by_turn)]
+    one_hot = np.eye(starts.rules.action_count, dtype=np.int64)
+    counts = one_hot[np.concatenate(moves_by_turn)]  # Shape (moves, actions).
     if not _could_be_drawn(counts, np.concatenate(chances_by_turn)):
         raise NotExactError("The agent's moves in real games don't follow its chances.")
-    return Search(turns, has_memory)
+    return SeekerGames(turns, has_memory)
 
 
-def confirm_turns(search: Search, starts: Games, expected: ArrayLike) -> None:
+def confirm_turns(search: SeekerGames, starts: Games, expected: ArrayLike) -> None:
     """The games' turns must be what the exact figures predict for their fleets."""
     excess = search.turns - np.asarray(expected)
     rules = starts.rules

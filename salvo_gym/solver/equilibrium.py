@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 from salvo_gym.engine.rules import Rules
-from salvo_gym.solver.fleets import FleetList
+from salvo_gym.solver.fleets import FleetList, board_symmetries
 from salvo_gym.solver.graph import NO_ACTION, Plan, SeekerGraph, turns_of
 from salvo_gym.solver.limits import Limits
 
@@ -53,9 +53,13 @@ def solve(rules: Rules, listed: FleetList, graph: SeekerGraph, limits: Limits) -
 
     plans = []
     payoffs = []  # For each plan, the mean turns against each orbit.
-    lower, upper = -np.inf, np.inf  # Bounds on the value.
-    # Mixes of orbits: the one to respond to, the programme's, and the one that assures `lower`.
-    target = proposed = best = orbit_sizes / len(listed)
+    # Bounds on the value, in turns.
+    lower = -np.inf
+    upper = np.inf
+    # Three mixes of orbits, which all start as uniform fleets.
+    target = orbit_sizes / len(listed)  # The one to respond to next.
+    proposed = target  # The programme's.
+    best = target  # The one that assures `lower`.
     while upper - lower > _PRECISION:
         limits.check_time()
         plans.append(graph.best_response(over_fleets(target)))
@@ -91,19 +95,17 @@ def _solve_matrix_game(
         A_eq=[[1] * cols + [0]],
         b_eq=[1],
     )
-    return solved.x[-1], solved.x[:-1].clip(min=0), (-solved.ineqlin.marginals).clip(min=0)
+    value = solved.x[cols]
+    column_mix = solved.x[:cols].clip(min=0)
+    row_mix = (-solved.ineqlin.marginals).clip(min=0)
+    return value, column_mix, row_mix
 
 
 def _symmetries(rules: Rules, listed: FleetList) -> Iterator[_Symmetry]:
-    grid = np.arange(rules.cells).reshape(rules.rows, rules.cols)
-    images = [grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]]
-    if rules.rows == rules.cols:
-        images += [image.T for image in images]
     numbers = {hulls: number for number, hulls in enumerate(listed.hulls)}
     # Shape (fleets, ships, cells): 1 where the ship lies.
-    covered = np.array(listed.hulls)[..., None] >> np.arange(rules.cells) & 1
-    for image in images:
-        cells = image.ravel()
+    covered = (np.array(listed.hulls)[..., None] >> np.arange(rules.cells)) & 1
+    for cells in board_symmetries(rules):
         moved_hulls = covered @ (1 << cells)
         yield _Symmetry(
             actions=np.concatenate([cells, rules.actions.ping(cells)]),

@@ -18,7 +18,7 @@ from salvo_gym.players.agent import Agent, checked_probabilities
 from salvo_gym.solver.confirmation import confirm_repeatable, differ
 from salvo_gym.solver.fleets import FleetList, games_against
 from salvo_gym.solver.graph import ping_windows
-from salvo_gym.solver.keys import history_keys, observation_keys
+from salvo_gym.solver.keys import observation_keys, whole_history_keys
 from salvo_gym.solver.limits import Limits, NotExactError
 
 TOLERANCE = 5e-5  # The most turns that the positions too unlikely to follow may add.
@@ -66,30 +66,35 @@ def expected_turns(
     starts = games_against(rules, listed.fleets, game_seeds(0, len(listed), among="training"))
     windows = np.array(ping_windows(rules), np.int64)
     last_turn = most_turns(rules, solo=True)
-    opening = _Positions(np.zeros(1, np.int64), np.ones(1), np.zeros((1, 0), np.int8))
-    level = [opening] * len(listed)  # Each fleet's positions before this turn.
+    opening = _Positions(
+        marks=np.zeros(1, np.int64), chances=np.ones(1), moves=np.zeros((1, 0), np.int8)
+    )
+    frontier = [opening] * len(listed)  # Each fleet's positions before this turn.
     turns = np.zeros(len(listed))
     errors = np.zeros(len(listed))  # The most that the dropped positions could add to `turns`.
     histories = 0
     for turn in range(1, last_turn + 1):
-        turns += [positions.chances.sum() for positions in level]
+        turns += [positions.chances.sum() for positions in frontier]
         turns_left = last_turn - turn
         policies = _policies(
-            agent, starts, level, limits, has_memory=has_memory, checks_memory=checks_memory
+            agent, starts, frontier, limits, has_memory=has_memory, checks_memory=checks_memory
         )
         for fleet, policy in enumerate(policies):
-            positions = _after_one_turn(rules, windows, listed.hulls[fleet], level[fleet], policy)
+            hulls = listed.hulls[fleet]
+            positions = _after_one_turn(rules, windows, hulls, frontier[fleet], policy)
             if not has_memory:
                 positions = _merged(positions, rng)
+            # Each turn earns an equal share of the tolerance, and keeps what earlier ones left.
             allowed_error = tolerance * turn / last_turn - errors[fleet]
-            level[fleet] = _without_unlikeliest(positions, allowed_error / max(turns_left, 1))
-            errors[fleet] += (positions.chances.sum() - level[fleet].chances.sum()) * turns_left
-            histories += len(level[fleet].marks)
+            kept = _without_unlikeliest(positions, allowed_error / max(turns_left, 1))
+            errors[fleet] += (positions.chances.sum() - kept.chances.sum()) * turns_left
+            frontier[fleet] = kept
+            histories += len(kept.marks)
             if has_memory and histories > limits.most_histories:
                 raise NotExactError(
                     "The agent has memory, and can reach too many histories to follow them all."
                 )
-        if not any(len(positions.marks) for positions in level):
+        if not any(len(positions.marks) for positions in frontier):
             break
     return turns
 
@@ -97,7 +102,7 @@ def expected_turns(
 def _policies(
     agent: Agent,
     starts: Games,
-    level: list[_Positions],
+    frontier: list[_Positions],
     limits: Limits,
     *,
     has_memory: bool,
@@ -107,9 +112,9 @@ def _policies(
 
     Many fleets' positions look the same to the agent, and it is asked about only one of those.
     """
-    counts = [len(positions.marks) for positions in level]
-    fleets = np.repeat(np.arange(len(level)), counts)
-    moves = np.concatenate([positions.moves for positions in level])
+    counts = [len(positions.marks) for positions in frontier]
+    fleets = np.repeat(np.arange(len(frontier)), counts)
+    moves = np.concatenate([positions.moves for positions in frontier])
 
     def replay(rows: NDArray[np.intp]) -> Iterator[Games]:
         for chunk in np.split(rows, range(_CHUNK, len(rows), _CHUNK)):
@@ -121,7 +126,7 @@ def _policies(
 
     def keys_of(games: Games) -> NDArray[np.uint64]:
         if has_memory:
-            return history_keys(games.views(SEEKER).history)[:, -1]
+            return whole_history_keys(games.views(SEEKER).history)
         return observation_keys(games.observations)
 
     def ask(rows: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -146,7 +151,8 @@ def _policies(
         is_shared = last_rows != first_rows
         if is_shared.any() and differ(answers[is_shared], ask(last_rows[is_shared])):
             raise HasMemoryError
-    return (answers[rows] for rows in np.split(answer_of, np.cumsum(counts)[:-1]))
+    fleet_starts = np.cumsum(counts)[:-1]
+    return (answers[rows] for rows in np.split(answer_of, fleet_starts))
 
 
 def _after_one_turn(
@@ -166,10 +172,11 @@ def _after_one_turn(
 
     marks = positions.marks[parents] | shots | (scans << cells)
     fired = marks & ((1 << cells) - 1)
-    marks &= ~(fired << cells)
+    marks &= ~(fired << cells)  # A cell that is fired at no longer shows as scanned.
     if rules.sunk_report == "flag":
         for hull in hulls:
-            marks |= np.where(fired & hull == hull, shots & hull, 0) << (2 * cells)
+            is_sunk = fired & hull == hull
+            marks |= np.where(is_sunk, shots & hull, 0) << (2 * cells)
     if rules.shows_has_shot:
         has_shot = 1 << (3 * cells)
         marks = np.where(shots & occupied, marks | has_shot, marks & ~has_shot)
@@ -178,9 +185,9 @@ def _after_one_turn(
     parents = parents[afloat]
     actions = actions[afloat]
     return _Positions(
-        marks[afloat],
-        positions.chances[parents] * policy[parents, actions],
-        np.column_stack([positions.moves.take(parents, axis=0), actions.astype(np.int8)]),
+        marks=marks[afloat],
+        chances=positions.chances[parents] * policy[parents, actions],
+        moves=np.column_stack([positions.moves.take(parents, axis=0), actions.astype(np.int8)]),
     )
 
 

@@ -48,12 +48,26 @@ def list_fleets(rules: Rules) -> FleetList | None:
             return None
         games, _ = _place(games, ship, parents, actions)
     fleets = hidden_fleets(games)
-
-    def hull(cells: list[tuple[int, int]]) -> int:
-        return sum(1 << encode_cell(rules, cell) for cell in cells)
-
-    hulls = (tuple(map(hull, map(ship_cells, fleet, rules.fleet))) for fleet in fleets)
+    hulls = [_hulls(rules, fleet) for fleet in fleets]
     return FleetList(tuple(fleets), tuple(hulls))
+
+
+def _hulls(rules: Rules, fleet: Fleet) -> tuple[int, ...]:
+    """Each ship's cells as a bitboard."""
+    ships = map(ship_cells, fleet, rules.fleet)
+    return tuple(sum(1 << encode_cell(rules, cell) for cell in cells) for cells in ships)
+
+
+def board_symmetries(rules: Rules) -> NDArray[np.int64]:
+    """Each reflection and rotation as a permutation of the cells, with the identity first.
+
+    The shape is `(symmetries, cells)`.
+    """
+    grid = np.arange(rules.cells).reshape(rules.rows, rules.cols)
+    images = [grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]]
+    if rules.rows == rules.cols:
+        images += [image.T for image in images]
+    return np.array([image.ravel() for image in images])
 
 
 def placing_chances(agent: Agent, rules: Rules, seed: int = 0) -> NDArray[np.float64]:
@@ -68,7 +82,7 @@ def placing_chances(agent: Agent, rules: Rules, seed: int = 0) -> NDArray[np.flo
         chances = chances[parents] * policy[parents, actions]
         games, goes_on = _place(games, ship, parents, actions)
         chances = chances[goes_on]
-    # A dead end gives the seeded fleet, which is uniform.
+    # A move that leaves no room for the next ship is a dead end. It gives a uniform fleet.
     dead_end_chance = max(1 - chances.sum(), 0)
     return np.asarray(chances + dead_end_chance / len(chances))
 
@@ -121,13 +135,14 @@ def played_turns(
 
 
 def seekers_fleet(rules: Rules) -> Fleet:
+    """The seeker's own fleet in hide-and-seek. It plays no part, but observations show it."""
     return random_fleet(rules, 0)
 
 
 def _place(
     games: Games, ship: int, parents: NDArray[np.intp], actions: NDArray[np.intp]
 ) -> tuple[Games, NDArray[np.bool_]]:
-    """The games after those placing moves, less the dead ends; and which moves were none."""
+    """The games after those placing moves, less the dead ends; and which moves go on."""
     games = games.copy(parents)
     games.step(actions)
     is_last_ship = ship == len(games.rules.fleet) - 1
@@ -136,4 +151,5 @@ def _place(
 
 
 def hidden_fleets(games: Games) -> list[Fleet]:
+    """The hider's fleet in each game."""
     return [decode_fleet(games.rules, codes) for codes in games.views(HIDER).placements.tolist()]

@@ -1,11 +1,12 @@
 """The seeker's exact best response to a mix of fleets, by dynamic programming.
 
 A node of the seeker's graph is the set of fleets that still fit, with the hits so far and the
-pings left. A move has an edge for each result that it can have. Every fleet takes the same number
+pings left. A move has an edge for each outcome that it can have. Every fleet takes the same number
 of hits, so only misses and pings cost anything. The graph doesn't depend on the mix: it is built
 once, and a response is one pass over it.
 
-Sets of fleets and sets of cells are the bits of Python's integers.
+An edge is *costly* if its turn is wasted, by a miss or a ping. Sets of fleets and sets of cells
+are the bits of Python's integers.
 """
 
 from array import array
@@ -29,10 +30,10 @@ NO_ACTION = -1
 # with NO_ACTION once the fleet is sunk.
 Plan: TypeAlias = NDArray[np.int8]
 
-# A result of a move: the fleets that give it, the hits and the pings left after it, and whether
-# the turn hit nothing. These are plain tuples because there are millions of them.
-_Result: TypeAlias = tuple[int, int, int, bool]
-_Move: TypeAlias = tuple[int, list[_Result]]  # An action, and its results.
+# An outcome of a move: the fleets that give it, the hits and the pings left after it, and whether
+# the turn was wasted. These are plain tuples because there are millions of them.
+_Outcome: TypeAlias = tuple[int, int, int, bool]
+_Move: TypeAlias = tuple[int, list[_Outcome]]  # An action, and its outcomes.
 
 _UNLIMITED = -1
 _TRACE = 1e-14  # Added to each fleet's chance, so that those outside a mix are sought well too.
@@ -106,15 +107,17 @@ class SeekerGraph:
 
     def _best_move(self, node: int, masses: NDArray[np.float64], costs: NDArray[np.float64]) -> int:
         first_move = self._first_moves[node]
+        # Where each of its moves' edges begin, and where the last one's end.
         bounds = self._first_edges[first_move : self._first_moves[node + 1] + 1]
         edges = slice(bounds[0], bounds[-1])
         children = self._children[edges]
         edge_costs = costs[children] + self._is_costly[edges] * masses[children]
-        return int(first_move + np.add.reduceat(edge_costs, bounds[:-1] - bounds[0]).argmin())
+        move_costs = np.add.reduceat(edge_costs, bounds[:-1] - bounds[0])
+        return int(first_move + move_costs.argmin())
 
     def _by_height(self, heights: NDArray[np.int32]) -> Iterator[_Layer]:
-        shape = len(self._first_edges) - 1, len(heights)
-        edges = self._children, self._first_edges
+        shape = (len(self._first_edges) - 1, len(heights))  # (moves, nodes)
+        edges = (self._children, self._first_edges)
         children = csr_array((np.ones(self.edge_count), *edges), shape)
         costly_children = csr_array((self._is_costly.astype(np.float64), *edges), shape, copy=True)
         costly_children.eliminate_zeros()
@@ -172,7 +175,8 @@ class _Builder:
 
         self._nodes: dict[tuple[int, int, int], int] = {}
         every_fleet = (1 << len(listed)) - 1
-        self.root = self._node(every_fleet, 0, _UNLIMITED if rules.sonar is True else rules.sonar)
+        pings = _UNLIMITED if rules.sonar is True else rules.sonar
+        self.root = self._node(every_fleet, hits=0, pings=pings)
         self._check_limits()
 
     def _node(self, fleets: int, hits: int, pings: int) -> int:
@@ -180,15 +184,16 @@ class _Builder:
             return fleets.bit_length() - 1
         node = self._nodes.get((fleets, hits, pings))
         if node is None:
-            node = self._nodes[fleets, hits, pings] = self._new_node(fleets, hits, pings)
+            node = self._new_node(fleets, hits, pings)
+            self._nodes[fleets, hits, pings] = node
         return node
 
     def _new_node(self, fleets: int, hits: int, pings: int) -> int:
         moves = []
-        for action, results in self._moves(fleets, hits, pings):
+        for action, outcomes in self._moves(fleets, hits, pings):
             edges = [
                 (self._node(fitting, hits_after, pings_after), is_costly)
-                for fitting, hits_after, pings_after, is_costly in results
+                for fitting, hits_after, pings_after, is_costly in outcomes
                 if fitting
             ]
             moves.append((action, edges))
@@ -221,8 +226,13 @@ class _Builder:
         sure: list[int] = []  # The unfired cells that every fleet covers.
         unsure: list[int] = []  # Those that only some cover.
         for cell, covering in enumerate(self._covering):
-            if (covered := fleets & covering) and not hits >> cell & 1:
-                (sure if covered == fleets else unsure).append(cell)
+            covered = fleets & covering
+            if not covered or hits >> cell & 1:
+                continue
+            if covered == fleets:
+                sure.append(cell)
+            else:
+                unsure.append(cell)
 
         if sure and self._names_ships:
             # That hit has to come some time, and what it tells can only help.
@@ -246,9 +256,10 @@ class _Builder:
             if not hull & ~hits_after
         ]
         sunk = sum(sinkings)
-        told_apart = [struck - sunk, *(sinkings if self._names_ships else [sunk])]
-        miss = fleets - struck, hits, pings, True
-        return cell, [miss, *[(part, hits_after, pings, False) for part in told_apart]]
+        told_apart = [struck - sunk, *sinkings] if self._names_ships else [struck - sunk, sunk]
+        miss = (fleets - struck, hits, pings, True)
+        strikes = [(part, hits_after, pings, False) for part in told_apart]
+        return cell, [miss, *strikes]
 
     def _useful_pings(
         self, fleets: int, hits: int, pings_after: int, unsure: list[int]
@@ -270,4 +281,5 @@ class _Builder:
 
 
 def _members(bits: int) -> list[int]:
+    """The indices of the bits that are set."""
     return [index for index in range(bits.bit_length()) if bits >> index & 1]

@@ -47,6 +47,7 @@ from salvo_gym.solver.limits import DEFAULT_STEPS, MOST_CELLS, Limits, NotExactE
 _FEWEST_GAMES = 256
 _PLACINGS_PER_GAME = 4  # Placing a fleet takes far fewer moves than seeking one.
 _OTHER_SEEDS = (1, 2, 3)
+_ROUNDING = 1e-9  # A linear programme's weights can be negative by this share of their sum.
 
 
 class Equilibrium(NamedTuple):
@@ -142,9 +143,12 @@ class Solver:
     def gap(self, agent: AgentSource | Policy) -> float:
         """The agent's turns against its hardest fleet, less the floor of its own mix."""
         agent = self._agent(agent)
-        return max(float(self.turns(agent).max()) - self.floor(self.mix(agent)), 0.0)
+        worst = float(self.turns(agent).max())
+        floor = self.floor(self.mix(agent))
+        return max(worst - floor, 0.0)
 
     def equilibrium(self) -> Equilibrium:
+        """A Nash equilibrium, which is worked out once in a process."""
         graph = self._graph()
         solved = _solved(essential_rules(self.rules))
         if solved.equilibrium is None:
@@ -263,7 +267,8 @@ class Solver:
         if declared_inputs(agent) is not None:
             return _FEWEST_GAMES
         # An agent without act_batch takes many times as long for a game.
-        return max(self._games // 4 if is_plain(agent) else self._games, _FEWEST_GAMES)
+        games = self._games // 4 if is_plain(agent) else self._games
+        return max(games, _FEWEST_GAMES)
 
     def _graph(self) -> SeekerGraph:
         rules = essential_rules(self.rules)
@@ -284,8 +289,8 @@ class Solver:
     def _checked_mix(self, mix: ArrayLike) -> NDArray[np.float64]:
         weights = np.asarray(mix, np.float64)
         is_shaped = weights.shape == (len(self.fleets),)
-        # A linear programme's solution can be negative by a rounding error.
-        if not is_shaped or not 0 < weights.sum() < np.inf or weights.min() < -1e-9 * weights.sum():
+        total = weights.sum()
+        if not is_shaped or not 0 < total < np.inf or weights.min() < -_ROUNDING * total:
             raise ValueError(
                 f"A mix must be {len(self.fleets)} weights, one for each fleet, none negative and "
                 f"not all 0, not {mix!r:.80}."

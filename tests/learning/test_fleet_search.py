@@ -133,7 +133,8 @@ def test_the_search_plays_with_the_dodge():
 
 @pytest.mark.parametrize("steps", [200, 20_000])
 def test_the_search_keeps_near_its_budget_and_counts_every_turn(steps):
-    sweeper, budget = Sweeper(), Budget.of(steps, None)
+    sweeper = Sweeper()
+    budget = Budget.of(steps, None)
     hardest_fleet(sweeper, SMALL, budget, seed=0, solo=True)
     assert steps <= budget.used == sweeper.moves <= steps * 1.05 + 400
 

@@ -96,7 +96,8 @@ def test_the_best_seeker_plays_its_turns_and_no_search_beats_it(options):
 
 
 def test_dropping_unlikely_positions_costs_at_most_the_tolerance():
-    agent, listed = PolicyAgent(erratic), list_fleets(TINY)
+    agent = PolicyAgent(erratic)
+    listed = list_fleets(TINY)
     turns = expected_turns(agent, TINY, listed, Limits(), has_memory=False, tolerance=0.3)
     errors = whole_tree_turns(agent, TINY, listed.fleets) - turns
     assert 0 < errors.min() <= errors.max() <= 0.3
@@ -152,7 +153,8 @@ def test_a_mixture_is_the_weighted_mean_of_its_members():
     ],
 )
 def test_nash_holds_every_fleet_to_the_published_value(preset, count, against_uniform, value):
-    solver, nash = Solver(preset), NashAgent()
+    solver = Solver(preset)
+    nash = NashAgent()
     assert solver.floor(np.ones(count)) == pytest.approx(against_uniform, abs=5e-5)
     assert solver.equilibrium().value == pytest.approx(value, abs=5e-5)
     turns = solver.turns(nash)
