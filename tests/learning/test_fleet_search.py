@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from salvo_gym import Rules, make_agent, random_fleet
-from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.engine.fleets import check_fleet, decode_placement, encode_placement, ship_cells
 from salvo_gym.players.agent import ActsInBatches
 from salvo_gym.solver.fleets import played_turns
@@ -13,7 +12,7 @@ from salvo_gym.training.exploitation.fleet_model import FleetModel
 from salvo_gym.training.exploitation.fleet_search import hardest_fleet
 from salvo_gym.training.exploitation.model_search import ModelSearch
 from salvo_gym.training.exploitation.ship_left_out import shortest_ship
-from salvo_gym.training.exploitation.trials import trials_against
+from salvo_gym.training.exploitation.trials import Target, trials_against
 
 SMALL = Rules(rows=4, cols=4, fleet=(3, 2))
 
@@ -31,7 +30,7 @@ class Sweeper(ActsInBatches):
 
 def solo_trials(agent, rules):
     rng = np.random.default_rng(0)
-    return trials_against(Entrant(agent), rules, rng, solo=True, dodger=None, workers=1)
+    return trials_against(Target(agent), rules, rng, solo=True, dodger=None, workers=1)
 
 
 def left_out_turns(agent, rules, fleets):
