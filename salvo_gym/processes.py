@@ -24,10 +24,10 @@ _Members: TypeAlias = dict[psutil.Process, None]
 
 # It leads the process group, and kills it when its input ends, as it does even after `kill -9`.
 _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
-_CENSUS_SECONDS = 0.1  # Finding descendants means reading the whole process table.
+_SCAN_SECONDS = 0.1  # Between searches for descendants, which read the whole process table.
 _CAN_POLL_PIPES = os.name == "posix"  # On Windows a thread has to do the waiting.
-_PEEKERS = ThreadPoolExecutor()
-_SET_CHILD_SUBREAPER = 36
+_PEEKING_THREADS = ThreadPoolExecutor()
+_SET_CHILD_SUBREAPER = 36  # From <linux/prctl.h>.
 _PRCTL = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
@@ -52,12 +52,12 @@ class ProcessFamily:
         self._peeking: Future[bytes] | None = None
         self._limit: float | None = None
         self._clock_start = 0.0
-        self._next_census = 0.0
+        self._next_scan = 0.0
 
     def start_clock(self, cpu_limit: float | None) -> None:
         """Allow the family that many CPU seconds from now on, or any number."""
         self._limit = cpu_limit
-        self._next_census = 0.0
+        self._next_scan = 0.0
         self._clock_start = self._cpu_seconds() if cpu_limit else 0.0
 
     def check_clock(self) -> None:
@@ -69,7 +69,7 @@ class ProcessFamily:
         if _CAN_POLL_PIPES:
             return bool(multiprocessing.connection.wait([self.output.fileno()], seconds))
         output = cast(io.BufferedReader, self.output)
-        self._peeking = self._peeking or _PEEKERS.submit(output.peek)
+        self._peeking = self._peeking or _PEEKING_THREADS.submit(output.peek)
         if not wait([self._peeking], seconds).done:
             return False
         self._peeking = None
@@ -105,9 +105,9 @@ class ProcessFamily:
         return self._resources.enter_context(guard).pid
 
     def _cpu_seconds(self) -> float:
-        if time.monotonic() >= self._next_census:
+        if time.monotonic() >= self._next_scan:
             _add_descendants(self._members)
-            self._next_census = time.monotonic() + _CENSUS_SECONDS
+            self._next_scan = time.monotonic() + _SCAN_SECONDS
         seconds = 0.0
         # Parents come first, so a child that is reaped meanwhile isn't counted twice.
         for member in list(self._members):

@@ -157,7 +157,8 @@ def test_names_label_agents_and_a_new_agent_under_an_old_name_plays_again(salvo)
     words = ["--name", "mine", "--name", "base", "--rules", "mini", "--games", 5, "--out", "cup"]
     words += ["--option", "volley=2", "--seed", 0]
     assert "Champion: mine" in salvo("tournament", "hard", "random", *words)[1]
-    _, output, _ = salvo("tournament", named(players.Stubborn), "random", *words)
+    _, output, errors = salvo("tournament", named(players.Stubborn), "random", *words)
+    assert "Playing 1 of the round robin's matches again" in errors
     for text in ("Champion: base", "Rules: mini with volley=2.", "illegal moves", "index.html"):
         assert text in output
     assert "a --name of its own" in salvo("tournament", "easy", "hard", "--name", "one")[2]

@@ -12,7 +12,7 @@ from salvo_gym import Rules
 from salvo_gym.arena import evaluate, read_records, run_tournament
 from salvo_gym.arena.page import Playlist, pages, render_page
 from salvo_gym.arena.page.positions import positions
-from salvo_gym.arena.tournament.page import tournament_page
+from salvo_gym.arena.tournament.handout import tournament_page
 from tests.arena.damage import SAMPLES
 
 

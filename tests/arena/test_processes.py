@@ -44,10 +44,10 @@ class Scripted(Sweeper):
 
 
 def descendants():
-    """All but the nursery, which is kept for the next match."""
+    """All but the fork server, which is kept for the next match."""
     children = psutil.Process().children(recursive=True)
     own = psutil.Process().children()
-    return {c for c in children if c not in own or "run_nursery" not in str(c.cmdline())}
+    return {c for c in children if c not in own or "run_fork_server" not in str(c.cmdline())}
 
 
 def reasons(tmp_path, *agents, games):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from salvo_gym.arena.statistics.intervals import bradley_terry
-from salvo_gym.arena.tournament.bracket import bracket_size, double_elimination
+from salvo_gym.arena.tournament.schedule import bracket_size, double_elimination
 
 
 def test_two_players_ratings_are_close_to_their_log_odds():

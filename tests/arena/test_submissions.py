@@ -17,7 +17,7 @@ from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.entrants.submissions import with_submissions
 from salvo_gym.arena.playing.pairing import Pairing, play_games
 from salvo_gym.arena.tournament.standings import rank
-from salvo_gym.arena.workers import nursery
+from salvo_gym.arena.workers import fork_server
 from salvo_gym.engine.seeds import placing_seed
 from tests.arena import players
 from tests.arena.damage import SAMPLES
@@ -90,7 +90,7 @@ def test_the_seed_fixes_global_generators_whatever_the_opponent_does_to_its_own(
 def test_a_spawned_process_plays_the_same_games_as_a_forked_one(tmp_path, monkeypatch):
     write(tmp_path, {"dice.py": DICE})
     evaluate("dice.py", rules="mini", games=3, record="forked.jsonl")
-    monkeypatch.setattr(nursery, "CAN_FORK", False)
+    monkeypatch.setattr(fork_server, "CAN_FORK", False)
     monkeypatch.setattr("salvo_gym.processes._CAN_POLL_PIPES", False)  # As on Windows.
     evaluate("dice.py", rules="mini", games=3, record="spawned.jsonl")
     assert Path("forked.jsonl").read_text() == Path("spawned.jsonl").read_text()

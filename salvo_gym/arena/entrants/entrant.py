@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
 from salvo_gym.arena.entrants.host import Host, Traits
-from salvo_gym.arena.entrants.isolated import IsolatedAgent, Terms, check_cpu_limit
+from salvo_gym.arena.entrants.isolated import IsolatedAgent, Limits, check_cpu_limit
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
@@ -74,16 +74,21 @@ class Entrant:
     def is_submission(self) -> bool:
         return self._timeout is not None
 
-    def seeded(self, seed: int) -> "Entrant":
+    def with_loading_seed(self, seed: int) -> "Entrant":
         """The same entrant, with the seed that its global generators have while it loads."""
         entrant = copy.copy(self)
         entrant._loading_seed = seed  # noqa: SLF001
         return entrant
 
+    def without_cpu_limit(self) -> "Entrant":
+        entrant = copy.copy(self)
+        entrant.cpu_limit = None
+        return entrant
+
     def load(self, rules: Rules, opponent: str | None = None) -> Agent:
         """The agent, ready for a match. A file, a submission or a timed one plays in isolation."""
         if self.is_submission or isinstance(self.spec, SourceFile):
-            return self._load_file(rules)
+            return self._load_isolated(rules)
         agent = self._load_here(rules, opponent)
         # The compiled players take microseconds over a game.
         if self.cpu_limit is None or is_compiled(agent):
@@ -92,20 +97,20 @@ class Entrant:
             agent.cpu_limit = self.cpu_limit
             return agent
         host = Host(partial(self._load_here, rules, opponent), rules, None, self._loading_seed)
-        return IsolatedAgent(host, Traits.of(agent, rules), Terms(self.cpu_limit))
+        return IsolatedAgent(host, Traits.of(agent, rules), Limits(self.cpu_limit))
 
-    def _load_file(self, rules: Rules) -> Agent:
+    def _load_isolated(self, rules: Rules) -> Agent:
         """None of its code runs in this process."""
         file = self.spec.path if isinstance(self.spec, SourceFile) else None
         make = partial(self.spec.make, rules, allow_pickle=self._allow_pickle)
         host = Host(make, rules, file, self._loading_seed)
         if self.traits is None:
             try:
-                self.traits = IsolatedAgent(host, Traits(), Terms(timeout=self._timeout)).inspect()
+                self.traits = IsolatedAgent.inspect(host, self._timeout)
             except ValueError as error:
                 raise ValueError(f"Can't load the agent {self.name!r}. {error}") from None
-        terms = Terms(self.cpu_limit, self._timeout, hides_seed=True)
-        return IsolatedAgent(host, self.traits, terms)
+        limits = Limits(self.cpu_limit, self._timeout)
+        return IsolatedAgent(host, self.traits, limits, hides_seed=True)
 
     def _load_here(self, rules: Rules, opponent: str | None) -> Agent:
         """One that learns is made anew for each match."""
@@ -137,7 +142,8 @@ def named(agents: Sequence[Source] | Mapping[str, Source], fewest: int) -> dict[
     names = [parse_agent(agent).name for agent in agents]
     by_name: dict[str, Source] = {}
     for index, (name, agent) in enumerate(zip(names, agents, strict=True)):
-        if names.count(name) > 1 and not isinstance(agent, str | os.PathLike):
+        is_object = not isinstance(agent, str | os.PathLike)
+        if is_object and names.count(name) > 1:
             name = f"{name} {names[: index + 1].count(name)}"
         if name in by_name:
             raise ValueError(f"The agent {name!r} is named twice.")

@@ -46,10 +46,7 @@ class Fingerprints:
         self._digests: dict[Path, bytes] = {}
 
     def of(self, entrant: Entrant) -> str:
-        """A checksum of the contents, and after a dash one of the files' names.
-
-        Release 0.2 stored only the first, which matches if it covered the same files.
-        """
+        """A checksum of the contents, and after a dash one of the files' names."""
         spec = entrant.spec
         is_path = isinstance(spec, StoredAgent | SourceFile)
         contents = hashlib.sha256(b"" if is_path else ascii(spec.name.lower()).encode())
@@ -109,8 +106,13 @@ class Fingerprints:
         return self._digests[path]
 
 
+def contents_part(fingerprint: str) -> str:
+    return fingerprint.partition("-")[0]
+
+
 def is_same(stored: str, current: str) -> bool:
-    return stored in (current, current.partition("-")[0])
+    """Release 0.2 stored only the contents' part, which matches if it covered the same files."""
+    return stored in (current, contents_part(current))
 
 
 def _has_word(text: str, word: str) -> bool:

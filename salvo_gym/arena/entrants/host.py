@@ -154,9 +154,10 @@ class Host:
 
     def act(self, packed: PackedViews) -> list[int]:
         views = unpack_views(self.rules, packed)
-        if new_games := set(views.streams.tolist()) - self._known_streams:
-            self._known_streams |= new_games
-            _seed_global_generators(min(new_games))
+        new_streams = set(views.streams.tolist()) - self._known_streams  # Each game has its own.
+        if new_streams:
+            self._known_streams |= new_streams
+            _seed_global_generators(min(new_streams))
         return list(choose_actions(self._agent, views).tolist())
 
     def estimate(self, name: str, packed: PackedViews) -> object:
@@ -186,6 +187,6 @@ def preload(rules: Rules, libraries: tuple[str, ...]) -> None:
 
 def _seed_global_generators(seed: int) -> None:
     _SEED_PYTHON(seed)
-    _SEED_NUMPY(divmod(seed, 2**32))
+    _SEED_NUMPY(divmod(seed, 2**32))  # It takes words of 32 bits.
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)

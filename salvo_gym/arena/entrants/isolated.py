@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from salvo_gym.agents.external.agent import MAX_HANGS
 from salvo_gym.arena.entrants.host import Failure, Host, Reply, Traits, preload
-from salvo_gym.arena.workers.nursery import fresh_process
+from salvo_gym.arena.workers.fork_server import fresh_process
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.arena.workers.process import ProcessDiedError, RemoteFunction
 from salvo_gym.engine.errors import real_number
@@ -36,23 +36,21 @@ class AgentError(ChildProcessError):
     """The agent raised an exception. Its process plays on."""
 
 
-class StoppedError(ChildProcessError):
+class HangOrCrashError(ChildProcessError):
     """The agent hung, or its process ended. It is started afresh for the next game."""
 
 
 @dataclass(frozen=True)
-class Terms:
-    """The conditions under which an agent plays.
+class Limits:
+    """An agent's limits on time.
 
     Attributes:
         cpu_limit: Its CPU seconds for each game.
         timeout: The seconds that any one call may take, where there is no CPU limit.
-        hides_seed: Whether its streams and placing seeds are replaced by one-way hashes.
     """
 
     cpu_limit: float | None = None
     timeout: float | None = None
-    hides_seed: bool = False
 
 
 class IsolatedAgent(ActsInBatches):
@@ -60,34 +58,44 @@ class IsolatedAgent(ActsInBatches):
 
     Under a CPU limit or a timeout a failure raises `ChildProcessError`, which forfeits the game.
     Otherwise it raises `ValueError`, and ends the series as any agent's exception does.
+
+    Args:
+        host: What runs in the agent's process. Each request to it is a method's name and arguments.
+        traits: Which optional methods the agent has.
+        limits: On its time.
+        hides_seed: Whether its streams and placing seeds are replaced by one-way hashes.
     """
 
-    def __init__(self, host: Host, traits: Traits, terms: Terms) -> None:
+    def __init__(
+        self, host: Host, traits: Traits, limits: Limits, *, hides_seed: bool = False
+    ) -> None:
         self.traits = traits
         self.weights_checksum = traits.weights_checksum
         self._rules = host.rules
         self._packed_host = pack(host)
-        self._terms = terms
+        self._limits = limits
+        self._hides_seed = hides_seed
         self._remote: RemoteFunction[tuple[Any, ...], Reply] | None = None
-        self._can_warm_up = bool(terms.cpu_limit)
-        self._hangs = 0
+        self._can_warm_up = bool(limits.cpu_limit)
+        self._hangs = 0  # The games in a row in which it has hung.
         self._has_failed = False
 
-        # With `end_game`, it is given one game at a time.
-        if traits.learns or terms.cpu_limit or not traits.acts_in_batches:
+        # The runner gives an agent with `end_game` one game at a time.
+        if traits.learns or limits.cpu_limit or not traits.acts_in_batches:
             self.end_game = self._end_game
         if traits.places_fleets:
             self.place_fleet = self._place_fleet
         for name in traits.estimates:
             setattr(self, name, partial(self._estimate, name))
 
-    def inspect(self) -> Traits:
-        """Load the agent once, to find out what it is."""
+    @classmethod
+    def inspect(cls, host: Host, timeout: float | None) -> Traits:
+        """Load an agent once, to find out what it is."""
+        agent = cls(host, Traits(), Limits(timeout=timeout))
         try:
-            traits: Traits = self._launch()
-            return traits
+            return agent._launch()
         finally:
-            self._stop()
+            agent._stop()
 
     def start_match(self, rules: Rules) -> None:
         self._stop()
@@ -118,7 +126,7 @@ class IsolatedAgent(ActsInBatches):
                 self._stop()
 
     def _place_fleet(self, rules: Rules, seed: int) -> Fleet | None:
-        given_seed = disguised(seed) if self._terms.hides_seed else seed
+        given_seed = disguised(seed) if self._hides_seed else seed
         fleet: Fleet | None = self._ask("place_fleet", given_seed)
         return fleet
 
@@ -129,22 +137,23 @@ class IsolatedAgent(ActsInBatches):
         if remote := self._remote:  # Otherwise it was stopped in this game.
             self._hangs = 0
             try:
-                if self.traits.learns or self._terms.cpu_limit:
+                if self.traits.learns or self._limits.cpu_limit:
                     self._ask("end_game", self._pack(view.as_batch()))
             finally:
-                remote.process.start_clock(self._terms.cpu_limit)
+                remote.process.start_clock(self._limits.cpu_limit)
 
     def _pack(self, views: Views) -> PackedViews:
-        return pack_views(views, disguises_streams=self._terms.hides_seed)
+        return pack_views(views, disguises_streams=self._hides_seed)
 
     def _ask(self, *request: object) -> Any:
         if not self._remote:
             self._start()
-        return self._call(request, self._terms.cpu_limit)
+        return self._call(request, self._limits.cpu_limit)
 
     def _start(self) -> None:
+        """Get a fresh process ready for a match, or for the rest of one."""
         if self._hangs >= MAX_HANGS:
-            raise StoppedError(f"It hung in {MAX_HANGS} games in a row.")
+            raise HangOrCrashError(f"It hung in {MAX_HANGS} games in a row.")
         try:
             self._launch()
             if self._can_warm_up:
@@ -158,26 +167,31 @@ class IsolatedAgent(ActsInBatches):
             self._stop()
             raise
 
-    def _launch(self) -> Any:
+    def _launch(self) -> Traits:
+        """Start the process, and load the agent in it."""
         libraries = self.traits.libraries
         process = fresh_process(partial(preload, self._rules, libraries))
         self._remote = RemoteFunction(self._packed_host, process)
-        self._remote(("preload", libraries))  # Salvo's own start is on no clock.
-        return self._set_up("load")
+        self._remote(("preload", libraries))  # Salvo's own start isn't timed.
+        traits: Traits = self._set_up("load")
+        return traits
 
     def _set_up(self, method: str) -> Any:
         """Make a call that is off the game's clock."""
         assert self._remote
         process = self._remote.process
-        cpu_seconds = SET_UP_SECONDS if self._terms.cpu_limit else None
+        cpu_seconds = SET_UP_SECONDS if self._limits.cpu_limit else None
         process.start_clock(cpu_seconds)
         result = self._call((method,), cpu_seconds)
-        process.start_clock(self._terms.cpu_limit)
+        process.start_clock(self._limits.cpu_limit)
         return result
 
     def _call(self, request: tuple[Any, ...], cpu_seconds: float | None) -> Any:
+        """Send a request, and watch both clocks until the reply comes."""
         assert self._remote
-        patience = PATIENCE_SECONDS + 10 * cpu_seconds if cpu_seconds else self._terms.timeout
+        patience = self._limits.timeout
+        if cpu_seconds:
+            patience = PATIENCE_SECONDS + 10 * cpu_seconds
         process = self._remote.process
         start = time.monotonic()
         try:
@@ -185,14 +199,14 @@ class IsolatedAgent(ActsInBatches):
             while not process.has_output(POLL_SECONDS):
                 process.check_clock()
                 if patience and time.monotonic() - start > patience:
-                    raise self._hang(process, patience)
+                    raise self._hang_error(process, patience)
             process.check_clock()
             result = self._receive()
         except BaseException as error:
             self._stop()
             if isinstance(error, ProcessDiedError):
                 crash = Failure("It crashed or ended its process.")
-                raise self._error(StoppedError, crash) from None
+                raise self._error(HangOrCrashError, crash) from None
             raise
         if isinstance(result, Failure):
             raise self._error(AgentError, result)
@@ -205,23 +219,24 @@ class IsolatedAgent(ActsInBatches):
             sys.stderr.write(log.decode(errors="replace"))
         return result
 
-    def _hang(self, process: ProcessFamily, seconds: float) -> Exception:
+    def _hang_error(self, process: ProcessFamily, seconds: float) -> Exception:
         """Interrupt the agent, since the traceback of that shows where it hung."""
         self._hangs += 1
         process.interrupt()
         interrupt = Failure("")
         with suppress(ProcessDiedError):
-            if process.has_output(GRACE_SECONDS) and isinstance(reply := self._receive(), Failure):
+            reply = self._receive() if process.has_output(GRACE_SECONDS) else None
+            if isinstance(reply, Failure):
                 interrupt = reply
         reason = f"It was still running after {seconds:g} seconds{interrupt.place}."
-        return self._error(StoppedError, Failure(reason, traceback=interrupt.traceback))
+        return self._error(HangOrCrashError, Failure(reason, traceback=interrupt.traceback))
 
     def _error(self, kind: type[ChildProcessError], failure: Failure) -> Exception:
         # A tournament has a timeout, and keeps the tracebacks. Elsewhere the first is printed.
-        if failure.traceback and not self._terms.timeout and not self._has_failed:
+        if failure.traceback and not self._limits.timeout and not self._has_failed:
             print(failure.traceback, file=sys.stderr)
         self._has_failed = True
-        if not self._terms.cpu_limit and not self._terms.timeout:
+        if not self._limits.cpu_limit and not self._limits.timeout:
             return ValueError(failure.reason)
         error = kind(failure.reason)
         error.add_note(failure.traceback)

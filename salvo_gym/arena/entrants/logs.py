@@ -39,7 +39,8 @@ _STREAM = io.TextIOWrapper(_TAP, "utf-8", "replace", write_through=True)
 @contextmanager
 def logging_to(log: bytearray) -> Iterator[None]:
     """Add standard output and standard error to `log`, until that is full."""
-    earlier, _TAP.log = _TAP.log, log
+    earlier = _TAP.log
+    _TAP.log = log
     try:
         with redirect_stdout(_STREAM), redirect_stderr(_STREAM):
             yield

@@ -58,11 +58,11 @@ def pooling_notes(methods: Mapping[str, Sequence[AgentSource]]) -> tuple[str, ..
 def _differences(runs: Sequence[AgentSource]) -> Iterator[str]:
     folders = [spec.run for spec in map(parse_agent, runs) if isinstance(spec, StoredAgent)]
     recipes = {run: _recipe(run) for run in folders if (run / RUN_CONFIG).is_file()}
-    for (one, recipe), (other, others) in pairwise(recipes.items()):
+    for (one, recipe), (other, other_recipe) in pairwise(recipes.items()):
         common = os.path.commonpath([one.absolute(), other.absolute()])
         names = " and ".join(os.path.relpath(run, common) for run in (one, other))
-        for key in sorted({*recipe, *others}):
-            if recipe.get(key) != others.get(key):
+        for key in sorted({*recipe, *other_recipe}):
+            if recipe.get(key) != other_recipe.get(key):
                 yield f"{names} differ in {key!r}"
 
 
@@ -76,7 +76,8 @@ def _recipe(run: Path, later_runs: tuple[Path, ...] = ()) -> dict[str, object]:
     if not isinstance(recipe, dict):
         raise ValueError(f"The run {run / RUN_CONFIG} has no recipe.")
     recipe.pop("seed", None)
-    start, seen = Path(str(recipe.get("start"))), (*later_runs, run.resolve())
+    start = Path(str(recipe.get("start")))
+    seen = (*later_runs, run.resolve())
     if start.name in RUN_CHECKPOINTS:
         # The path was written from the folder where it trained, but stages lie side by side.
         for earlier in (start.parent, run.parent / start.parent.name):

@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from salvo_gym.arena.page.positions import MARKS, isolated, outcome, positions
+from salvo_gym.arena.page.positions import MARKS, bidi_isolated, outcome, positions
 from salvo_gym.arena.records import Record, read_record
 from salvo_gym.render import theme
 from salvo_gym.render.words import count
@@ -27,7 +27,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["counted"] = count
-_TEMPLATES.filters["isolated"] = isolated
+_TEMPLATES.filters["bidi_isolated"] = bidi_isolated
 _COLOURS = {
     name.lower().replace("_", "-"): "#{:02x}{:02x}{:02x}".format(*colour)
     for name, colour in vars(theme).items()
@@ -57,7 +57,7 @@ class Playlist:
 def replay_page(path: Path, game: int) -> str:
     """The HTML of a page with one game of a record file."""
     record = read_record(path, game)
-    first, second = map(isolated, record.players)
+    first, second = map(bidi_isolated, record.players)
     title = f"{first}, solo" if record.solo else f"{first} against {second}"
     return render_page("replay.html", [Playlist("", title, path, [game])], title=title)
 

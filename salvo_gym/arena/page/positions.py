@@ -22,8 +22,8 @@ _DIGITS = {mark: str(index) for index, mark in enumerate(MARKS)}
 _DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
-def isolated(name: str) -> str:
-    """`name` between Unicode's isolates. Without them, "0-3" reads "3-0" after an Arabic name."""
+def bidi_isolated(name: str) -> str:
+    """`name` in Unicode's direction marks, or "0-3" would read "3-0" after an Arabic name."""
     return f"\N{FIRST STRONG ISOLATE}{_DIRECTION_CONTROLS.sub('', name)}\N{POP DIRECTIONAL ISOLATE}"
 
 
@@ -79,8 +79,8 @@ def positions(record: Record) -> dict[str, Any]:
 def _names(record: Record) -> list[str]:
     first, second = record.players
     if first == second:
-        return [f"{isolated(first)} 1", f"{isolated(second)} 2"]
-    return [isolated(first), isolated(second)]
+        return [f"{bidi_isolated(first)} 1", f"{bidi_isolated(second)} 2"]
+    return [bidi_isolated(first), bidi_isolated(second)]
 
 
 def _drawing(board: Board, rules: Rules) -> dict[str, Any]:

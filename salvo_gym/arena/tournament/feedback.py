@@ -1,18 +1,21 @@
-"""What an entrant's author is told: its mishaps in the matches, and how it hunts alone."""
+"""What an entrant's author is told: its mishaps in the matches, and how it plays alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt
 
-from salvo_gym.arena.entrants.isolated import StoppedError
+from salvo_gym.arena.entrants.entrant import Entrant
+from salvo_gym.arena.entrants.isolated import HangOrCrashError
 from salvo_gym.arena.entrants.logs import LOG_LIMIT, logging_to
 from salvo_gym.arena.records import Record
 from salvo_gym.arena.statistics.intervals import mean_of_runs
 from salvo_gym.engine.view import View
+from salvo_gym.text import printable
 from salvo_gym.tracebacks import reason_of, tidy, traceback_of
 
 FAILURES_KEPT = 5
@@ -34,42 +37,51 @@ class Notes(BaseModel):
     hopeless_shots: list[list[int]] = []
 
 
-class Observer:
-    """Takes the notes. `around_calls` is for the runner.
+class NoteTaker:
+    """Takes the notes on each player of a fixture.
 
     Attributes:
-        saw_a_stop: Whether a player hung, or its process ended.
+        hung_or_crashed: Whether any player did.
     """
 
     def __init__(self, players: int) -> None:
         self._notes = [Notes() for _ in range(players)]
         self._logs = [bytearray() for _ in range(players)]
-        self._tracebacks: list[dict[str, str]] = [{} for _ in range(players)]
-        self.saw_a_stop = False
+        self._tracebacks: list[dict[str, str]] = [{} for _ in range(players)]  # By reason.
+        self.hung_or_crashed = False
 
     @contextmanager
     def around_calls(self, player: int) -> Iterator[None]:
+        """The runner makes each call to a player in this, which keeps its output and errors."""
         try:
             with logging_to(self._logs[player]):
                 yield
         except BaseException as error:
-            self.saw_a_stop |= isinstance(error, StoppedError)
-            if (reason := reason_of(error)) not in self._tracebacks[player]:
+            self.hung_or_crashed |= isinstance(error, HangOrCrashError)
+            reason = reason_of(error)
+            if reason not in self._tracebacks[player]:
                 self._tracebacks[player][reason] = traceback_of(error)
             raise
 
-    def note(self, number: int, record: Record) -> None:
+    def note_game(self, number: int, record: Record) -> None:
         for event in record.events:
-            self._notes[event["player"]].illegal_moves += event["move"] == "pass"
+            if event["move"] == "pass":
+                self._notes[event["player"]].illegal_moves += 1
         if forfeit := record.forfeit:
             kept = self._notes[forfeit.player].tracebacks
             if len(kept) < FAILURES_KEPT:
                 kept[forfeit.reason] = self._tracebacks[forfeit.player].get(forfeit.reason, "")
         if record.solo:
-            self._notes[0].turns += [len(record.events)] * (record.winner == 0)
-            for move, (game, event) in enumerate(zip(record.replay(), record.events, strict=False)):
-                if event.get("result") == "miss" and not has_room(game.view(0), *event["cell"]):
-                    self._notes[0].hopeless_shots.append([number, move + 1])
+            self._note_solo_game(number, record)
+
+    def _note_solo_game(self, number: int, record: Record) -> None:
+        [notes] = self._notes
+        if record.winner == 0:
+            notes.turns.append(len(record.events))
+        moves = zip(record.replay(), record.events, strict=False)  # The game before each event.
+        for move, (game, event) in enumerate(moves, 1):
+            if event.get("result") == "miss" and not has_room(game.view(0), *event["cell"]):
+                notes.hopeless_shots.append([number, move])
 
     def notes(self) -> list[Notes]:
         for notes, log in zip(self._notes, self._logs, strict=True):
@@ -79,17 +91,19 @@ class Observer:
 
 def has_room(view: View, row: int, col: int) -> bool:
     """Whether the shortest ship that may be afloat fits over a cell, where no ship has moved."""
-    chart, fleet = view.enemy_waters, view.rules.fleet
+    chart = view.enemy_waters
+    fleet = view.rules.fleet
     shortest = min(length for ship, length in enumerate(fleet) if ship not in chart.named_sunk)
     clear = chart.scanned & ~(chart.contacts | chart.fired)
-    closed = chart.misses | chart.sunk | chart.ruled_out | clear
+    closed = chart.misses | chart.sunk | chart.ruled_out | clear  # (rows, cols)
     return max(_open_run(closed[row], col), _open_run(closed[:, col], row)) >= shortest
 
 
 def _open_run(closed: NDArray[np.bool_], index: int) -> int:
     """The length of the run of open cells through `index`."""
     walls = [-1, *np.flatnonzero(closed).tolist(), len(closed)]
-    before, after = max(w for w in walls if w <= index), min(w for w in walls if w >= index)
+    before = max(wall for wall in walls if wall <= index)
+    after = min(wall for wall in walls if wall >= index)
     return int(after - before - 1)
 
 
@@ -106,8 +120,11 @@ class Solo:
     @classmethod
     def of(cls, notes: Notes, games: int) -> "Solo":
         turns = notes.turns
-        interval = list(mean_of_runs(turns)[1:]) if len(turns) > 1 else None
         mean = sum(turns) / len(turns) if turns else None
+        interval = None
+        if len(turns) > 1:
+            estimate = mean_of_runs(turns)
+            interval = [estimate.low, estimate.high]
         return cls(games, len(turns), mean, interval, len(notes.hopeless_shots))
 
     def __str__(self) -> str:
@@ -138,24 +155,29 @@ class Feedback:
     @classmethod
     def of(
         cls,
-        agent: str,
+        entrant: Entrant,
         forfeits: int,
-        matches: Sequence[tuple[str, Notes]],
-        solo: Notes,
-        games: int,
-        entered: str,
+        match_notes: Mapping[str, Notes],
+        solo_notes: Notes,
+        solo_games: int,
     ) -> "Feedback":
-        """`matches` has a heading for each, and the notes on this entrant."""
-        sections = [*matches, ("Solo games", solo)]
-        tracebacks = {key: text for _, notes in sections for key, text in notes.tracebacks.items()}
-        logs = (f"--- {heading} ---\n{notes.log}" for heading, notes in sections if notes.log)
+        """`match_notes` has the notes on this entrant by a heading for each of its matches."""
+        tracebacks: dict[str, str] = {}
+        logs = []
+        for heading, notes in {**match_notes, "Solo games": solo_notes}.items():
+            tracebacks |= notes.tracebacks
+            if notes.log:
+                logs.append(f"--- {heading} ---\n{notes.log}")
+        entered = ""
+        if entrant.traits:
+            entered = printable(f"{entrant.traits.description} in {Path(entrant.spec.name).name}")
         return cls(
-            agent,
-            forfeits,
-            illegal_moves=sum(notes.illegal_moves for _, notes in matches),
+            agent=entrant.name,
+            forfeits=forfeits,
+            illegal_moves=sum(notes.illegal_moves for notes in match_notes.values()),
             tracebacks=dict(list(tracebacks.items())[:FAILURES_KEPT]),
             log="\n".join(logs)[:LOG_LIMIT],
-            solo=Solo.of(solo, games),
+            solo=Solo.of(solo_notes, solo_games),
             entered=entered,
         )
 

@@ -1,9 +1,7 @@
 """One match of a tournament, or one entrant's solo games."""
 
-import uuid
-from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
@@ -11,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 from salvo_gym.arena.entrants.entrant import Entrant
 from salvo_gym.arena.entrants.logs import logging_to
 from salvo_gym.arena.playing.pairing import Pairing, play_games
-from salvo_gym.arena.records import Record
-from salvo_gym.arena.tournament.feedback import Notes, Observer
+from salvo_gym.arena.tournament.feedback import Notes, NoteTaker
 from salvo_gym.engine.rules import Rules
 from salvo_gym.engine.view import View
 
@@ -40,85 +37,75 @@ class Match(BaseModel):
 
     @property
     def winner(self) -> str:
-        return self.players[self.wins[1] > self.wins[0]]
+        return self.players[self.wins.index(max(self.wins))]
 
     @property
     def loser(self) -> str:
-        return self.players[self.wins[1] < self.wins[0]]
-
-
-class Sheet(BaseModel):
-    """All that is kept of a fixture besides its score and its records.
-
-    Attributes:
-        notes: For each player.
-    """
-
-    notes: list[Notes]
-
-    @classmethod
-    def of(cls, records: Iterable[Record], observer: Observer) -> "Sheet":
-        for number, record in enumerate(records, 1):
-            observer.note(number, record)
-        return cls(notes=observer.notes())
+        return self.players[self.wins.index(min(self.wins))]
 
 
 @dataclass(frozen=True)
 class Fixture:
-    """Games to be played. Those that are no match have the number 0."""
+    """Games to be played: the match of that number, or one entrant's solo games as number 0."""
 
     number: int
     round: str
     pairing: Pairing
-    key: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
 @dataclass(frozen=True)
-class Report:
-    """A played fixture. Solo games have no `match`.
+class PlayedFixture:
+    """What a worker sends back.
 
     Attributes:
-        key: Its fixture's.
+        match: Its score. Solo games have none.
+        notes: On each player.
         records: The record file of its games.
-        had_a_stop: Whether a player hung, or its process ended.
+        hung_or_crashed: Whether a player did, so that a longer timeout might change the result.
     """
 
-    key: uuid.UUID
     match: Match | None
-    sheet: Sheet
+    notes: list[Notes]
     records: bytes
-    had_a_stop: bool
+    hung_or_crashed: bool
 
 
-def play_fixture(fixture: Fixture) -> Report:
-    """A tied match takes one more game."""
+def play_fixture(fixture: Fixture) -> PlayedFixture:
     pairing = fixture.pairing
     if pairing.solo:
         pairing = replace(pairing, entrants=(_or_refusing(pairing.entrants[0], pairing.rules),))
-    observer = Observer(len(pairing.entrants))
+    may_tie = not pairing.solo and pairing.games % 2 == 0
+    most_games = pairing.games + 1 if may_tie else pairing.games  # A tie takes one more game.
+
+    note_taker = NoteTaker(len(pairing.entrants))
     wins = [0, 0]
     forfeits = [0, 0]
     reasons: list[str | None] = [None, None]
     lines = []
+    chunks = play_games(pairing, range(most_games), around_calls=note_taker.around_calls)
+    with closing(chunks):
+        records = (record for chunk in chunks for record in chunk.records())
+        for number, record in enumerate(records, 1):
+            lines.append(record.to_line())
+            note_taker.note_game(number, record)
+            wins[0 if record.winner == 0 else 1] += 1
+            if forfeit := record.forfeit:
+                forfeits[forfeit.player] += 1
+                reasons[forfeit.player] = reasons[forfeit.player] or forfeit.reason
+            if number >= pairing.games and wins[0] != wins[1]:
+                break
 
-    def records() -> Iterator[Record]:
-        numbers = range(pairing.games if pairing.solo else pairing.games | 1)
-        with closing(play_games(pairing, numbers, around_calls=observer.around_calls)) as chunks:
-            for record in (record for chunk in chunks for record in chunk.records()):
-                wins[record.winner != 0] += 1
-                if forfeit := record.forfeit:
-                    forfeits[forfeit.player] += 1
-                    reasons[forfeit.player] = reasons[forfeit.player] or forfeit.reason
-                lines.append(record.to_line())
-                yield record
-                if sum(wins) >= pairing.games and wins[0] != wins[1]:
-                    return
-
-    sheet = Sheet.of(records(), observer)
-    score = {"wins": wins, "forfeits": forfeits, "reasons": reasons}
-    place = {"number": fixture.number, "round": fixture.round, "players": list(pairing.names)}
-    match = None if pairing.solo else Match.model_validate(place | score)
-    return Report(fixture.key, match, sheet, b"".join(lines), observer.saw_a_stop)
+    match = None
+    if not pairing.solo:
+        match = Match(
+            number=fixture.number,
+            round=fixture.round,
+            players=list(pairing.names),
+            wins=wins,
+            forfeits=forfeits,
+            reasons=reasons,
+        )
+    return PlayedFixture(match, note_taker.notes(), b"".join(lines), note_taker.hung_or_crashed)
 
 
 def _or_refusing(entrant: Entrant, rules: Rules) -> Entrant:

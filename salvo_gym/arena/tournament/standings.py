@@ -38,21 +38,24 @@ class Standing:
 
 def rank(agents: Sequence[str], matches: Sequence[Match]) -> list[Standing]:
     """Best first: by matches won, then by games won. Exact ties are in the order of entry."""
-    wins = np.zeros((len(agents), len(agents)), np.int64)
+    wins = np.zeros((len(agents), len(agents)), np.int64)  # Games that the row won of the column.
     for match in matches:
         first, second = map(agents.index, match.players)
-        wins[first, second], wins[second, first] = match.wins
-    standings = [
-        Standing(
-            agent=agent,
+        wins[first, second] = match.wins[0]
+        wins[second, first] = match.wins[1]
+    standings = []
+    for index, rating in enumerate(bradley_terry(wins)):
+        won = wins[index]
+        lost = wins[:, index]
+        standing = Standing(
+            agent=agents[index],
             matches_won=int((won > lost).sum()),
             games_won=int(won.sum()),
             games=int((won + lost).sum()),
             rating=round(rating.value, 1) + 0.0,  # That turns -0.0 into 0.0.
             rating_ci95=(round(rating.low, 1), round(rating.high, 1)),
         )
-        for agent, won, lost, rating in zip(agents, wins, wins.T, bradley_terry(wins), strict=True)
-    ]
+        standings.append(standing)
     standings.sort(key=_score, reverse=True)
     scores = list(map(_score, standings))
     return [replace(each, rank=scores.index(_score(each)) + 1) for each in standings]
@@ -126,8 +129,10 @@ class Tournament:
         return [table for table in tables if table.rows]
 
     def _cross_table(self) -> Table:
-        matches = self.round_robin.items()
-        wins = {pair: str(match.wins[match.players.index(pair[0])]) for pair, match in matches}
+        wins = {
+            (agent, opponent): str(match.wins[match.players.index(agent)])
+            for (agent, opponent), match in self.round_robin.items()
+        }
         agents = [standing.agent for standing in self.standings]
         numbers = [str(number) for number in range(1, len(agents) + 1)]
         rows = [
@@ -179,12 +184,10 @@ class Tournament:
         counts: Counter[str] = Counter()
         reasons: dict[str, str] = {}
         for match in self.matches:
-            for agent, count, reason in zip(
-                match.players, match.forfeits, match.reasons, strict=True
-            ):
-                if count:
-                    counts[agent] += count
-                    reasons.setdefault(agent, reason or "")
+            for seat, agent in enumerate(match.players):
+                if match.forfeits[seat]:
+                    counts[agent] += match.forfeits[seat]
+                    reasons.setdefault(agent, match.reasons[seat] or "")
         rows = [[agent, reasons[agent], f"{count:,}"] for agent, count in counts.items()]
         return Table("Forfeits", ["agent", "first reason", "games"], rows, labels=2)
 

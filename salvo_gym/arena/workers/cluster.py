@@ -31,7 +31,8 @@ def ray_cluster(
     except ImportError as error:
         raise ValueError("A cluster needs the extra: pip install '.[ray]'.") from error
 
-    packed, folder = pack(function), str(Path.cwd())
+    packed = pack(function)
+    folder = str(Path.cwd())
     is_ours = not ray.is_initialized()
     if is_ours:
         _check_address(address)
@@ -42,7 +43,8 @@ def ray_cluster(
         stored = [ray.put(packed)]  # In a list, so that Ray doesn't fetch it for every task.
 
         def submit(task: Task) -> Future[Result]:
-            running.add(reference := remote.remote(stored, folder, task))
+            reference = remote.remote(stored, folder, task)
+            running.add(reference)
             future: Future[Result] = reference.future()
             future.add_done_callback(lambda _: running.discard(reference))
             return future
@@ -80,7 +82,8 @@ def _check_address(address: str) -> None:
         return
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
-        host, port = parts.hostname, parts.port
+        host = parts.hostname
+        port = parts.port
     except ValueError:
         host = port = None
     if not host or not port:

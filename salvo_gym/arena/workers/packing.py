@@ -18,8 +18,9 @@ def pack(value: object) -> bytes:
 
     If those can't be pickled it goes by name, and the other process imports the script.
     """
+    file = io.BytesIO()
     try:
-        Packer(file := io.BytesIO()).dump(value)
+        Packer(file).dump(value)
     except Exception as error:
         if script := _script():
             with suppress(Exception):

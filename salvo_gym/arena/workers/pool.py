@@ -1,12 +1,12 @@
 """Running tasks in this process, on local workers, or on a Ray cluster."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from salvo_gym.arena.workers.cluster import ray_cluster
 from salvo_gym.arena.workers.packing import pack
@@ -15,6 +15,8 @@ from salvo_gym.engine.errors import whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+# Calls each function, and gives its index and its result as soon as that is ready.
+CallAll: TypeAlias = Callable[[Sequence[Callable[[], Any]]], Iterator[tuple[int, Any]]]
 
 MAX_WORKERS = 256
 _TASKS_PER_WORKER = 4  # Enough in flight to keep workers busy, and few enough for flat memory.
@@ -56,6 +58,18 @@ def worker_pool(
         yield partial(_results, submit, _TASKS_PER_WORKER * size, in_order)
 
 
+@contextmanager
+def calling_pool(workers: int, ray: str | None) -> Iterator[CallAll]:
+    """A `worker_pool` whose tasks are functions, so that its rounds can do different jobs."""
+    with worker_pool(_call_numbered, workers=workers, ray=ray, in_order=False) as run:
+        yield lambda functions: run(enumerate(functions))
+
+
+def _call_numbered(task: tuple[int, Callable[[], Result]]) -> tuple[int, Result]:
+    index, function = task
+    return index, function()
+
+
 def check_workers(workers: int, ray: str | None) -> None:
     if whole_number("workers", workers, 1, MAX_WORKERS) > 1 and ray is not None:
         raise ValueError("Choose local workers or a Ray cluster, not both.")
@@ -64,10 +78,12 @@ def check_workers(workers: int, ray: str | None) -> None:
 def _results(
     submit: Callable[[Task], Future[Result]], window: int, in_order: bool, tasks: Iterable[Task]
 ) -> Iterator[Result]:
+    """Keeps `window` tasks submitted at a time."""
     waiting = iter(tasks)
     running = [submit(task) for task in islice(waiting, window)]
     while running:
-        done, _ = wait(running[:1] if in_order else running, return_when=FIRST_COMPLETED)
+        awaited = running[:1] if in_order else running
+        done, _ = wait(awaited, return_when=FIRST_COMPLETED)
         for future in done:
             running.remove(future)
             yield future.result()

@@ -83,28 +83,36 @@ def worker_variables() -> dict[str, str]:
 
 def serve() -> None:
     """The other process's side. It answers calls until its input ends."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What the function prints must stay out of the replies.
-    sys.stdout, warnings.formatwarning = sys.stderr, plain_warning
+    sys.stdout = sys.stderr
+    warnings.formatwarning = plain_warning
     try:
-        load_function = cache(partial(pickle.loads, pickle.load(requests)))
+        packed_function = pickle.load(requests)
+        # It is unpacked in the first call, so that a failure to do so is that call's answer.
+        load_function = cache(partial(pickle.loads, packed_function))
         while True:
-            _send(_answer(load_function, pickle.load(requests)), replies)
+            request = pickle.load(requests)
+            _send(_answer(load_function, request), replies)
     except (EOFError, BrokenPipeError):
         return
 
 
 def _answer(load_function: Callable[[], Callable[[object], object]], request: bytes) -> bytes:
+    """The packed pair of a result and an exception, of which one is `None`."""
     try:
-        return pack((load_function()(pickle.loads(request)), None))
+        function = load_function()
+        result = function(pickle.loads(request))
+        return pack((result, None))
     except BaseException as error:
-        story = "In the other process:\n" + "".join(traceback.format_exception(error))
+        remote_traceback = "In the other process:\n" + "".join(traceback.format_exception(error))
         try:
             failure = pickle.loads(pack(error))
         except Exception:  # An exception with arguments of its own may not survive pickling.
             failure = RuntimeError(f"{type(error).__name__}: {error}")
-        failure.add_note(story)
+        failure.add_note(remote_traceback)
         return pack((None, failure))
 
 

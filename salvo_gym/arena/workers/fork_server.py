@@ -1,7 +1,7 @@
 """Starting a Python process in milliseconds, by forking a parent that has loaded the libraries.
 
-That parent, the nursery, is a fresh interpreter. It runs no user's code and is never told a seed,
-so its children inherit neither. It lasts as long as the process that first needs it.
+That parent, the fork server, is a fresh interpreter. It runs no user's code and is never told a
+seed, so its children inherit neither. It lasts as long as the process that first needs it.
 """
 
 import gc
@@ -29,7 +29,7 @@ _ONE_FORK_AT_A_TIME = threading.Lock()
 
 
 def fresh_process(preload: Callable[[], object]) -> ProcessFamily:
-    """A new process for a `RemoteFunction`. If it is forked, the nursery calls `preload` first."""
+    """A new process for a `RemoteFunction`. If it is forked, the server calls `preload` first."""
     variables = worker_variables() | _ONE_HASH_SEED
     if CAN_FORK:
         return _ForkedFamily(preload, variables)
@@ -52,20 +52,20 @@ class _ForkedFamily(ProcessFamily):
         super().__init__()
         request = _Request(preload, self.group, Path.cwd(), sys.path, variables)
         with _ONE_FORK_AT_A_TIME:
-            if not _nursery_of(os.getpid()).is_running():
-                _nursery_of.cache_clear()
-            pid, to_child, from_child = _nursery_of(os.getpid()).fork(request)
+            if not _server_of(os.getpid()).is_running():
+                _server_of.cache_clear()
+            pid, to_child, from_child = _server_of(os.getpid()).fork(request)
         self._track(pid, os.fdopen(to_child, "wb"), os.fdopen(from_child, "rb"))
 
 
-class _Nursery:
+class _ForkServer:
     """The caller's side of it."""
 
     def __init__(self) -> None:
         self._connection, its_end = Pipe()
         with its_end:
             self._process = subprocess.Popen(
-                python_calling(run_nursery),
+                python_calling(run_fork_server),
                 stdin=its_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=worker_variables() | _ONE_HASH_SEED,
@@ -90,9 +90,9 @@ class _Nursery:
 
 
 @cache
-def _nursery_of(_pid: int) -> _Nursery:
-    """A process that was forked from the user's own can't share its nursery."""
-    return _Nursery()
+def _server_of(_pid: int) -> _ForkServer:
+    """A process that was forked from the user's own can't share its server."""
+    return _ForkServer()
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
@@ -100,8 +100,8 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def run_nursery() -> None:
-    """The nursery's side. It forks a child for each request, until its input ends."""
+def run_fork_server() -> None:
+    """The server's side. It forks a child for each request, until its input ends."""
     connection = Connection(os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the children.
     while True:
@@ -117,16 +117,19 @@ def run_nursery() -> None:
         if pid == 0:
             os.dup2(child_input, 0)
             os.dup2(child_output, 1)
-        else:
-            connection.send(pid)
-            send_handle(connection, to_child, os.getppid())
-            send_handle(connection, from_child, os.getppid())
-        for descriptor in (child_input, to_child, from_child, child_output):
-            os.close(descriptor)
-        if pid == 0:
+            _close(child_input, to_child, from_child, child_output)
             connection.close()
             _become_child(request)
             return
+        connection.send(pid)
+        send_handle(connection, to_child, os.getppid())
+        send_handle(connection, from_child, os.getppid())
+        _close(child_input, to_child, from_child, child_output)
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _become_child(request: _Request) -> None:
