@@ -188,6 +188,8 @@ def main(
     The learning rates, and the pulls, which are in turns, decay to a share of their first values.
     The average of the weights spans about the last `averaged_share` of the updates so far.
     """
+    if out.exists():
+        raise typer.BadParameter("OUT must be a new folder.")
     out.mkdir(parents=True)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # Adam's averages decay into those, which are slow.

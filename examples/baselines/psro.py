@@ -2,7 +2,7 @@
 
 Each round solves the matrix game between the seekers and the fleets found so far, and adds each
 side's best response to the other's mix. The method is from Lanctot et al., arXiv 1711.00832. With
-exact responses it is the double oracle algorithm. It takes a few seconds:
+exact responses it is the double oracle algorithm. It takes under a CPU minute:
 
     python examples/baselines/psro.py runs/psro/seed-0 --seed 0
     salvo compare runs/psro --curves gap.png --rules 3x4
@@ -42,6 +42,8 @@ def main(out: Path, rules: str = "3x4", seed: int = 0, target_gap: float = 0.001
     The seed draws the first fleet, and the mix that the first seeker expects. The log counts one
     game for each seeker against each fleet, which is what the table of payoffs would take.
     """
+    if out.exists() or target_gap < 1e-9:
+        raise typer.BadParameter("OUT must be a new folder, and the target gap at least 1e-9.")
     out.mkdir(parents=True)
     start = time.process_time()
     rng = np.random.default_rng(seed)
@@ -61,18 +63,19 @@ def main(out: Path, rules: str = "3x4", seed: int = 0, target_gap: float = 0.001
         response = solver.best_seeker(mix)
         worst = turns.max()
         floor = response.turns @ mix
+        gap = max(worst - floor, 0)  # Rounding can take it below 0.
 
         games = (len(seekers) - 1) * count
         seconds = time.process_time() - start
-        log.append(f"{games},{seconds:.2f},{max(worst - floor, 0):.4f},{worst:.4f},{floor:.4f}")
-        if worst - floor < target_gap:
+        log.append(f"{games},{seconds:.2f},{gap:.4f},{worst:.4f},{floor:.4f}")
+        (out / "progress.csv").write_text("\n".join(log) + "\n")
+        if gap < target_gap:
             break
         seekers.append(response)
         if turns.argmax() not in fleets:
             fleets.append(turns.argmax())
 
-    (out / "progress.csv").write_text("\n".join(log) + "\n")
-    print(f"{len(seekers)} seekers and {len(fleets)} fleets have a gap of {worst - floor:.4f}.")
+    print(f"{len(seekers)} seekers and {len(fleets)} fleets have a gap of {gap:.4f}.")
     return OpponentMix(seekers, seeker_weights)  # The seeker's strategy, as an agent.
 
 

@@ -28,9 +28,7 @@ class OpponentMix(ActsInBatches):
         self.agents = tuple(agents)
         self._bounds = _upper_bounds(weights, len(agents))
         self._members: dict[Rules, list[Agent]] = {}
-        # A mix within a mix sees the same stream, and must not repeat the outer draw.
-        inner = [agent.depth for agent in agents if isinstance(agent, OpponentMix)]
-        self.depth: int = 1 + max(inner, default=0)
+        self.depth = _depth_over(agents)
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -75,7 +73,14 @@ class OpponentMix(ActsInBatches):
                 if learns(member):
                     raise ValueError(f"{agent!r} follows one game at a time, so it can't be mixed.")
             self._members[rules] = members
+            self.depth = _depth_over(members)  # A name may have stood for a mix.
         return self._members[rules]
+
+
+def _depth_over(members: Sequence[object]) -> int:
+    """A mix within a mix sees the same stream, so each depth has a key of its own to draw by."""
+    inner_depths = [member.depth for member in members if isinstance(member, OpponentMix)]
+    return 1 + max(inner_depths, default=0)
 
 
 def _upper_bounds(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:

@@ -167,23 +167,15 @@ class Solver:
         return agent
 
     def _over_members(
-        self,
-        agent: Agent,
-        figures_of: Callable[[Agent], NDArray[np.float64]],
-        outer_depths: tuple[int, ...] = (),
+        self, agent: Agent, figures_of: Callable[[Agent], NDArray[np.float64]]
     ) -> NDArray[np.float64]:
         """A mixture draws one member for a whole game, so its figures are their weighted mean."""
         if type(agent) is not OpponentMix:
             return figures_of(agent)
-        if agent.depth in outer_depths:
-            raise NotExactError(
-                "A mix that another has by name repeats that one's draws. Give it as an object."
-            )
-        depths = (*outer_depths, agent.depth)
         total = np.zeros(len(self.fleets))
         for member, share in zip(agent.members_under(self.rules), agent.shares, strict=True):
             if share > 0:
-                total += share * self._over_members(member, figures_of, depths)
+                total += share * self._over_members(member, figures_of)
         return total
 
     def _turns(self, agent: Agent) -> NDArray[np.float64]:

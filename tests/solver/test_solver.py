@@ -122,14 +122,6 @@ def test_a_policy_that_nearly_always_meets_a_dead_end_has_its_own_mix():
     assert solver.mix(upright) == pytest.approx(expected, abs=1e-12)
 
 
-INNER_MIX = OpponentMix([PolicyAgent(erratic), PolicyAgent(uniform_policy)])
-
-
-def test_a_mix_that_repeats_the_draws_of_another_is_refused():
-    with pytest.raises(NotExactError, match="repeats that one's draws"):
-        Solver(TINY).turns(OpponentMix([f"{__name__}:INNER_MIX", PolicyAgent(narrow)]))
-
-
 def test_a_mixture_is_the_weighted_mean_of_its_members():
     solver = Solver(TINY)
     inner = OpponentMix([PolicyAgent(uniform_policy), NashAgent()])
