@@ -40,7 +40,7 @@ INNER = OpponentMix(["easy", "medium"])
 
 def test_a_mix_that_is_given_by_name_does_not_repeat_the_outer_draw():
     outer = OpponentMix([f"{__name__}:INNER", "hard"])
-    outer.check_rules(Rules())
+    make_agent(outer, "salvo")
     streams = np.arange(40_000)
     reaching_inner = streams[outer.members_of(streams) == 0]
     assert INNER.members_of(reaching_inner).mean() == pytest.approx(0.5, abs=0.02)
