@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
-from salvo_gym import Game
+from salvo_gym import Game, make_agent
 from salvo_gym.envs import OpponentMix
 from tests.variants import Follower, InPython, masked_steps
 

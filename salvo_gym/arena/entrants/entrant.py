@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from salvo_gym.agents.external import ExternalBot
 from salvo_gym.arena.entrants.host import Host, Traits
-from salvo_gym.arena.entrants.isolated import IsolatedAgent, Limits, check_cpu_limit
+from salvo_gym.arena.entrants.isolated import Allowance, IsolatedAgent, check_cpu_limit
 from salvo_gym.arena.workers.packing import pack
 from salvo_gym.engine.rules import Rules
 from salvo_gym.players.agent import Agent, learns
@@ -97,7 +97,7 @@ class Entrant:
             agent.cpu_limit = self.cpu_limit
             return agent
         host = Host(partial(self._load_here, rules, opponent), rules, None, self._loading_seed)
-        return IsolatedAgent(host, Traits.of(agent, rules), Limits(self.cpu_limit))
+        return IsolatedAgent(host, Traits.of(agent, rules), Allowance(self.cpu_limit))
 
     def _load_isolated(self, rules: Rules) -> Agent:
         """None of its code runs in this process."""
@@ -109,7 +109,7 @@ class Entrant:
                 self.traits = IsolatedAgent.inspect(host, self._timeout)
             except ValueError as error:
                 raise ValueError(f"Can't load the agent {self.name!r}. {error}") from None
-        limits = Limits(self.cpu_limit, self._timeout)
+        limits = Allowance(self.cpu_limit, self._timeout)
         return IsolatedAgent(host, self.traits, limits, hides_seed=True)
 
     def _load_here(self, rules: Rules, opponent: str | None) -> Agent:

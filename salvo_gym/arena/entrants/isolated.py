@@ -41,7 +41,7 @@ class HangOrCrashError(ChildProcessError):
 
 
 @dataclass(frozen=True)
-class Limits:
+class Allowance:
     """An agent's limits on time.
 
     Attributes:
@@ -67,7 +67,7 @@ class IsolatedAgent(ActsInBatches):
     """
 
     def __init__(
-        self, host: Host, traits: Traits, limits: Limits, *, hides_seed: bool = False
+        self, host: Host, traits: Traits, limits: Allowance, *, hides_seed: bool = False
     ) -> None:
         self.traits = traits
         self.weights_checksum = traits.weights_checksum
@@ -91,7 +91,7 @@ class IsolatedAgent(ActsInBatches):
     @classmethod
     def inspect(cls, host: Host, timeout: float | None) -> Traits:
         """Load an agent once, to find out what it is."""
-        agent = cls(host, Traits(), Limits(timeout=timeout))
+        agent = cls(host, Traits(), Allowance(timeout=timeout))
         try:
             return agent._launch()
         finally:
