@@ -88,6 +88,15 @@ def test_it_trains_under_any_rules(options, tmp_path):
     assert hasattr(agent, "win_chance") == ("sonar" not in options or "reposition" in options)
 
 
+def test_it_learns_the_hunt_without_any_bonus_for_entropy(tmp_path):
+    options = {"sonar": True, "reposition": True, "fleet": [2]}
+    recipe = short(options, 2000, ppo={"envs": 32, "entropy": 0}, self_play={"temperature": 0})
+    run_recipe(recipe, tmp_path, RunOptions())
+    losses = [float(row["hunt_loss"]) for row in log_of(tmp_path) if row["hunt_loss"]]
+    assert losses
+    assert np.isfinite(losses).all()
+
+
 def test_an_episode_costs_its_turns_and_a_shot_at_a_contact_needs_no_network():
     games = Games("3x4-sonar", 64, hide_and_seek=True)
     rollout = play(new_network(games.rules, PlacementShape()), games, contact_share=1)

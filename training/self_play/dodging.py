@@ -95,7 +95,7 @@ class DodgingLearner(SelfPlayLearner):
         return {
             "timing_loss": Term(1, self.policy_loss(log_probs, batch)),
             "timing_entropy": Term(-coefficients.seeker_bonus, entropy(log_probs).mean()),
-            "value_loss": Term(self.recipe.losses.value, value_loss),
+            "timing_value_loss": Term(self.recipe.losses.value, value_loss),
         }
 
     def _improve_dodges(
@@ -112,4 +112,4 @@ class DodgingLearner(SelfPlayLearner):
                 rows = torch.randint(len(dodges.episodes), (size,))
                 drawn = selected(dodges, rows, self.player.device)
                 terms["dodge_loss"] = Term(1, dodge_loss(self.player, drawn))
-            self.descend("dodges", terms, size, coefficients.learning_rate, history)
+            self.step_optimizer("dodges", terms, size, coefficients.learning_rate, history)

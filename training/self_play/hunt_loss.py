@@ -26,6 +26,7 @@ _REPEATS = 16  # The hunts from each position.
 # Turns for each nat of KL divergence from the policy that hunted. Without it an update overshoots,
 # and leaves other hideouts until late.
 _KL_PENALTY = 0.2
+_LEAST_TEMPERATURE = 1e-3  # Stands in for 0, at which the hider takes only the best hideouts.
 _LEAST_WEIGHT = 0.03  # Moves that are this unlikely to be needed aren't worth learning from.
 
 
@@ -150,7 +151,7 @@ def _scored(moves: _UnscoredMoves, covers: Tensor, finds: Tensor, temperature: f
 
     # A hider that saw this very hunt would know its choices, which no opponent does.
     by_other_hunts = (estimates.sum(0) - estimates) / (_REPEATS - 1)
-    hider = (by_other_hunts / temperature).softmax(1)
+    hider = (by_other_hunts / max(temperature, _LEAST_TEMPERATURE)).softmax(1)
 
     still_hidden = hider[hunts] * unseen_before_move
     weights = still_hidden.sum(1)

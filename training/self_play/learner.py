@@ -270,9 +270,9 @@ class SelfPlayLearner(Learner):
                 terms = {}
                 if batch is not None and len(rows):
                     terms = terms_of(batch.select(rows, self.player.device))
-                self.descend(kind, terms, len(rows), rate, history)
+                self.step_optimizer(kind, terms, len(rows), rate, history)
 
-    def descend(
+    def step_optimizer(
         self, kind: str, terms: dict[str, Term], rows: int, rate: float, history: History
     ) -> None:
         """One step of that kind's optimiser. `terms` are means over this worker's `rows`."""
