@@ -1,5 +1,6 @@
 """The solver's figures are those of the whole tree of games, and of real games."""
 
+from dataclasses import fields
 from itertools import product
 
 import numpy as np
@@ -30,6 +31,10 @@ TINY = Rules.of("classic", rows=2, cols=3, fleet=(2, 1))
 
 def tiny_rules():
     """Every way to combine the options that a seeker can notice, on seeded boards."""
+    varied = {"rows", "cols", "fleet", "sonar", "sunk_report", "touching", "extra_shot"}
+    varied |= {"reposition", "placement"}
+    # The solver has its own model of what an attack reveals, so a new option must be tested here.
+    assert {option.name for option in fields(Rules)} == {*varied, "volley"}
     rng = np.random.default_rng(0)
     switch = (False, True)
     sonars = (0, 1, 2, True)
