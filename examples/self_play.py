@@ -1,6 +1,6 @@
 """Self-play on `Games`: one small network takes both seats, and learns by REINFORCE from who won.
 
-In under a minute it wins about 96% against `random`, and 65% against `hunt-target`.
+In under a minute it wins about 96% against `random`, and 60% against `hunt-target`.
 """
 
 import numpy as np
