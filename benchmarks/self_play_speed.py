@@ -21,9 +21,9 @@ LAST_ROW = 3
 STEPS = 480_000
 
 
-def write_recipe(folder: Path) -> Path:
-    """The shipped recipe, with next to no validation."""
-    text = (releases.ROOT / "training/recipes/ppo-league.toml").read_text()
+def write_recipe(tree: Path, folder: Path) -> Path:
+    """The recipe that is shipped in that tree, with next to no validation."""
+    text = (tree / "training/recipes/ppo-league.toml").read_text()
     path = folder / "recipe.toml"
     path.write_text(
         text.partition("[validation]")[0] + "[validation]\ngames = 2\nevery = 1_000_000\n"
@@ -41,7 +41,7 @@ def steps_per_second(rows: list[tuple[float, float]]) -> float:
 
 def rate_by_cpu_time(tree: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        recipe = write_recipe(Path(folder))
+        recipe = write_recipe(tree, Path(folder))
         run = Path(folder) / "run"
         options = ["--recipe", str(recipe), "--steps", str(STEPS), "--out", str(run)]
         releases.cpu_seconds(tree, "-m", "salvo_gym", "train", *options)
@@ -53,7 +53,7 @@ def rate_by_the_clock(workers: int) -> float:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         train(
-            write_recipe(Path(folder)),
+            write_recipe(releases.ROOT, Path(folder)),
             Path(folder) / "run",
             steps=STEPS,
             workers=workers,
