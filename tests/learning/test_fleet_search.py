@@ -1,5 +1,7 @@
 """The searches for the fleet that an agent takes longest to sink."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -116,6 +118,15 @@ def test_the_model_search_improves_on_the_fleets_that_it_starts_from():
         search.improve(Budget.of(100_000, None))
         last = played_turns(hard, rules, search.hardest(1) * len(seeds), seeds).mean()
     assert last > max(first + 0.5, 29.5)  # Uniform fleets take about 25 turns.
+
+
+def test_the_finalists_hide_the_shortest_ship_in_several_places():
+    rules = Rules.of("classic", rows=6, cols=6, fleet=(4, 3, 2))
+    with solo_trials(Sweeper(), rules) as trials:
+        search = ModelSearch(trials)
+        search.start(Sweeper(), Budget.of(20_000, None))
+        finalists = search.hardest(12)
+    assert sorted(Counter(fleet[-1] for fleet in finalists).values()) == [4, 4, 4]
 
 
 def test_the_hardest_fleet_covers_the_cell_that_a_sweep_reaches_last():
