@@ -193,12 +193,21 @@ def recipe_from(document: dict[str, Any], source: str) -> Recipe:
     document = migrated_recipe(document, source)
     # Until format 4, self-play had the defaults of training against an opponent.
     if document.get("self_play") is not None and document["format"] >= 4:
-        document = with_default_tables(document, read_recipe("self-play"))
+        document = _with_defaults_of_self_play(document)
     return validated(Recipe, document, source)
 
 
 def is_shipped(source: RecipeSource) -> bool:
     return not isinstance(source, Mapping) and os.fspath(source).lower() in _shipped_names()
+
+
+def _with_defaults_of_self_play(document: dict[str, Any]) -> dict[str, Any]:
+    defaults = read_recipe("self-play")
+    network = document.get("network")
+    # Another body would refuse a placement network's keys, which the user never wrote.
+    if isinstance(network, dict) and network.get("body", "placement") != "placement":
+        del defaults["network"]
+    return with_default_tables(document, defaults)
 
 
 def _shipped_names() -> list[str]:

@@ -265,6 +265,13 @@ def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules
     assert learner.state["archive"].searches == searches
 
 
+@pytest.mark.parametrize("body", ["mlp", "convolutional"])
+def test_towers_are_refused_by_name(body):
+    recipe = load_recipe({"rules": "4x4", "network": {"body": body}, "self_play": {}})
+    with pytest.raises(ValueError, match="needs a placement network"):
+        start_self_play(recipe, None, torch.device("cpu"))
+
+
 def test_it_adds_its_own_parts_to_starting_weights_and_keeps_their_seeker():
     recipe = short({"reposition": True}, 1000, start="ppo-hard", network={"cover_rounds": 4})
     start = starting_network(recipe)
