@@ -34,10 +34,10 @@ VARIANTS = {
 
 
 def print_row(name: str, recipe: Recipe, folder: Path) -> None:
-    (trained,) = run([[Run(recipe, folder)]], RunOptions(resume=True))
+    run([[Run(recipe, folder)]], RunOptions(resume=True))
     agent = folder / "latest"
     bounds = exploit_solo(agent, steps=SEARCH_STEPS, games=GAMES, among="validation")
-    cells = [name, f"{trained.cpu_seconds / 60:.1f}", f"{bounds.worst:.2f}", f"{bounds.floor:.2f}"]
+    cells = [name, f"{bounds.worst:.2f}", f"{bounds.floor:.2f}"]
     for opponent in ("hard", "ppo-league"):
         duels = evaluate(agent, opponent, rules="salvo", games=GAMES, among="validation")
         cells.append(f"{duels.win_rate:.1%}")
@@ -45,8 +45,8 @@ def print_row(name: str, recipe: Recipe, folder: Path) -> None:
 
 
 def main(out: Path, names: list[str]) -> None:
-    print("| variant | CPU minutes | `worst` | `floor` | beats `hard` | beats `ppo-league` |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| variant | `worst` | `floor` | beats `hard` | beats `ppo-league` |")
+    print("|---|--:|--:|--:|--:|")
     for name in names or VARIANTS:
         print_row(name, VARIANTS[name], out / name)
 
