@@ -1,7 +1,7 @@
 """Self-play's speed by the `ppo-league` recipe, as Markdown. Use an idle machine with two cores.
 
-python -m benchmarks.self_play_speed release    # Beside the last release, in about 7 minutes.
-python -m benchmarks.self_play_speed workers    # Two workers beside one, in about 7 minutes.
+python -m benchmarks.self_play_speed release    # Beside the last release, in about 5 minutes.
+python -m benchmarks.self_play_speed workers    # Two workers beside one, in about 5 minutes.
 """
 
 import csv
