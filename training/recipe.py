@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from salvo_gym.agents.neural.shapes import NetworkShape, PlacementShape
+from salvo_gym.agents.neural.shapes import NetworkShape, PlacementShape, shape_class
 from salvo_gym.engine.errors import unknown
 from salvo_gym.engine.fleet_styles import fleet_style
 from salvo_gym.engine.rules import Rules
@@ -203,9 +203,8 @@ def is_shipped(source: RecipeSource) -> bool:
 
 def _with_defaults_of_self_play(document: dict[str, Any]) -> dict[str, Any]:
     defaults = read_recipe("self-play")
-    network = document.get("network")
-    # Another body would refuse a placement network's keys, which the user never wrote.
-    if isinstance(network, dict) and network.get("body", "placement") != "placement":
+    # Towers would refuse a placement network's keys, which the user never wrote.
+    if shape_class(document.get("network")) is not PlacementShape:
         del defaults["network"]
     return with_default_tables(document, defaults)
 

@@ -265,9 +265,11 @@ def test_it_searches_for_hard_fleets_only_where_there_are_too_many_to_list(rules
     assert learner.state["archive"].searches == searches
 
 
-@pytest.mark.parametrize("body", ["mlp", "convolutional"])
-def test_towers_are_refused_by_name(body):
-    recipe = load_recipe({"rules": "4x4", "network": {"body": body}, "self_play": {}})
+@pytest.mark.parametrize(
+    "network", [{"body": "mlp"}, {"body": "convolutional"}, {"hideout_depth": 2}]
+)
+def test_towers_are_refused_by_name(network):
+    recipe = load_recipe({"rules": "4x4", "network": network, "self_play": {}})
     with pytest.raises(ValueError, match="needs a placement network"):
         start_self_play(recipe, None, torch.device("cpu"))
 
